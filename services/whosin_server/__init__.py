@@ -1,0 +1,1 @@
+"""The five Whosin services and their command line."""
