@@ -147,19 +147,27 @@ class TorsoCrop(google.protobuf.message.Message):
 
     PIXELS_FIELD_NUMBER: builtins.int
     MASK_FIELD_NUMBER: builtins.int
+    SKIN_FIELD_NUMBER: builtins.int
+    SOURCE_HEIGHT_FIELD_NUMBER: builtins.int
     mask: builtins.bytes
     """A byte for each pixel: 255 where it shows this person, 0 where it is out of frame or hidden."""
+    skin: builtins.bytes
+    """The colour of the person's cheeks, as three bytes: red, green, blue. Empty if unknown."""
+    source_height: builtins.float
+    """The height that the region had in the photo, in pixels. 0 if unknown."""
     @property
     def pixels(self) -> global___Pixels:
-        """Upright, whichever way the face lay in the photo."""
+        """64 x 64 and upright, whichever way the face lay in the photo."""
 
     def __init__(
         self,
         *,
         pixels: global___Pixels | None = ...,
         mask: builtins.bytes = ...,
+        skin: builtins.bytes = ...,
+        source_height: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["pixels", b"pixels"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["mask", b"mask", "pixels", b"pixels"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["mask", b"mask", "pixels", b"pixels", "skin", b"skin", "source_height", b"source_height"]) -> None: ...
 
 global___TorsoCrop = TorsoCrop

@@ -1,0 +1,1 @@
+"""What people wear: descriptors of torsos, and how alike two outfits are."""
