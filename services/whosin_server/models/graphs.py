@@ -17,7 +17,6 @@ def load(path: Path) -> onnx.ModelProto:
     model = onnx.load(path, load_external_data=False)
     graph = model.graph
     weights = weights_of(model)
-    replace(graph.input, [value for value in graph.input if value.name not in weights])
 
     folded: Weights = {}
     kept = []
@@ -30,6 +29,8 @@ def load(path: Path) -> onnx.ModelProto:
             kept.append(node)
     replace(graph.node, kept)
     add_weights(model, folded)
+    constants = {*weights, *folded, *(name for node in kept for name in node.output)}
+    replace(graph.input, [value for value in graph.input if value.name not in constants])
     del graph.value_info[:]
     model.ir_version = max(model.ir_version, onnx.IR_VERSION_2019_1_22)
     prune(model)
