@@ -29,8 +29,7 @@ def load(path: Path) -> onnx.ModelProto:
             kept.append(node)
     replace(graph.node, kept)
     add_weights(model, folded)
-    constants = {*weights, *folded, *(name for node in kept for name in node.output)}
-    replace(graph.input, [value for value in graph.input if value.name not in constants])
+    replace(graph.input, [value for value in graph.input if value.name not in weights])
     del graph.value_info[:]
     model.ir_version = max(model.ir_version, onnx.IR_VERSION_2019_1_22)
     prune(model)
@@ -45,7 +44,7 @@ def free_dimensions(values: Iterable[onnx.ValueInfoProto], *axes: int) -> None:
 
 
 def prune(model: onnx.ModelProto) -> None:
-    """Drop the nodes and weights that no output depends on."""
+    """Drop the nodes, weights and inputs that no output depends on."""
     graph = model.graph
     needed = {value.name for value in graph.output}
     kept = []
@@ -55,6 +54,7 @@ def prune(model: onnx.ModelProto) -> None:
             kept.append(node)
     replace(graph.node, kept[::-1])
     replace(graph.initializer, [tensor for tensor in graph.initializer if tensor.name in needed])
+    replace(graph.input, [value for value in graph.input if value.name in needed])
 
 
 def weights_of(model: onnx.ModelProto) -> Weights:
