@@ -1,0 +1,1 @@
+"""The recognition service: face crops to descriptors, descriptors to calibrated evidence."""

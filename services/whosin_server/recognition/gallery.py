@@ -1,0 +1,137 @@
+"""Weighs faces against the labelled faces of each person.
+
+Each labelled face anchors one *look*: the mean of the person's references that resemble it. A
+person's likelihood ratio is the average over their looks, not the best, so having many labels is
+no advantage in itself.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from whosin_server.arrays import Doubles, Floats, Indices
+from whosin_server.recognition.calibration import Calibration
+from whosin_server.recognition.faces import Faces
+
+MAX_LOOKS = 256
+"""For one person. It bounds the work, which is quadratic in their references."""
+_RARE_LOOKS = 64
+
+# Separate photos of one person seldom pass the first cosine; a burst or a copy passes the second.
+_DISTINCT_COSINE, _COPY_COSINE = 0.80, 0.92
+# The odds that two labels of one name show one person, before looking at them.
+_LABEL_LOG_ODDS = 2.0
+# A reference's weight in a look falls by a factor of e as its cosine to the anchor falls by this.
+_LOOK_WIDTH = 1.5
+# A lone label that this many others contradict is half doubted. Each label that agrees with it
+# leaves a fraction of that doubt, and a wholly doubted one keeps a fraction of its evidence.
+_CONTRADICTIONS, _DOUBT_LEFT, _LEAST_TRUST = 2.0, 0.1, 0.2
+# Over about this long a face may change past recognition, though some never do.
+_DRIFT_DAYS, _LASTING_SHARE = 12 * 365.25, 0.3
+
+_BLOCK_CELLS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class _Looks:
+    """The looks of people who have equally many. Arrays are people by looks."""
+
+    embeddings: Floats
+    qualities: Floats
+    days: Floats
+    weights: Floats
+    trust: Floats
+
+
+def match(probes: Faces, references: Faces, counts: Indices, calibration: Calibration) -> Doubles:
+    """Return probes by people: ln P(face | this person) / P(face | a stranger).
+
+    `references` lists the people's labelled faces one person after another, `counts` of each.
+    """
+    table = np.zeros((len(probes), len(counts)))
+    for people, rows in _batches(references, counts):
+        looks = _looks_of(references[rows], calibration)
+        step = max(1, _BLOCK_CELLS // rows.size)
+        for start in range(0, len(probes), step):
+            block = slice(start, start + step)
+            table[block, people] = _weigh(probes[block], looks, calibration)
+    return table
+
+
+def _batches(references: Faces, counts: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Yield people who have equally many references, and for each of them those rows."""
+    starts = np.cumsum(counts) - counts
+    for count in sorted(set(counts.tolist()) - {0}):
+        people = np.flatnonzero(counts == count)
+        step = max(1, _BLOCK_CELLS // count**2)
+        for batch in np.split(people, range(step, len(people), step)):
+            rows = _in_fixed_order(references, starts[batch, None] + np.arange(count))
+            yield batch, rows if count <= MAX_LOOKS else _thinned(references, rows[0])[None]
+
+
+def _in_fixed_order(references: Faces, rows: Indices) -> Indices:
+    """Sort by the embeddings' low bits: an order that is arbitrary, and the same every time."""
+    scrambled = references.embeddings[rows, :2].view(np.uint32).byteswap()
+    keys = (references.days[rows], references.qualities[rows], *np.moveaxis(scrambled, -1, 0))
+    return np.take_along_axis(rows, np.lexsort(keys), axis=1)
+
+
+def _thinned(references: Faces, rows: Indices) -> Indices:
+    """Keep the clearest of one person's unusual faces, and a sample of the rest."""
+    faces = references[rows]
+    typical = _unit(faces.embeddings.sum(axis=0))
+    rarity = faces.qualities - faces.embeddings @ typical
+    rarity[: MAX_LOOKS - _RARE_LOOKS] = np.inf
+    return rows[np.argsort(-rarity, kind="stable")[:MAX_LOOKS]]
+
+
+def _looks_of(faces: Faces, calibration: Calibration) -> _Looks:
+    cosines = faces.embeddings @ faces.embeddings.mT
+    anchors, others = faces.qualities[:, :, None], faces.qualities[:, None, :]
+    copies = np.clip((cosines - _DISTINCT_COSINE) / (_COPY_COSINE - _DISTINCT_COSINE), 0, 1)
+    shares = 1 / copies.sum(axis=2)
+    unchanged = _unchanged(faces.days[:, :, None], faces.days[:, None, :])
+    ratios = calibration.log_ratios(cosines, anchors, others)
+    agreement = np.maximum(copies, 1 / (1 + np.exp(-ratios - _LABEL_LOG_ODDS)))
+    votes = shares[:, None, :] * unchanged
+
+    # Inverse-variance weights, as each embedding is its quality times the ideal one, plus noise.
+    precision = (others + 1e-3) / (1.05 - others**2)
+    blend = agreement * votes * precision * np.exp((cosines - 1) / _LOOK_WIDTH)
+    # References that are more alike than their qualities predict share their noise too.
+    spread = np.sqrt((blend @ np.maximum(cosines, anchors * others) * blend).sum(axis=2))
+    qualities = (blend * others).sum(axis=2) / spread
+
+    verdicts = np.tanh(ratios / 2) * (1 - copies) * votes
+    against = np.maximum(-verdicts, 0).sum(axis=2) * (faces.qualities > 0)
+    backing = (np.maximum(np.tanh((ratios - _LABEL_LOG_ODDS) / 2), 0) * (1 - copies) * votes).sum(2)
+    doubt = against**2 / (against**2 + _CONTRADICTIONS**2) * _DOUBT_LEFT**backing
+    trust = 1 - (1 - _LEAST_TRUST) * doubt
+    return _Looks(_unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust)
+
+
+def _weigh(probes: Faces, looks: _Looks, calibration: Calibration) -> Floats:
+    """Return probes by people. Looks lead the axes, since sums along a short last axis are slow."""
+    cosines = probes.embeddings @ looks.embeddings.transpose(1, 2, 0)
+    qualities, days, weights, trust = (
+        array.T[:, None, :] for array in (looks.qualities, looks.days, looks.weights, looks.trust)
+    )
+    ratios = calibration.log_ratios(cosines, probes.qualities[:, None], qualities)
+    likelihoods = np.exp(np.minimum(ratios, ratios * trust))
+    unchanged = _unchanged(probes.days[:, None], days)
+    weights = weights * unchanged
+    mean = (weights * likelihoods).sum(axis=0) / weights.sum(axis=0)
+    current = unchanged.max(axis=0)
+    return np.asarray(np.log(current * mean + (1 - current)))
+
+
+def _unchanged(first_days: Floats, second_days: Floats) -> Floats:
+    """Return the chance that a person looks the same on both days; 1 if either is unknown."""
+    gaps = np.fmax(((first_days - second_days) / _DRIFT_DAYS) ** 2, 0)
+    return np.asarray(1 + (1 - _LASTING_SHARE) * np.expm1(-gaps))
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, np.finfo(np.float32).tiny))

@@ -1,0 +1,99 @@
+"""The recognition service on the wire."""
+
+from pathlib import Path
+
+import numpy as np
+
+from whosin.errors import InvalidArgumentError
+from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, GENDER_UNSPECIFIED, Gender
+from whosin.v1.recognition_pb2 import (
+    CompareFacesRequest,
+    CompareFacesResponse,
+    DescribeFacesRequest,
+    DescribeFacesResponse,
+    FaceMatch,
+    MatchFacesRequest,
+    MatchFacesResponse,
+)
+from whosin_server.arrays import Indices, from_pairs
+from whosin_server.belief import MassFunctions
+from whosin_server.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
+from whosin_server.models import ModelStore
+from whosin_server.recognition import gallery, gender, wire
+from whosin_server.recognition.manifest import SHIPPED, read_manifest
+from whosin_server.recognition.network import Network
+
+MAX_MATCHES = 20_000_000
+"""Probes times people, in one call."""
+
+
+class RecognitionServicer:
+    """SFace from `models`, or the recogniser that lies beside an operator's `manifest`."""
+
+    def __init__(self, models: ModelStore, manifest: Path | None = None) -> None:
+        self._manifest = read_manifest(manifest or SHIPPED)
+        store = ModelStore(manifest.parent) if manifest else models
+        self._network = Network(store, self._manifest.network)
+
+    def describe_faces(self, request: DescribeFacesRequest) -> DescribeFacesResponse:
+        crops = [wire.from_crop(crop, f"crops[{row}]") for row, crop in enumerate(request.crops)]
+        model = self._manifest.version
+        response = DescribeFacesResponse(model=model)
+        # One at a time: it is as quick, and a descriptor cannot depend on the rest of its batch.
+        for crop in crops:
+            face = self._manifest.heads.describe(self._network.read([crop]))
+            response.descriptors.extend(wire.to_descriptors(face, model))
+        return response
+
+    def match_faces(self, request: MatchFacesRequest) -> MatchFacesResponse:
+        if len(request.probes) * len(request.people) > MAX_MATCHES:
+            raise InvalidArgumentError(
+                f"{len(request.probes):,} probes times {len(request.people):,} people is over the "
+                f"limit of {MAX_MATCHES:,}: send the probes in several calls"
+            )
+        counts = np.array([len(person.references) for person in request.people], np.intp)
+        genders = _genders_to_weigh(request, counts)
+        probes = wire.from_dated_faces(request.probes, self._manifest, "probes[{}]".format)
+        references = wire.from_dated_faces(
+            [face for person in request.people for face in person.references],
+            self._manifest,
+            lambda row: _reference_field(row, counts),
+        )
+        people = gallery.match(probes, references, counts, self._manifest.calibration)
+        tables = (
+            np.pad(people, ((0, 0), (FIRST_PERSON, 0))),
+            gender.log_ratios(
+                probes.female_log_ratios, genders == GENDER_FEMALE, genders == GENDER_MALE
+            ),
+        )
+        evidence = (to_messages(MassFunctions.from_log_ratios(table)) for table in tables)
+        return MatchFacesResponse(
+            matches=[
+                FaceMatch(likeness=likeness, gender=look)
+                for likeness, look in zip(*evidence, strict=True)
+            ]
+        )
+
+    def compare_faces(self, request: CompareFacesRequest) -> CompareFacesResponse:
+        faces = wire.from_descriptors(request.faces, self._manifest, "faces[{}]".format)
+        first, second = from_pairs(request.pairs, len(faces))
+        ratios = self._manifest.calibration.log_ratios(
+            faces.cosines(first, second), faces.qualities[first], faces.qualities[second]
+        )
+        return CompareFacesResponse(log_ratios=ratios.tolist())
+
+
+def _genders_to_weigh(request: MatchFacesRequest, counts: Indices) -> Indices:
+    """Return each hypothesis's gender, leaving out people whose labelled faces speak for them."""
+    stated = np.array([person.gender for person in request.people], np.intp)
+    for row in np.flatnonzero(~np.isin(stated, Gender.values())):
+        raise InvalidArgumentError(f"people[{row}].gender is {stated[row]}, which is no Gender")
+    genders = np.full(FIRST_PERSON + len(stated), GENDER_UNSPECIFIED, np.intp)
+    genders[[UNKNOWN_MAN, UNKNOWN_WOMAN]] = GENDER_MALE, GENDER_FEMALE
+    genders[FIRST_PERSON:] = np.where(counts == 0, stated, GENDER_UNSPECIFIED)
+    return genders
+
+
+def _reference_field(row: int, counts: Indices) -> str:
+    person = int(np.searchsorted(np.cumsum(counts), row, side="right"))
+    return f"people[{person}].references[{row - counts[:person].sum()}]"

@@ -1,0 +1,89 @@
+"""Recognition's arrays as protobuf messages, checked on the way in."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from whosin.errors import FailedPreconditionError, InvalidArgumentError
+from whosin.v1.photo_pb2 import FaceCrop
+from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor
+from whosin_server.arrays import Bools, from_pixels
+from whosin_server.recognition.crops import CROP_SIDE, Crop
+from whosin_server.recognition.faces import Faces
+from whosin_server.recognition.manifest import Manifest
+
+_UNIT_TOLERANCE = 0.01
+_MAX_DAYS = 10_000 * 366
+
+FieldName = Callable[[int], str]
+
+
+def from_crop(crop: FaceCrop, field: str) -> Crop:
+    pixels = from_pixels(crop.pixels, f"{field}.pixels")
+    if pixels.shape[:2] != (CROP_SIDE, CROP_SIDE):
+        raise InvalidArgumentError(
+            f"{field}.pixels is {crop.pixels.width} x {crop.pixels.height}, "
+            f"not {CROP_SIDE} x {CROP_SIDE}"
+        )
+    if not 0 <= crop.detector_score <= 1:
+        raise InvalidArgumentError(f"{field}.detector_score must be from 0 to 1")
+    if not 0 <= crop.source_height < np.inf:
+        raise InvalidArgumentError(f"{field}.source_height must be a number of pixels")
+    return Crop(pixels, crop.detector_score, crop.source_height)
+
+
+def to_descriptors(faces: Faces, model: str) -> list[FaceDescriptor]:
+    return [
+        FaceDescriptor(
+            model=model,
+            embedding=embedding.astype("<f4").tobytes(),
+            quality=quality,
+            female_log_ratio=female_log_ratio,
+        )
+        for embedding, quality, female_log_ratio in zip(
+            faces.embeddings,
+            faces.qualities.tolist(),
+            faces.female_log_ratios.tolist(),
+            strict=True,
+        )
+    ]
+
+
+def from_descriptors(
+    descriptors: Sequence[FaceDescriptor], manifest: Manifest, field: FieldName
+) -> Faces:
+    blobs = [descriptor.embedding for descriptor in descriptors]
+    model, size = manifest.version, 4 * manifest.width
+    for row, descriptor in enumerate(descriptors):
+        if descriptor.model != model:
+            raise FailedPreconditionError(
+                f"{field(row)}.model is {descriptor.model!r}, but this recogniser is {model!r}: "
+                "describe the face again",
+                reason="MODEL_MISMATCH",
+            )
+        if len(blobs[row]) != size:
+            raise InvalidArgumentError(
+                f"{field(row)}.embedding has {len(blobs[row])} bytes, not {size}"
+            )
+    embeddings = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, manifest.width)
+    qualities = np.array([descriptor.quality for descriptor in descriptors], np.float32)
+    genders = np.array([descriptor.female_log_ratio for descriptor in descriptors], np.float32)
+    lengths = np.einsum("ij,ij->i", embeddings, embeddings)
+    _require(abs(lengths - 1) < _UNIT_TOLERANCE, field, "embedding must be a unit vector")
+    _require((qualities >= 0) & (qualities <= 1), field, "quality must be from 0 to 1")
+    _require(np.isfinite(genders), field, "female_log_ratio must be finite")
+    return Faces(embeddings, qualities, genders, np.full(len(blobs), np.nan, np.float32))
+
+
+def from_dated_faces(dated: Sequence[DatedFace], manifest: Manifest, field: FieldName) -> Faces:
+    faces = from_descriptors([it.face for it in dated], manifest, lambda row: f"{field(row)}.face")
+    days = np.array([it.day for it in dated])
+    _require(abs(days) < _MAX_DAYS, field, "day must be a number of days since 1970")
+    known = np.array([it.HasField("day") for it in dated], np.bool_)
+    faces.days[known] = days[known]
+    return faces
+
+
+def _require(valid: Bools, field: FieldName, rule: str) -> None:
+    if not valid.all():
+        raise InvalidArgumentError(f"{field(int(valid.argmin()))}.{rule}")
