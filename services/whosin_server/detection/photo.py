@@ -1,24 +1,173 @@
-"""A file's bytes as an upright picture."""
+"""A file's bytes as an upright picture and its metadata, or a refusal that names the cause."""
 
 import io
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps
-from PIL.ExifTags import IFD
+import simplejpeg
+from PIL import Image
+from PIL.ExifTags import IFD, Base
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.arrays import Bytes
 from whosin_server.detection.capture import Metadata
+from whosin_server.detection.formats import readable_format, without_metadata
+from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, MAX_PHOTO_SIDE
+
+_WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
+"""A larger photo is read at half its width, which bounds the picture's memory."""
+
+_TRANSPOSED = (5, 6, 7, 8)
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+"""OpenCV's code for the flip that sets each EXIF orientation upright, after any transposition."""
+
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+
+Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
+warnings.filterwarnings("ignore", module=r"PIL\.")  # It remarks on every flaw in a file's EXIF.
 
 
-def decode(content: bytes) -> tuple[Bytes, Metadata]:
+@dataclass(frozen=True, eq=False)
+class Photo:
+    picture: Bytes
+    """Upright RGB; smaller than the photo only if that is huge."""
+    width: int
+    height: int
+    metadata: Metadata
+
+
+def decode(content: bytes) -> Photo:
+    if len(content) > MAX_PHOTO_BYTES:
+        raise _too_large(f"{len(content):,} bytes; the limit is {MAX_PHOTO_BYTES:,}", "BYTES")
+    format_name = readable_format(content)
+    _load_plugin(format_name)
     try:
-        image = Image.open(io.BytesIO(content))
-        exif = image.getexif()
-        metadata = Metadata(exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo))
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(image.convert("RGB")), metadata
-    except (OSError, Image.DecompressionBombError) as error:
+        return _decode_as(content, format_name)
+    except InvalidArgumentError as error:
+        if error.reason != "DAMAGED_IMAGE":
+            raise
+        bare = without_metadata(content, format_name)
+        if bare == content:
+            raise
+    return _decode_as(bare, format_name)
+
+
+@cache
+def _load_plugin(format_name: str) -> None:
+    """These take long to import. Like every part of a call, they keep to one thread."""
+    if format_name == "HEIF":
+        import pi_heif
+
+        pi_heif.register_heif_opener(
+            decode_threads=1, thumbnails=False, depth_images=False, aux_images=False
+        )
+    elif format_name == "AVIF":
+        from PIL import AvifImagePlugin
+
+        AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+
+
+def _decode_as(content: bytes, format_name: str) -> Photo:
+    stream = io.BytesIO(content)
+    try:
+        with Image.open(stream, formats=[format_name]) as image:
+            _check_size(*image.size)
+            width, height = image.size
+            reduction = 1 if width * height <= _WHOLE_PIXELS else 2
+            if format_name == "JPEG":
+                picture = _jpeg_pixels(image, content, stream.tell(), reduction)
+            else:
+                picture = _pixels(image, reduction)
+                width, height = image.size
+            orientation, metadata = _read_metadata(image)
+    except (InvalidArgumentError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large(f"more than the limit of {MAX_PHOTO_PIXELS:,} pixels", "PIXELS") from error
+    except Exception as error:  # Decoders raise nearly every built-in exception on bad bytes.
+        unreadable = isinstance(error, Image.UnidentifiedImageError)
+        cause = "its header cannot be read" if unreadable else str(error).strip()
         raise InvalidArgumentError(
-            f"The file is not a whole image: {error}", reason="NOT_AN_IMAGE"
+            f"The {format_name} file is cut short or damaged: {cause}", reason="DAMAGED_IMAGE"
         ) from error
+    if orientation in _TRANSPOSED:
+        picture, width, height = np.asarray(cv2.transpose(picture), np.uint8), height, width
+    if orientation in _FLIPS:
+        picture = np.asarray(cv2.flip(picture, _FLIPS[orientation]), np.uint8)
+    return Photo(picture, width, height, metadata)
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PHOTO_PIXELS or max(width, height) > MAX_PHOTO_SIDE:
+        limits = f"the limit is {MAX_PHOTO_PIXELS:,} in all and {MAX_PHOTO_SIDE:,} on a side"
+        raise _too_large(f"{width:,} x {height:,} pixels; {limits}", "PIXELS")
+
+
+def _too_large(amount: str, unit: str) -> InvalidArgumentError:
+    return InvalidArgumentError(
+        f"The photo is too large: it has {amount}", reason=f"TOO_MANY_{unit}"
+    )
+
+
+def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction: int) -> Bytes:
+    """Decode with simplejpeg, which is quicker than Pillow and notices missing data."""
+    end = content.rfind(_END_OF_IMAGE, first_scan)
+    if end < 0:
+        raise EOFError("it has no end marker")
+    if image.info.get("progressive"):
+        scans = content.count(_START_OF_SCAN, first_scan, content.find(_END_OF_IMAGE, first_scan))
+        if scans >= MAX_JPEG_SCANS:
+            raise _too_large(f"more than the limit of {MAX_JPEG_SCANS} scans", "SCANS")
+    width, height = (-(-side // reduction) for side in image.size)
+    if image.mode != "CMYK":
+        try:
+            picture: Bytes = simplejpeg.decode_jpeg(
+                content, fastupsample=True, min_width=width, min_height=height, min_factor=reduction
+            )
+            return picture[:height, :width]
+        except ValueError as error:
+            # It also stops at harmless flaws and rare samplings, which Pillow takes.
+            if "premature end" in str(error).lower():
+                raise
+    image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
+    return _pixels(image, 1)
+
+
+def _pixels(image: Image.Image, reduction: int) -> Bytes:
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip deep greys to 255, and files do not say how many bits they use.
+        grey = np.asarray(image, np.float32)
+        image = Image.fromarray(cv2.convertScaleAbs(grey, alpha=255 / max(grey.max(), 1)))
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if image.mode != mode:
+        image = image.convert(mode)
+    if reduction > 1:
+        image = image.reduce(reduction)
+    if mode == "RGBA":
+        # What transparency hides is not in the photo.
+        page = Image.new("RGB", image.size, "white")
+        page.paste(image, mask=image)
+        image = page
+    return np.asarray(image)
+
+
+def _read_metadata(image: Image.Image) -> tuple[int, Metadata]:
+    """Return the orientation that is still to be applied, and the rest.
+
+    Each directory is read by itself, so that a broken one costs only what it holds. The plugins
+    for HEIC and TIFF turn the pixels themselves; AVIF's reports the container's rotation as EXIF.
+    """
+    orientation = 1
+    directories: dict[int, dict[int, object]] = {IFD.Exif: {}, IFD.GPSInfo: {}}
+    with suppress(Exception):
+        if image.format != "HEIF":
+            orientation = int(image.getexif()[Base.Orientation])
+    for directory, tags in directories.items():
+        with suppress(Exception):
+            tags.update(image.getexif().get_ifd(directory))
+    xmp = image.info.get("xmp")
+    return orientation, Metadata(*directories.values(), xmp if isinstance(xmp, bytes) else b"")

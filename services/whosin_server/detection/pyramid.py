@@ -12,11 +12,9 @@ _BILINEAR_LIMIT = 1.4
 
 
 class Pyramid:
-    """Points are always in the pixels of the whole photo, even if the picture is a reduction."""
-
-    def __init__(self, picture: Bytes, reduction: int = 1) -> None:
-        self._levels = {reduction: picture}
-        self.reduction = reduction
+    def __init__(self, picture: Bytes) -> None:
+        self.height, self.width = picture.shape[:2]
+        self._levels = {1: picture}
 
     def level(self, reduction: int) -> Bytes:
         """Return the picture with `reduction`, a power of two, photo pixels to each pixel."""
@@ -26,7 +24,7 @@ class Pyramid:
 
     def reduction_for(self, step: float) -> int:
         """Return the coarsest level that has all the detail of a view with this step."""
-        return max(self.reduction, 1 << math.floor(math.log2(max(step, 1))))
+        return 1 << math.floor(math.log2(max(step, 1)))
 
     def view(self, origin: complex, step: complex, width: int, height: int) -> Bytes:
         """Return the picture whose point p shows the photo's point `origin + step * p`."""

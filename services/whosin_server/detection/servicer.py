@@ -36,7 +36,8 @@ class DetectionServicer:
             raise InvalidArgumentError(
                 f"preview_size is {request.preview_size}; the limit is {MAX_PREVIEW_SIDE}"
             )
-        picture, metadata = decode(request.image)
+        photo = decode(request.image)
+        picture, metadata = photo.picture, photo.metadata
         height, width = picture.shape[:2]
         pyramid, size = Pyramid(picture), np.array([width, height])
         faces = find_faces(self._detector, pyramid, width, height)

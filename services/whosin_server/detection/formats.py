@@ -1,0 +1,106 @@
+"""What kind of file some bytes are. A file's name has no say in it."""
+
+import io
+import re
+import struct
+import zlib
+from contextlib import suppress
+
+from PIL import Image
+from PIL.ExifTags import Base
+
+from whosin.errors import InvalidArgumentError
+
+_BRANDS = rb".{4}ftyp(?:.{4}){0,12}?"
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WEBP": rb"RIFF.{4}WEBP",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM.{4}\0{4}",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "RAW": rb"II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|II\x1a\0.{2}HEAP|FUJIFILM|FOVb|\0MRM|.{4}ftypcrx ",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "AVIF": _BRANDS + rb"avi[fs]",
+    "HEIF": _BRANDS + rb"(?:he[iv][cxms]|m[is]f1)",
+    "video": rb".{4}(?:ftyp|moov|mdat|wide)|RIFF.{4}AVI |\x1aE\xdf\xa3|\0\0\x01[\xb3\xba]|FLV\x01"
+    rb"|0&\xb2u|(?:G@.{186}|.{4}G@.{186}.{4})G",
+}
+_UNSUPPORTED = {
+    "JPEG XL": ("a JPEG XL image", "UNSUPPORTED_JPEG_XL"),
+    "RAW": ("a camera's RAW file", "UNSUPPORTED_RAW"),
+    "video": ("a video", "UNSUPPORTED_VIDEO"),
+}
+_READABLE = "Whosin reads JPEG, HEIC, AVIF, WebP, PNG, TIFF, GIF and BMP"
+
+_SENSOR_DATA = (32803, 34892)
+"""The photometric interpretations of a colour filter array and of linear RAW."""
+
+_JPEG_SCAN = 0xDA
+_JPEG_METADATA = {*range(0xE0, 0xEE), 0xEF, 0xFE}
+"""Comments and application segments, but for Adobe's, which says how colours are coded."""
+_PNG_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
+
+
+def readable_format(content: bytes) -> str:
+    """Return Pillow's name for the file's format, or refuse the file by saying what it is."""
+    matches = (name for name, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL))
+    name = next(matches, None)
+    if name is None:
+        cause = f"is not an image; {_READABLE}" if content else "is empty"
+        raise InvalidArgumentError(f"The file {cause}", reason="NOT_AN_IMAGE")
+    if name == "TIFF" and _is_raw(content):
+        name = "RAW"
+    if name in _UNSUPPORTED:
+        kind, reason = _UNSUPPORTED[name]
+        raise InvalidArgumentError(f"The file is {kind}; {_READABLE}", reason=reason)
+    return name
+
+
+def without_metadata(content: bytes, format_name: str) -> bytes:
+    """Return the file less the parts that can stop its decoder without being pixels."""
+    if format_name == "JPEG":
+        return _bare_jpeg(content)
+    if format_name == "PNG":
+        return _bare_png(content)
+    if format_name in ("AVIF", "HEIF"):
+        # Decoders pass over an item of a type that they do not know.
+        return re.sub(rb"(infe.{8,10})(?:Exif|mime)", rb"\1skip", content, flags=re.DOTALL)
+    return content
+
+
+def _is_raw(content: bytes) -> bool:
+    """Most RAW files are TIFFs, whose first picture is a thumbnail that must not pass for it."""
+    tags = Image.Exif()
+    with suppress(Exception):  # The decoder will report a directory that cannot be read.
+        tags.load_from_fp(io.BytesIO(content))
+        is_thumbnail = tags.get(Base.NewSubfileType) == 1 and Base.SubIFDs in tags
+        is_sensor_data = tags.get(Base.PhotometricInterpretation) in _SENSOR_DATA
+        return is_thumbnail or is_sensor_data or Base.DNGVersion in tags
+    return False
+
+
+def _bare_jpeg(content: bytes) -> bytes:
+    """EXIF stays: it holds the orientation, and the decoder does not mind its faults."""
+    kept, start = bytearray(content[:2]), 2
+    while len(head := content[start : start + 4]) == 4 and head[0] == 0xFF != head[1] != _JPEG_SCAN:
+        end = start + 2 + int.from_bytes(head[2:])
+        if head[1] not in _JPEG_METADATA or content.startswith(b"Exif\0", start + 4):
+            kept += content[start:end]
+        start = end
+    return bytes(kept) + content[start:]
+
+
+def _bare_png(content: bytes) -> bytes:
+    """EXIF stays if its checksum holds."""
+    kept, start = bytearray(content[:8]), 8
+    while start + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, start)
+        chunk = content[start : start + length + 12]
+        is_sound_exif = kind == b"eXIf" and zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
+        if kind in _PNG_PIXELS or is_sound_exif:
+            kept += chunk
+        if not kind.isalpha():
+            break
+        start += len(chunk)
+    return bytes(kept)
