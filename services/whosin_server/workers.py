@@ -13,7 +13,12 @@ from whosin.v1.clothing_pb2 import (
     DescribeClothesResponse,
 )
 from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse
-from whosin.v1.fusion_pb2 import RankFacesRequest, RankFacesResponse
+from whosin.v1.fusion_pb2 import (
+    RankFacesRequest,
+    RankFacesResponse,
+    SettleFacesRequest,
+    SettleFacesResponse,
+)
 from whosin.v1.recognition_pb2 import (
     CompareFacesRequest,
     CompareFacesResponse,
@@ -41,6 +46,7 @@ class Clothing(Protocol):
 
 class Fusion(Protocol):
     def rank_faces(self, request: RankFacesRequest) -> RankFacesResponse: ...
+    def settle_faces(self, request: SettleFacesRequest) -> SettleFacesResponse: ...
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Dempster-Shafer belief functions, in batches, exact and polynomial in the size of the frame."""
 
 from .masses import MassFunctions
-from .measures import Measures, conflict, measure
+from .measures import Measures, bracket, conflict, measure
 from .rules import MAX_FOCAL_SETS, TooManyFocalSetsError, conjoin, dempster, discount
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "MassFunctions",
     "Measures",
     "TooManyFocalSetsError",
+    "bracket",
     "conflict",
     "conjoin",
     "dempster",

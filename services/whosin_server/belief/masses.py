@@ -95,6 +95,23 @@ class MassFunctions:
             self.log_scale[rows],
         )
 
+    def scatter(self, rows: Indices, count: int) -> Self:
+        """Place these functions at ascending `rows` of a batch whose other rows say nothing."""
+        silent = np.setdiff1d(np.arange(count), rows, assume_unique=True)
+        places = np.searchsorted(rows[self.owners], silent)
+        spread = type(self)(
+            np.zeros((count, self.size)),
+            np.insert(rows[self.owners], places, silent),
+            np.insert(self.sets, places, True, axis=0),
+            np.insert(self.masses, places, 1.0),
+            np.zeros((count, self.size)),
+            np.zeros(count),
+        )
+        spread.singletons[rows] = self.singletons
+        spread.log_spared[rows] = self.log_spared
+        spread.log_scale[rows] = self.log_scale
+        return spread
+
     def sets_of(self, rows: Indices) -> tuple[Indices, Indices]:
         """List the focal sets of `rows`: each one's place in `rows`, and its own index."""
         bounds = self.bounds()

@@ -1,6 +1,6 @@
 """What a mass function says of each hypothesis. docs/mathematics.md derives the formulas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -53,8 +53,24 @@ def log_agreement(functions: MassFunctions) -> Doubles:
     sets = np.bincount(functions.owners, functions.masses * -np.expm1(emptied), len(functions))
     singletons = (functions.singletons * np.exp(functions.log_spared)).sum(axis=1)
     with np.errstate(divide="ignore"):
-        agreement: Doubles = functions.log_scale + np.log(sets + singletons)
-    return agreement
+        kept: Doubles = np.log(sets + singletons)
+    # Where all is contested so hard that the sum underflows, only single survivors count.
+    lost = np.flatnonzero(np.isinf(kept))
+    kept[lost] = np.logaddexp.reduce(functions.take(lost).log_contour(), axis=1)
+    return functions.log_scale + kept
+
+
+def bracket(functions: MassFunctions, members: Bools) -> tuple[Doubles, Doubles]:
+    """Return each row's belief in, and plausibility of, one set of hypotheses."""
+    whole = log_agreement(functions)
+    defined = np.isfinite(whole)
+
+    def plausibility(kept: Bools) -> Doubles:
+        within = replace(functions, log_spared=np.where(kept, functions.log_spared, -np.inf))
+        share = np.exp(log_agreement(within) - np.where(defined, whole, 0.0))
+        return np.where(defined, share.clip(0, 1), 1.0)
+
+    return 1 - plausibility(~members), plausibility(members)
 
 
 def _divide(sets: Bools, masses: Doubles, spared: Doubles) -> tuple[Doubles, Doubles]:

@@ -9,25 +9,249 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import typing
+import whosin.v1.evidence_pb2
 import whosin.v1.ranking_pb2
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
-class RankFacesRequest(google.protobuf.message.Message):
-    """Faces and the evidence on them."""
+class Inquiry(google.protobuf.message.Message):
+    """Faces in question, and all that bears on them."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class WeightsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     STRATEGY_FIELD_NUMBER: builtins.int
+    PERSON_IDS_FIELD_NUMBER: builtins.int
+    FACES_FIELD_NUMBER: builtins.int
+    WITNESSES_FIELD_NUMBER: builtins.int
+    PRIOR_FIELD_NUMBER: builtins.int
+    SOURCES_FIELD_NUMBER: builtins.int
+    LINKS_FIELD_NUMBER: builtins.int
+    WEIGHTS_FIELD_NUMBER: builtins.int
     strategy: whosin.v1.ranking_pb2.Strategy.ValueType
     """How the faces bear on each other."""
+    @property
+    def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The address book; the i-th person is hypothesis 3 + i."""
+
+    @property
+    def faces(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Sighting]:
+        """The faces in question. Give all of a photo's faces together."""
+
+    @property
+    def witnesses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Sighting]:
+        """Other faces, which only give evidence."""
+
+    @property
+    def prior(self) -> whosin.v1.evidence_pb2.MassFunction:
+        """Who a face is before anything is known of it; reported as the source "popularity". Without it,
+        the adaptive strategy takes every hypothesis as equally likely, and the others use no prior.
+        """
+
+    @property
+    def sources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Source]:
+        """The evidence that each face has of its own."""
+
+    @property
+    def links(self) -> global___Links:
+        """Which faces bear on which."""
+
+    @property
+    def weights(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """For a source's name, the power to which its plausibilities are raised, from 0 (off) to 10; 1 if
+        not given. Also for "recurrence", "look-alikes", "clothes" and "uniqueness", which this service
+        derives.
+        """
+
     def __init__(
         self,
         *,
         strategy: whosin.v1.ranking_pb2.Strategy.ValueType = ...,
+        person_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        faces: collections.abc.Iterable[global___Sighting] | None = ...,
+        witnesses: collections.abc.Iterable[global___Sighting] | None = ...,
+        prior: whosin.v1.evidence_pb2.MassFunction | None = ...,
+        sources: collections.abc.Iterable[global___Source] | None = ...,
+        links: global___Links | None = ...,
+        weights: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["strategy", b"strategy"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["links", b"links", "prior", b"prior"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["faces", b"faces", "links", b"links", "person_ids", b"person_ids", "prior", b"prior", "sources", b"sources", "strategy", b"strategy", "weights", b"weights", "witnesses", b"witnesses"]) -> None: ...
+
+global___Inquiry = Inquiry
+
+@typing.final
+class Sighting(google.protobuf.message.Message):
+    """One face in one photo."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FACE_ID_FIELD_NUMBER: builtins.int
+    PHOTO_ID_FIELD_NUMBER: builtins.int
+    BELIEF_FIELD_NUMBER: builtins.int
+    QUALITY_FIELD_NUMBER: builtins.int
+    face_id: builtins.str
+    """Used only to name the face as a witness."""
+    photo_id: builtins.str
+    """Faces with one photo id are different people. If empty, the face is alone in its photo."""
+    quality: builtins.float
+    """How well the face can be recognised, from 0 (not at all) to 1."""
+    @property
+    def belief(self) -> whosin.v1.evidence_pb2.MassFunction:
+        """What its neighbours should take it to be, as `SettleFaces` gave it; only its masses on single
+        hypotheses count. If absent, a face in question is taken to be what its own photo suggests.
+        """
+
+    def __init__(
+        self,
+        *,
+        face_id: builtins.str = ...,
+        photo_id: builtins.str = ...,
+        belief: whosin.v1.evidence_pb2.MassFunction | None = ...,
+        quality: builtins.float = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["belief", b"belief"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["belief", b"belief", "face_id", b"face_id", "photo_id", b"photo_id", "quality", b"quality"]) -> None: ...
+
+global___Sighting = Sighting
+
+@typing.final
+class Source(google.protobuf.message.Message):
+    """One source of evidence."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    EVIDENCE_FIELD_NUMBER: builtins.int
+    FACES_FIELD_NUMBER: builtins.int
+    DISCOUNT_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Unique in the inquiry; candidates give their reasons under it."""
+    discount: builtins.float
+    """How unreliable the source is, from 0 to 1: this share of its mass moves to the whole frame."""
+    @property
+    def evidence(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.evidence_pb2.MassFunction]:
+        """One for each of `faces`."""
+
+    @property
+    def faces(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Ascending indices into the inquiry's faces. If empty, all of them."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        evidence: collections.abc.Iterable[whosin.v1.evidence_pb2.MassFunction] | None = ...,
+        faces: collections.abc.Iterable[builtins.int] | None = ...,
+        discount: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["discount", b"discount", "evidence", b"evidence", "faces", b"faces", "name", b"name"]) -> None: ...
+
+global___Source = Source
+
+@typing.final
+class Links(google.protobuf.message.Message):
+    """What was measured between faces and their neighbours. Each list has one value for each pair, or
+    is empty if nothing was measured.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PAIRS_FIELD_NUMBER: builtins.int
+    SECONDS_FIELD_NUMBER: builtins.int
+    METRES_FIELD_NUMBER: builtins.int
+    FACE_LOG_RATIOS_FIELD_NUMBER: builtins.int
+    CLOTHES_LOG_RATIOS_FIELD_NUMBER: builtins.int
+    INTERSECTIONS_FIELD_NUMBER: builtins.int
+    REDUNDANCIES_FIELD_NUMBER: builtins.int
+    @property
+    def pairs(self) -> whosin.v1.evidence_pb2.Pairs:
+        """`first` indexes the faces in question. `second` indexes its neighbour, among the faces in
+        question followed by the witnesses. Evidence flows from `second` to `first` only.
+        """
+
+    @property
+    def seconds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The time between the photos, in seconds; negative if unknown."""
+
+    @property
+    def metres(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The distance between the photos, in metres; negative if unknown."""
+
+    @property
+    def face_log_ratios(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The natural logarithm of how much likelier the faces are if they show one person."""
+
+    @property
+    def clothes_log_ratios(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The natural logarithm of how much likelier the clothes are if they are one outfit."""
+
+    @property
+    def intersections(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The intersection of the clothes' histograms, from 0 to 1; negative if either is not visible."""
+
+    @property
+    def redundancies(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """How much of the neighbour's evidence is already counted elsewhere, from 0 to 1: 1 - 1/n for
+        each of a burst of n, and 1 for a copy of the face itself.
+        """
+
+    def __init__(
+        self,
+        *,
+        pairs: whosin.v1.evidence_pb2.Pairs | None = ...,
+        seconds: collections.abc.Iterable[builtins.float] | None = ...,
+        metres: collections.abc.Iterable[builtins.float] | None = ...,
+        face_log_ratios: collections.abc.Iterable[builtins.float] | None = ...,
+        clothes_log_ratios: collections.abc.Iterable[builtins.float] | None = ...,
+        intersections: collections.abc.Iterable[builtins.float] | None = ...,
+        redundancies: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["pairs", b"pairs"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["clothes_log_ratios", b"clothes_log_ratios", "face_log_ratios", b"face_log_ratios", "intersections", b"intersections", "metres", b"metres", "pairs", b"pairs", "redundancies", b"redundancies", "seconds", b"seconds"]) -> None: ...
+
+global___Links = Links
+
+@typing.final
+class RankFacesRequest(google.protobuf.message.Message):
+    """Faces to rank."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INQUIRY_FIELD_NUMBER: builtins.int
+    MAX_CANDIDATES_FIELD_NUMBER: builtins.int
+    max_candidates: builtins.int
+    """How many candidates to give for each face; 5 if 0. "Nobody known" is added if it is not among
+    them, and people who are ruled out are left out.
+    """
+    @property
+    def inquiry(self) -> global___Inquiry:
+        """The faces and their evidence."""
+
+    def __init__(
+        self,
+        *,
+        inquiry: global___Inquiry | None = ...,
+        max_candidates: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry", "max_candidates", b"max_candidates"]) -> None: ...
 
 global___RankFacesRequest = RankFacesRequest
 
@@ -40,7 +264,7 @@ class RankFacesResponse(google.protobuf.message.Message):
     RANKINGS_FIELD_NUMBER: builtins.int
     @property
     def rankings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.ranking_pb2.Ranking]:
-        """One for each face that was asked about, in order."""
+        """One for each face in question, in order."""
 
     def __init__(
         self,
@@ -50,3 +274,46 @@ class RankFacesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["rankings", b"rankings"]) -> None: ...
 
 global___RankFacesResponse = RankFacesResponse
+
+@typing.final
+class SettleFacesRequest(google.protobuf.message.Message):
+    """Faces to settle."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INQUIRY_FIELD_NUMBER: builtins.int
+    @property
+    def inquiry(self) -> global___Inquiry:
+        """The faces and their evidence."""
+
+    def __init__(
+        self,
+        *,
+        inquiry: global___Inquiry | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> None: ...
+
+global___SettleFacesRequest = SettleFacesRequest
+
+@typing.final
+class SettleFacesResponse(google.protobuf.message.Message):
+    """What is believed of each face."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BELIEFS_FIELD_NUMBER: builtins.int
+    @property
+    def beliefs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.evidence_pb2.MassFunction]:
+        """One for each face in question, in order: masses on its likely hypotheses, and the rest on the
+        whole frame. Only the adaptive strategy lets neighbours change them.
+        """
+
+    def __init__(
+        self,
+        *,
+        beliefs: collections.abc.Iterable[whosin.v1.evidence_pb2.MassFunction] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["beliefs", b"beliefs"]) -> None: ...
+
+global___SettleFacesResponse = SettleFacesResponse

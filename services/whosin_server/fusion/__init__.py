@@ -1,0 +1,1 @@
+"""The fusion service: mass functions of faces and their neighbours in, ranked identities out."""

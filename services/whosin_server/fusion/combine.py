@@ -1,0 +1,127 @@
+"""The stages of fusion: a face's own evidence, its neighbours', and its rivals' in the photo."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE
+from whosin_server.arrays import Doubles
+from whosin_server.belief import MassFunctions, conflict, conjoin, measure
+from whosin_server.evidence import UNKNOWN_MAN, UNKNOWN_WOMAN
+from whosin_server.fusion import adaptive, paper
+from whosin_server.fusion.constants import FITTED, Constants
+from whosin_server.fusion.inquiry import POPULARITY, UNIQUENESS, Inquiry
+from whosin_server.fusion.testimony import Hearing, coarsen, hear
+from whosin_server.fusion.uniqueness import assign_firsts, contest_rivals
+
+ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    combined: MassFunctions
+    conflict: Doubles
+    """Among the sources. A prior is left out, since it disagrees with any sharp evidence."""
+    contours: dict[str, Doubles]
+    """By source, the logarithms of its plausibilities."""
+    hearing: Hearing | None
+
+
+class Case:
+    """One inquiry's own evidence, combined once for however many hearings follow."""
+
+    def __init__(self, inquiry: Inquiry, constants: Constants = FITTED) -> None:
+        self._inquiry, self._constants = inquiry, constants
+        prior = inquiry.prior
+        if prior is None and inquiry.strategy == STRATEGY_ADAPTIVE:
+            prior = MassFunctions.from_probabilities(np.ones((1, inquiry.size)))
+        prior = _temper(prior or MassFunctions.vacuous(1, inquiry.size), inquiry.weight(POPULARITY))
+        self._base_rates = measure(prior).pignistic
+        self._prior = prior.take(np.zeros(len(inquiry), np.intp))
+        sources = {
+            name: _temper(functions, inquiry.weight(name))
+            for name, functions in inquiry.sources.items()
+            if inquiry.weight(name)
+        }
+        self._contours = {name: functions.log_contour() for name, functions in sources.items()}
+        self._contours[POPULARITY] = self._prior.log_contour()
+        self._evidence = conjoin(
+            MassFunctions.vacuous(len(inquiry), inquiry.size), *sources.values()
+        )
+        self._log_odds = self._evidence.log_contour() + self._contours[POPULARITY]
+
+    def settle(self) -> Doubles:
+        """Return the belief in each face in question, once neighbours have informed each other."""
+        inquiry = self._inquiry
+        if inquiry.strategy != STRATEGY_ADAPTIVE:
+            return coarsen(self._believe(None))
+        beliefs = self._first_beliefs()
+        for _ in range(ROUNDS):
+            beliefs[: len(inquiry)] = self._believe(self._hear(beliefs))
+        return coarsen(beliefs[: len(inquiry)])
+
+    def decide(self) -> Verdict:
+        inquiry = self._inquiry
+        hearing = None if inquiry.strategy == STRATEGY_FACE else self._hear(self._first_beliefs())
+        derived = self._derive(hearing)
+        evidence = conjoin(self._evidence, *map(MassFunctions.from_log_ratios, derived.values()))
+        combined = conjoin(self._prior, evidence)
+        if inquiry.weight(UNIQUENESS):
+            yielded = assign_firsts(merge_unknowns(measure(combined).pignistic), inquiry.photos)
+            combined = replace(combined, log_spared=combined.log_spared + yielded)
+            derived[UNIQUENESS] = derived[UNIQUENESS] + yielded
+        contradicted = np.isinf(combined.log_contour().max(axis=1))
+        disagreement = np.where(contradicted, 1.0, conflict(evidence))
+        return Verdict(combined, disagreement, self._contours | derived, hearing)
+
+    def _first_beliefs(self) -> Doubles:
+        inquiry = self._inquiry
+        beliefs = inquiry.beliefs.copy()
+        unsettled = np.flatnonzero(~inquiry.has_belief[: len(inquiry)])
+        if len(unsettled):
+            beliefs[unsettled] = self._believe(None)[unsettled]
+        return beliefs
+
+    def _hear(self, beliefs: Doubles) -> Hearing:
+        inquiry = self._inquiry
+        testimony = hear(inquiry.links, beliefs, len(inquiry))
+        if inquiry.strategy == STRATEGY_ADAPTIVE:
+            return adaptive.weigh_testimony(inquiry, testimony, self._base_rates, self._constants)
+        return paper.weigh_testimony(inquiry, testimony, self._constants)
+
+    def _derive(self, hearing: Hearing | None) -> dict[str, Doubles]:
+        """Return the log ratios of the sources that other faces make."""
+        inquiry = self._inquiry
+        derived = dict(hearing.log_ratios) if hearing else {}
+        if weight := inquiry.weight(UNIQUENESS):
+            # The paper counts uniqueness as part of image analysis, before any clothes.
+            heard = derived.values() if inquiry.strategy == STRATEGY_ADAPTIVE else ()
+            derived[UNIQUENESS] = weight * contest_rivals(
+                sum(heard, self._log_odds), inquiry.photos
+            )
+        return derived
+
+    def _believe(self, hearing: Hearing | None) -> Doubles:
+        derived = map(MassFunctions.from_log_ratios, self._derive(hearing).values())
+        return measure(conjoin(self._prior, self._evidence, *derived)).belief
+
+
+def merge_unknowns(shares: Doubles) -> Doubles:
+    """Count unknown women with unknown men, whose column then stands for "nobody known"."""
+    merged = shares.copy()
+    merged[:, UNKNOWN_MAN] += merged[:, UNKNOWN_WOMAN]
+    merged[:, UNKNOWN_WOMAN] = 0
+    return merged
+
+
+def _temper(functions: MassFunctions, weight: float) -> MassFunctions:
+    """Return functions whose plausibilities are in proportion to a power of these ones'."""
+    if weight == 1:
+        return functions
+    contour = functions.log_contour()
+    ruled_out = np.isinf(contour)
+    powers = np.where(ruled_out, -np.inf, weight * np.where(ruled_out, 0.0, contour))
+    if len(functions.owners) == 0 and not ruled_out.all(axis=1).any():
+        return MassFunctions.from_probabilities(np.exp(powers - powers.max(axis=1, keepdims=True)))
+    stranger = powers[:, [UNKNOWN_MAN]]
+    return MassFunctions.from_log_ratios(powers - np.where(np.isinf(stranger), 0.0, stranger))

@@ -1,0 +1,148 @@
+"""Putting the question to the fusion service: which faces, with what evidence and neighbours."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from whosin.v1.fusion_pb2 import Inquiry, SettleFacesRequest, Sighting
+from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE, STRATEGY_UNSPECIFIED
+from whosin_server.arrays import Indices
+from whosin_server.belief import MassFunctions
+from whosin_server.evidence import NOT_A_FACE, to_messages
+from whosin_server.library.album import Album
+from whosin_server.library.ranking import sources
+from whosin_server.library.ranking.gallery import BLOCK
+from whosin_server.library.ranking.indexes import Indexes
+from whosin_server.library.ranking.options import Options
+from whosin_server.library.ranking.priors import Belief, Priors
+from whosin_server.library.ranking.recall import Recall, read_belief, write_belief
+from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES, context_sources
+from whosin_server.workers import Workers
+
+_MAX_CELLS = 150_000
+"""Faces times hypotheses in one inquiry, which bounds its size on the wire."""
+_DERIVED = frozenset({"look-alikes", "clothes", "recurrence", "uniqueness"})
+_CONTEXT_WEIGHTS = {"place": 0.3, "event": 0.3, "company": 0.3}
+
+
+class Inquirer:
+    """Serves one call of the ranker."""
+
+    def __init__(
+        self, workers: Workers, indexes: Indexes, album: Album, priors: Priors, options: Options
+    ) -> None:
+        self._workers, self._indexes, self._priors = workers, indexes, priors
+        self._photos, self._options = album.photos, options
+        self.gallery, self.book = indexes.gallery, indexes.book(album.statements)
+        self._recall = Recall(priors, self.book)
+        self._without = options.without | (set() if album.statements.use_gender else {"gender"})
+        self._is_adaptive = options.strategy in (STRATEGY_UNSPECIFIED, STRATEGY_ADAPTIVE)
+        counted = Recall(Priors(), self.book) if "popularity" in self._without else self._recall
+        self._base_rates = counted.base_rates()
+
+    def batches(self, rows: Indices) -> Iterator[Indices]:
+        return self.gallery.batches(rows, min(BLOCK, max(_MAX_CELLS // self.book.size, 1)))
+
+    def face_ids(self, rows: Indices) -> list[str]:
+        return [self.gallery.faces[row].id for row in rows.tolist()]
+
+    def inquire(self, rows: Indices, inquiry: Inquiry, *, with_context: bool = True) -> None:
+        """Fill in `inquiry` with all that bears on `rows`, which are whole photos."""
+        self._describe(rows, inquiry)
+        inquiry.strategy = self._options.strategy
+        evidence = self._options.evidence
+        inquiry.sources.extend(sources.supplied(evidence, self.book, self.face_ids(rows)))
+        if inquiry.strategy != STRATEGY_FACE:
+            self._add_neighbours(rows, inquiry)
+        if self._is_adaptive and with_context:
+            self._add_context(rows, inquiry)
+        self._weigh(inquiry)
+
+    def settle(self, rows: Indices) -> dict[str, Belief]:
+        request = SettleFacesRequest()
+        self.inquire(rows, request.inquiry, with_context=False)
+        beliefs = map(read_belief, self._workers.fusion.settle_faces(request).beliefs)
+        return {
+            face_id: self._stated_belief(face_id) or belief
+            for face_id, belief in zip(self.face_ids(rows), beliefs, strict=True)
+        }
+
+    def _describe(self, rows: Indices, inquiry: Inquiry) -> None:
+        """Fill in the faces and what their own photos say of them."""
+        gallery, book, open_rows = self.gallery, self.book, self._open(rows)
+        inquiry.person_ids.extend(book.people)
+        inquiry.faces.extend(map(self._sighting, rows.tolist()))
+        prior = self._base_rates.copy()
+        # The detector's masses are probabilities already, so the prior must not take a side.
+        prior[NOT_A_FACE] = 1e-9 if "detector" in self._without else 1.0
+        inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior[None]))[0])
+        found = [
+            *sources.stated(book, self.face_ids(rows)),
+            *sources.observed(self._workers.recognition, gallery, book, open_rows),
+            *sources.births(gallery, book, open_rows),
+            *sources.mentions(gallery, book, open_rows, self._base_rates),
+        ]
+        inquiry.sources.extend(source for source in found if source.name not in self._without)
+
+    def _add_neighbours(self, rows: Indices, inquiry: Inquiry) -> None:
+        neighbourhood = self._indexes.neighbourhood(self._workers, rows)
+        inquiry.links.CopyFrom(neighbourhood.links)
+        inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
+        members = np.concatenate([rows, neighbourhood.witnesses])
+        sightings = [*inquiry.faces, *inquiry.witnesses]
+        for sighting, belief in zip(sightings, self._beliefs(members), strict=True):
+            write_belief(belief, sighting.belief)
+
+    def _beliefs(self, rows: Indices) -> list[Belief]:
+        """Return what each face is taken to be: a user's word, else what was settled, else what
+        its own photo suggests."""
+        face_ids, recall = self.face_ids(rows), self._recall
+        stated = list(map(self._stated_belief, face_ids))
+        settled = [recall.belief(face_id) if self._is_adaptive else None for face_id in face_ids]
+        doubtful = [
+            not said and (known is None or recall.is_outdated)
+            for said, known in zip(stated, settled, strict=True)
+        ]
+        fresh: dict[str, Belief] = {}
+        for batch in self.batches(rows[np.array(doubtful, np.bool_)]):
+            request = SettleFacesRequest(inquiry=Inquiry(strategy=STRATEGY_FACE))
+            self._describe(batch, request.inquiry)
+            self._weigh(request.inquiry)
+            beliefs = self._workers.fusion.settle_faces(request).beliefs
+            fresh.update(zip(self.face_ids(batch), map(read_belief, beliefs), strict=True))
+        return [
+            said or recall.revise(known, fresh.get(face_id, ([], [])))
+            for face_id, said, known in zip(face_ids, stated, settled, strict=True)
+        ]
+
+    def _stated_belief(self, face_id: str) -> Belief | None:
+        hypotheses = self.book.stated(face_id)
+        return (list(hypotheses), [1 / len(hypotheses)] * len(hypotheses)) if hypotheses else None
+
+    def _add_context(self, rows: Indices, inquiry: Inquiry) -> None:
+        names = [name for name in CONTEXT_SOURCES if name not in self._without]
+        if names and self._priors.people:
+            gallery = self.gallery
+            faces = {
+                place: (gallery.photos[gallery.photo_of[row]], gallery.faces[row].id)
+                for place, row in self._open(rows).items()
+            }
+            surroundings = self._indexes.surroundings(self._photos, self._priors)
+            hypotheses = self._recall.hypotheses
+            inquiry.sources.extend(
+                context_sources(surroundings, faces, hypotheses, self.book.size, names)
+            )
+
+    def _weigh(self, inquiry: Inquiry) -> None:
+        weights = _CONTEXT_WEIGHTS | dict(self._priors.weights) | dict.fromkeys(self._without, 0.0)
+        present = _DERIVED.union(source.name for source in inquiry.sources)
+        inquiry.weights.update({name: weights[name] for name in present & weights.keys()})
+
+    def _open(self, rows: Indices) -> dict[int, int]:
+        """Map the places of the faces that no user has spoken for to their rows."""
+        faces, stated = self.gallery.faces, self.book.stated
+        return {place: row for place, row in enumerate(rows.tolist()) if not stated(faces[row].id)}
+
+    def _sighting(self, row: int) -> Sighting:
+        face, photo = self.gallery.faces[row], self.gallery.photos[self.gallery.photo_of[row]]
+        return Sighting(face_id=face.id, photo_id=photo.id, quality=face.look.quality)

@@ -1,0 +1,83 @@
+"""Which other faces bear on a face: a bounded set, chosen from the photos alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from whosin_server.arrays import Doubles, Floats, Indices
+from whosin_server.library.ranking.gallery import BLOCK, EMBEDDING_SCALE, Gallery
+
+NEAREST_IN_TIME = 40
+WINDOW_SECONDS = 12 * 3600
+LOOK_ALIKES = 24
+SEARCHED_BLOCKS = 2
+"""Look-alikes are sought this many blocks to either side, so that time grows with the library,
+not with its square."""
+COPY_COSINE = 0.9
+"""Faces this alike are a burst, or copies of one shot."""
+
+_COPY = COPY_COSINE * EMBEDDING_SCALE**2
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """One entry for each face and neighbour, as rows of the gallery, in ascending order."""
+
+    faces: Indices
+    neighbours: Indices
+    redundancies: Doubles
+    """1 - 1/n for each of a burst of n, and 1 for a copy of the face itself."""
+
+
+def find_neighbours(gallery: Gallery, rows: Indices) -> Neighbours:
+    """Choose, in other photos, the faces nearest in time and those that look most alike."""
+    keys, copies = [_nearest_in_time(gallery, rows)], []
+    shots = np.zeros(len(gallery))
+    for close, first, similarity in _compare(gallery, rows):
+        shots[close] = _count_shots(similarity)
+        keys.append(_most_alike(gallery, close, first, similarity))
+        places, columns = np.nonzero(similarity >= _COPY)
+        copies.append(close[places] * len(gallery) + first + columns)
+    chosen = np.unique(np.concatenate(keys))
+    faces, neighbours = np.divmod(chosen, len(gallery))
+    for close, _, similarity in _compare(gallery, np.setdiff1d(neighbours, rows)):
+        shots[close] = _count_shots(similarity)
+    is_copy = np.isin(chosen, np.concatenate(copies))
+    return Neighbours(faces, neighbours, np.where(is_copy, 1.0, 1 - 1 / shots[neighbours]))
+
+
+def _nearest_in_time(gallery: Gallery, rows: Indices) -> Indices:
+    rows = rows[np.isfinite(gallery.seconds[rows])]
+    photos, steps = gallery.photo_of[rows, None], np.arange(NEAREST_IN_TIME)
+    around = np.hstack([gallery.starts[photos] - 1 - steps, gallery.starts[photos + 1] + steps])
+    gaps = np.abs(gallery.seconds.take(around, mode="clip") - gallery.seconds[rows, None])
+    gaps[(around < 0) | (around >= len(gallery))] = np.inf
+    nearest = np.argsort(gaps, axis=1, kind="stable")[:, :NEAREST_IN_TIME]
+    keys: Indices = rows[:, None] * len(gallery) + np.take_along_axis(around, nearest, axis=1)
+    return keys[np.take_along_axis(gaps, nearest, axis=1) <= WINDOW_SECONDS]
+
+
+def _compare(gallery: Gallery, rows: Indices) -> Iterator[tuple[Indices, int, Floats]]:
+    """Yield each block's `rows`, the first row searched, and their scaled cosines from there on."""
+    last = (len(gallery) - 1) // BLOCK
+    for block in np.unique(rows // BLOCK).tolist():
+        close = rows[rows // BLOCK == block]
+        searched = range(max(block - SEARCHED_BLOCKS, 0), min(block + SEARCHED_BLOCKS, last) + 1)
+        own = gallery.embeddings(block)[close % BLOCK]
+        similarity = np.hstack([own @ gallery.embeddings(other).T for other in searched])
+        yield close, searched[0] * BLOCK, similarity
+
+
+def _count_shots(similarity: Floats) -> Indices:
+    return np.maximum(np.count_nonzero(similarity >= _COPY, axis=1), 1)
+
+
+def _most_alike(gallery: Gallery, rows: Indices, first: int, similarity: Floats) -> Indices:
+    photos = gallery.photo_of[first : first + similarity.shape[1]]
+    elsewhere = photos != gallery.photo_of[rows, None]
+    similarity = np.where(elsewhere, similarity, -np.inf)
+    count = min(LOOK_ALIKES, similarity.shape[1])
+    best = np.argpartition(-similarity, count - 1, axis=1)[:, :count]
+    keys: Indices = rows[:, None] * len(gallery) + first + best
+    return keys[np.take_along_axis(elsewhere, best, axis=1)]

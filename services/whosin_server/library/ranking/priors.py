@@ -1,0 +1,33 @@
+"""What is estimated from a whole library, to be used a few photos at a time."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+Belief = tuple[list[int], list[float]]
+"""Likely hypotheses and their masses; the rest is ignorance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """Keyed by ids, and usable after people, photos and labels have come and gone."""
+
+    people: list[str] = field(default_factory=list)
+    """The address book at the time, which numbers the hypotheses below."""
+    sightings: list[float] = field(default_factory=list)
+    """For each hypothesis, how many faces it accounts for."""
+    beliefs: Mapping[str, Belief] = field(default_factory=dict)
+    """By face id. Only a user's word has masses that sum to 1."""
+    references: Mapping[str, list[str]] = field(default_factory=dict)
+    """Person id to the labelled faces that those beliefs rest on."""
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """What this library's own labels say that each source is worth."""
+
+    def to_bytes(self) -> bytes:
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
+        return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(**json.loads(data))

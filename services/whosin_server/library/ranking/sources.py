@@ -1,0 +1,105 @@
+"""Each face's own evidence: what the workers and the users say of it, as mass functions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
+from whosin.v1.fusion_pb2 import Source
+from whosin.v1.recognition_pb2 import MatchFacesRequest
+from whosin_server.arrays import Doubles, Indices
+from whosin_server.belief import MassFunctions
+from whosin_server.evidence import from_messages, to_messages
+from whosin_server.library.ranking.book import Book, dated_face
+from whosin_server.library.ranking.gallery import Gallery
+from whosin_server.library.ranking.options import USER
+from whosin_server.workers import Recognition
+
+_MENTION_ODDS = 20.0
+"""That someone said to be in a photo is one of its faces, rather than turned away or hidden."""
+
+Placed = Iterable[tuple[int, MassFunction]]
+"""Mass functions, each with its face's place in the inquiry."""
+
+
+def gather(name: str, evidence: Placed) -> list[Source]:
+    """Make a source, unless it has nothing to say."""
+    placed = list(evidence)
+    faces, functions = [place for place, _ in placed], [function for _, function in placed]
+    return [Source(name=name, faces=faces, evidence=functions)] if placed else []
+
+
+def observed(
+    recognition: Recognition, gallery: Gallery, book: Book, rows: Mapping[int, int]
+) -> list[Source]:
+    """Return the workers' evidence on `rows`, which maps places in the inquiry to the gallery."""
+    if not rows:
+        return []
+    probes = [dated_face(gallery, row) for row in rows.values()]
+    request = MatchFacesRequest(probes=probes, people=book.enrolments)
+    matches = dict(zip(rows, recognition.match_faces(request).matches, strict=True))
+    return [
+        *gather("detector", ((place, gallery.faces[row].detection) for place, row in rows.items())),
+        *gather("face", ((place, match.likeness) for place, match in matches.items())),
+        *gather("gender", ((place, match.gender) for place, match in matches.items())),
+    ]
+
+
+def stated(book: Book, face_ids: Iterable[str]) -> list[Source]:
+    def evidence() -> Iterator[tuple[int, MassFunction]]:
+        for place, face_id in enumerate(face_ids):
+            if hypotheses := book.stated(face_id):
+                yield place, MassFunction(focal_sets=[FocalSet(hypotheses=hypotheses, mass=1)])
+            elif rejected := book.rejected(face_id):
+                yield place, _rule_out(rejected)
+
+    return gather(USER, evidence())
+
+
+def births(gallery: Gallery, book: Book, rows: Mapping[int, int]) -> list[Source]:
+    def evidence() -> Iterator[tuple[int, MassFunction]]:
+        for place, row in rows.items():
+            if unborn := book.unborn(gallery.photos[gallery.photo_of[row]]):
+                yield place, _rule_out(unborn)
+
+    return gather("birth", evidence()) if book.births.any() else []
+
+
+def mentions(
+    gallery: Gallery, book: Book, rows: Mapping[int, int], base_rates: Doubles
+) -> list[Source]:
+    """Make each mentioned person likely for every face; uniqueness then picks one of them."""
+    places, ratios = [], []
+    for place, row in rows.items():
+        photo = gallery.photos[gallery.photo_of[row]]
+        if mentioned := book.mentioned(photo.id):
+            found = {hypothesis for face in photo.faces for hypothesis in book.stated(face.id)}
+            sought: Indices = np.array(sorted(set(mentioned) - found), np.intp)
+            odds = np.zeros(book.size)
+            odds[sought] = _MENTION_ODDS / len(photo.faces) * (1 / base_rates[sought] - 1)
+            places.append(place)
+            ratios.append(np.log1p(odds))
+    functions = MassFunctions.from_log_ratios(np.array(ratios).reshape(-1, book.size))
+    return gather("mentions", zip(places, to_messages(functions), strict=True))
+
+
+def supplied(
+    evidence: Mapping[str, Mapping[str, MassFunction]], book: Book, face_ids: Iterable[str]
+) -> list[Source]:
+    """Return a caller's own sources. They are checked always, but do not overrule a user."""
+    by_name = defaultdict(list)
+    for place, face_id in enumerate(face_ids):
+        for name, function in evidence.get(face_id, {}).items():
+            _check(function, book.size, f"evidence[{face_id!r}][{name!r}]")
+            if not book.stated(face_id):
+                by_name[name].append((place, function))
+    return [source for name in sorted(by_name) for source in gather(name, by_name[name])]
+
+
+def _check(function: MassFunction, size: int, field: str) -> None:
+    from_messages([function], size, lambda _: field)
+
+
+def _rule_out(hypotheses: list[int]) -> MassFunction:
+    return MassFunction(contests=Masses(hypotheses=hypotheses, masses=[1.0] * len(hypotheses)))
