@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from whosin_server.arrays import Bools, Doubles, Indices
 
 Points = NDArray[np.complex128]
+
+_EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
 
 _SAME_FACE = 0.3
 """Boxes with a greater intersection over union show one face."""
@@ -27,9 +30,8 @@ class Faces:
     centres: Points
     sizes: Doubles
     """Each face's own width and height, however it lies."""
-    turns: Points
-    """Of length 1: the face's own rightward direction in the view that found it."""
     landmarks: Points
+    """The person's right eye, left eye, nose tip, right and left mouth corner."""
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
@@ -47,9 +49,20 @@ class Faces:
         return self.sizes[:, 1]
 
     @property
+    def turns(self) -> Points:
+        """Of length 1: what an upright face would be multiplied by, to lie as this one does."""
+        downwards = self.landmarks @ _EYES_TO_MOUTH
+        return np.asarray(np.exp(1j * np.angle(downwards / 1j)))
+
+    @property
+    def quarter_turns(self) -> Indices:
+        """From 0, for upright, to 3, clockwise."""
+        return np.rint(np.angle(self.turns) / (np.pi / 2)).astype(np.intp) % 4
+
+    @property
     def boxes(self) -> Doubles:
         """Left, top, right and bottom, along the picture's axes."""
-        sideways = np.abs(self.turns.imag) > np.abs(self.turns.real)
+        sideways = self.quarter_turns % 2 == 1
         halves = np.where(sideways[:, None], self.sizes[:, ::-1], self.sizes) / 2
         centres = to_xy(self.centres)
         return np.hstack([centres - halves, centres + halves])
@@ -61,22 +74,43 @@ class Faces:
             self.scores,
             origins + steps * self.centres,
             np.abs(steps)[..., None] * self.sizes,
-            steps / np.abs(steps) * self.turns,
             origins[..., None] + steps[..., None] * self.landmarks,
         )
 
-    def distinct(self) -> Self:
+    def turned(self, turns: complex | Points) -> Self:
+        """Turn each face about its own centre."""
+        return self.moved(self.centres * (1 - turns), turns)
+
+    def levelled(self) -> Self:
+        return self.turned(self.turns.conj())
+
+    def improved(self, rows: Indices, others: Self) -> Self:
+        """Replace the faces in these rows with those of the others that score higher."""
+        better = others.scores > self.scores[rows]
+        columns = [column.copy() for column in vars(self).values()]
+        for column, values in zip(columns, vars(others).values(), strict=True):
+            column[rows[better]] = values[better]
+        return type(self)(*columns)
+
+    def among(self, others: Self) -> Bools:
+        return np.asarray((overlaps(self.boxes, others.boxes) > _SAME_FACE).any(axis=1))
+
+    def distinct(self, most: int | None = None) -> Self:
         """Keep the best of each cluster of boxes, best first."""
-        ranked = self[np.argsort(-self.scores, kind="stable")]
-        boxes, free = ranked.boxes, np.ones(len(self), bool)
-        for row in range(len(self)):
-            if free[row]:
-                free[row + 1 :] &= overlaps(boxes[row : row + 1], boxes[row + 1 :])[0] < _SAME_FACE
-        return ranked[free]
+        if not len(self):
+            return self
+        boxes = to_extents(self.boxes)
+        rows = cv2.dnn.NMSBoxes(boxes.tolist(), self.scores.tolist(), 0, _SAME_FACE)
+        return self[np.asarray(rows, np.intp)[:most]]
 
 
 def to_xy(points: Points) -> Doubles:
     return np.stack([points.real, points.imag], axis=-1)
+
+
+def to_extents(boxes: Doubles) -> Doubles:
+    """Return each box as left, top, width and height."""
+    return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
 
 def overlaps(first: Doubles, second: Doubles) -> Doubles:

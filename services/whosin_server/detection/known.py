@@ -29,4 +29,4 @@ def _usual_faces(boxes: Doubles) -> Faces:
     sizes = boxes[:, 2:] - boxes[:, :2]
     centres = (boxes[:, :2] + sizes / 2) @ np.array([1, 1j])
     landmarks = centres[:, None] + sizes[:, 1:] * _USUAL_LANDMARKS
-    return Faces(np.zeros(len(boxes)), centres, sizes, np.ones(len(boxes), complex), landmarks)
+    return Faces(np.zeros(len(boxes)), centres, sizes, landmarks)

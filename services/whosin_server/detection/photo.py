@@ -21,9 +21,16 @@ from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXE
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
 """A larger photo is read at half its width, which bounds the picture's memory."""
 
-_TRANSPOSED = (5, 6, 7, 8)
-_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
-"""OpenCV's code for the flip that sets each EXIF orientation upright, after any transposition."""
+_ROTATIONS = {
+    3: cv2.ROTATE_180,
+    4: cv2.ROTATE_180,
+    5: cv2.ROTATE_90_CLOCKWISE,
+    6: cv2.ROTATE_90_CLOCKWISE,
+    7: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    8: cv2.ROTATE_90_COUNTERCLOCKWISE,
+}
+_MIRRORED = (2, 4, 5, 7)
+_SIDEWAYS = (5, 6, 7, 8)
 
 _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
@@ -94,11 +101,15 @@ def _decode_as(content: bytes, format_name: str) -> Photo:
         raise InvalidArgumentError(
             f"The {format_name} file is cut short or damaged: {cause}", reason="DAMAGED_IMAGE"
         ) from error
-    if orientation in _TRANSPOSED:
-        picture, width, height = np.asarray(cv2.transpose(picture), np.uint8), height, width
-    if orientation in _FLIPS:
-        picture = np.asarray(cv2.flip(picture, _FLIPS[orientation]), np.uint8)
-    return Photo(picture, width, height, metadata)
+    if orientation in _SIDEWAYS:
+        width, height = height, width
+    return Photo(_upright(picture, orientation), width, height, metadata)
+
+
+def _upright(picture: Bytes, orientation: int) -> Bytes:
+    if orientation in _ROTATIONS:
+        picture = np.asarray(cv2.rotate(picture, _ROTATIONS[orientation]), np.uint8)
+    return np.asarray(cv2.flip(picture, 1), np.uint8) if orientation in _MIRRORED else picture
 
 
 def _check_size(width: int, height: int) -> None:

@@ -1,11 +1,154 @@
-"""Decides where the detector looks."""
+"""Decides where the detector looks, and pays for a further pass only on a sign that it will help.
 
+Scans of the whole picture give hints, at a threshold so low that hardly a face escapes. Close looks
+then sort the hints into faces and clutter.
+"""
+
+import math
+from itertools import product
+
+import cv2
+import numpy as np
+
+from whosin_server.arrays import Bytes
+from whosin_server.detection.closeups import look, look_again
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
+from whosin_server.detection.spots import scan_spots
 from whosin_server.detection.yunet import YuNet
+from whosin_server.limits import MAX_FACES_IN_PHOTO
+
+# The detector's scores, from a trace to beyond doubt.
+_HINT = 0.1
+_PLAUSIBLE = 0.3
+_CONFIDENT = 0.8
+_TURNED = 0.85
+"""Clutter has three more chances when it is turned, so a turned face must do better."""
+_UPRIGHT = 0.9
+"""A face that is upside down can score up to this."""
+
+# Heights of faces, in the pixels of the level that is scanned.
+_SMALLEST_SEEN = 16
+_LARGEST_SEEN = 200
+_SMALLEST_FACE = 12
+
+_OVERVIEW_PIXELS = 800_000
+_DISTANT_VIEW = 4
+_FINEST_SCAN = 2
+"""Faces that need a scan of the unreduced picture are too small to name, so only a crowd gets it."""
+_CROWD = 12
+_MOST_SCANNED_PIXELS = 17_000_000
+_NARROWEST_SCAN = 32
+_TILE, _TILE_OVERLAP = 704, 64
+"""A larger picture overflows the processor's cache, and takes twice as long for each pixel."""
+_MOST_HINTS = 3 * MAX_FACES_IN_PHOTO
+
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
-def find_faces(detector: YuNet, pyramid: Pyramid, width: int, height: int) -> Faces:
-    step = max(max(width, height) / 1024, 1)
-    view = pyramid.view(0, step, max(round(width / step), 1), max(round(height / step), 1))
-    return detector.candidates([view], 0.55)[0].distinct().moved(0, step)
+def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
+    """Return every face, and some clutter with low scores, whichever way up the picture is."""
+    search = _Search(detector, pyramid)
+    faces = search.upright()
+    quarters = search.quarter_turns(faces)
+    if quarters:
+        picture, origin = _set_upright(pyramid.level(1), quarters)
+        faces = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
+    return faces
+
+
+class _Search:
+    def __init__(self, detector: YuNet, pyramid: Pyramid) -> None:
+        self._detector, self._pyramid = detector, pyramid
+        excess = pyramid.width * pyramid.height / _OVERVIEW_PIXELS
+        self._overview = 1 << max(math.ceil(math.log(excess, 4)), 0)
+
+    def upright(self) -> Faces:
+        """Search on the assumption that most faces are upright."""
+        reduction = self._overview
+        distant = self._scan(reduction * _DISTANT_VIEW)
+        large = distant[distant.heights > _LARGEST_SEEN * reduction]
+        faces = self._examine(Faces.join([self._scan(reduction), large]))
+        while self._can_scan(finer := reduction // 2):
+            if finer >= _FINEST_SCAN and not _count_small(faces, reduction):
+                faces = self._add(
+                    faces, scan_spots(self._detector, self._pyramid, finer, _PLAUSIBLE)
+                )
+            if _count_small(faces, reduction) >= (1 if finer >= _FINEST_SCAN else _CROWD):
+                faces = self._add(faces, self._scan_tiles(finer))
+            reduction = finer
+        return self._try_turning(faces)
+
+    def quarter_turns(self, faces: Faces) -> int:
+        """Return how far the picture's content is turned clockwise, given the faces so far."""
+        if not (faces.scores > _CONFIDENT).any():
+            hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in _ROTATIONS)
+            faces = self._examine(hints[hints.scores > _PLAUSIBLE])
+        votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
+        quarters = int(votes.argmax())
+        return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
+
+    def _can_scan(self, reduction: int) -> bool:
+        width, height = self._pyramid.width, self._pyramid.height
+        small_enough = width * height <= _MOST_SCANNED_PIXELS * reduction**2
+        return small_enough and min(width, height) >= _NARROWEST_SCAN * reduction
+
+    def _scan(self, reduction: int, quarters: int = 0) -> Faces:
+        picture, origin = _set_upright(self._pyramid.level(reduction), quarters)
+        faces, _ = self._detector.candidates([picture], _HINT)
+        return faces.moved(origin * reduction, reduction * 1j**quarters)
+
+    def _scan_tiles(self, reduction: int) -> Faces:
+        """Return hints of the faces that a coarser level may have missed."""
+        picture = self._pyramid.level(reduction)
+        starts = (
+            range(0, max(side - _TILE_OVERLAP, 1), _TILE - _TILE_OVERLAP)
+            for side in picture.shape[:2]
+        )
+        found = []
+        for top, left in product(*starts):
+            tile = picture[top : top + _TILE, left : left + _TILE]
+            faces, _ = self._detector.candidates([tile], _HINT)
+            small = faces[faces.heights < _TILE_OVERLAP]
+            found.append(small.moved(complex(left, top) * reduction, reduction))
+        return Faces.join(found)
+
+    def _examine(self, hints: Faces) -> Faces:
+        hints = hints[hints.heights > _SMALLEST_FACE].distinct(_MOST_HINTS)
+        seen = look(self._detector, self._pyramid, hints)
+        # A poor hint's landmarks tilt the view at random; a level view is its second chance.
+        lost = np.flatnonzero((hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _HINT))
+        seen = seen.improved(lost, look(self._detector, self._pyramid, hints[lost].levelled()))
+        worth_more = np.maximum(hints.scores, seen.scores) > _PLAUSIBLE
+        return look_again(self._detector, self._pyramid, seen[worth_more]).distinct()
+
+    def _add(self, faces: Faces, hints: Faces) -> Faces:
+        new = hints[~hints.among(faces[faces.scores > _CONFIDENT])]
+        return Faces.join([faces, self._examine(new)]).distinct()
+
+    def _try_turning(self, faces: Faces) -> Faces:
+        """See whether a doubtful face is a clear one that lies on its side or upside down."""
+        doubt = _CONFIDENT if (faces.scores > _UPRIGHT).any() else _UPRIGHT
+        rows = np.flatnonzero(faces.scores < doubt)
+        level = faces[rows].levelled()
+        for quarters in _ROTATIONS:
+            seen = look(self._detector, self._pyramid, level.turned(1j**quarters))
+            promising = np.flatnonzero(seen.scores > np.maximum(faces.scores[rows], _CONFIDENT))
+            seen = look_again(self._detector, self._pyramid, seen[promising])
+            clear = seen.scores > _TURNED
+            faces = faces.improved(rows[promising[clear]], seen[clear])
+        return faces.distinct()
+
+
+def _count_small(faces: Faces, reduction: int) -> int:
+    """Count the faces that were found although a scan at this level often misses their like."""
+    return int(((faces.scores > _CONFIDENT) & (faces.heights < _SMALLEST_SEEN * reduction)).sum())
+
+
+def _set_upright(picture: Bytes, quarters: int) -> tuple[Bytes, complex]:
+    """Undo clockwise quarter turns, and say where the new top left corner was."""
+    if not quarters:
+        return picture, 0
+    height, width = picture.shape[:2]
+    corner = (0, width, complex(width, height), complex(0, height))[quarters]
+    return np.asarray(cv2.rotate(picture, _ROTATIONS[quarters]), np.uint8), corner

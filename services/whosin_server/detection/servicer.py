@@ -40,7 +40,8 @@ class DetectionServicer:
         picture, metadata = photo.picture, photo.metadata
         height, width = picture.shape[:2]
         pyramid, size = Pyramid(picture), np.array([width, height])
-        faces = find_faces(self._detector, pyramid, width, height)
+        faces = find_faces(self._detector, pyramid)
+        faces = faces[faces.scores > 0.45]
         faces, known_faces = include_known(faces, known * np.tile(size, 2))
         order = np.argsort(faces.centres.real, kind="stable")
         faces, known_faces = faces[order], np.argsort(order)[known_faces]

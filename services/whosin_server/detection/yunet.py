@@ -40,7 +40,6 @@ class YuNet:
             scores=scores[owners, fired].astype(np.float64),
             centres=points[:, 0],
             sizes=np.exp(values[:, 4:6]) * strides[:, None],
-            turns=np.ones(len(fired), complex),
             landmarks=points[:, 2:],
         )
         return faces, owners
