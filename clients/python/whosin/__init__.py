@@ -1,1 +1,69 @@
-"""The Whosin SDK."""
+"""The Whosin SDK: ask who is in a user's photos.
+
+Results are the protobuf messages of `whosin.v1`; the common ones are repeated here.
+"""
+
+from whosin._client import DEFAULT_ADDRESS, Client, connect
+from whosin._library import LibraryClient
+from whosin._new_photo import NewPhoto
+from whosin._reasons import explain, name_of
+from whosin.errors import (
+    AlreadyExistsError,
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    PermissionDeniedError,
+    ResourceExhaustedError,
+    UnauthenticatedError,
+    UnavailableError,
+    WhosinError,
+)
+from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
+from whosin.v1.library_changes_pb2 import Change, ChangeKind
+from whosin.v1.library_faces_pb2 import Action, Face, FaceState
+from whosin.v1.library_people_pb2 import Person
+from whosin.v1.library_photos_pb2 import Event, Photo, Place, Region, Upload, UploadState
+from whosin.v1.library_settings_pb2 import Library, LibrarySettings
+from whosin.v1.photo_pb2 import Box
+from whosin.v1.ranking_pb2 import Candidate, Ranking
+
+__all__ = [
+    "DEFAULT_ADDRESS",
+    "Action",
+    "AlreadyExistsError",
+    "Box",
+    "Candidate",
+    "Change",
+    "ChangeKind",
+    "Client",
+    "DeadlineExceededError",
+    "Event",
+    "Face",
+    "FaceState",
+    "FailedPreconditionError",
+    "FocalSet",
+    "InvalidArgumentError",
+    "Library",
+    "LibraryClient",
+    "LibrarySettings",
+    "MassFunction",
+    "Masses",
+    "NewPhoto",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "Person",
+    "Photo",
+    "Place",
+    "Ranking",
+    "Region",
+    "ResourceExhaustedError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "Upload",
+    "UploadState",
+    "WhosinError",
+    "connect",
+    "explain",
+    "name_of",
+]

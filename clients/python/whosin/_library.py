@@ -1,0 +1,63 @@
+"""One library."""
+
+from datetime import timedelta
+from typing import IO
+
+from google.protobuf.field_mask_pb2 import FieldMask
+
+from whosin import _arguments as arguments
+from whosin._faces import FaceCalls
+from whosin._people import PeopleCalls
+from whosin._photos import PhotoCalls
+from whosin.v1 import library_settings_pb2 as pb
+from whosin.v1.library_changes_pb2 import ListChangesRequest, ListChangesResponse
+
+
+class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls):
+    """One address book with its photos."""
+
+    def describe(self) -> pb.Library:
+        """Return the library's settings and counts."""
+        return self.api.GetLibrary(pb.GetLibraryRequest(library_id=self.id))
+
+    def configure(
+        self,
+        *,
+        keep_previews: bool | None = None,
+        enrolled_only: bool | None = None,
+        ignore_gender: bool | None = None,
+        face_lifetime: timedelta | None = None,
+    ) -> pb.Library:
+        """Change the settings that are given. A `face_lifetime` of zero keeps faces for ever."""
+        changes = arguments.given(
+            keep_previews=keep_previews,
+            enrolled_only=enrolled_only,
+            ignore_gender=ignore_gender,
+            face_lifetime=face_lifetime,
+        )
+        request = pb.UpdateLibraryRequest(
+            library_id=self.id,
+            settings=pb.LibrarySettings(**{name: v for name, v in changes.items() if v}),
+            update_mask=FieldMask(paths=changes),
+            request_id=arguments.new_id(),
+        )
+        return self.api.UpdateLibrary(request)
+
+    def settle(self) -> pb.Library:
+        """Wait until priors, groups, events and indexes reflect every earlier write."""
+        return self.api.SettleLibrary(pb.SettleLibraryRequest(library_id=self.id))
+
+    def list_changes(self, cursor: str = "") -> ListChangesResponse:
+        """Return the next changes after `cursor`, and the cursor to go on from."""
+        return self.api.ListChanges(
+            ListChangesRequest(library_id=self.id, cursor=cursor, page_size=arguments.PAGE_SIZE)
+        )
+
+    def export(self, archive: IO[bytes]) -> None:
+        """Write the whole library, biometric data included, as a ZIP file."""
+        for piece in self.api.ExportLibrary(pb.ExportLibraryRequest(library_id=self.id)):
+            archive.write(piece.chunk)
+
+    def delete(self) -> None:
+        """Erase the library and all that it holds, for good."""
+        self.api.DeleteLibrary(pb.DeleteLibraryRequest(library_id=self.id))

@@ -1,0 +1,49 @@
+"""A photo to add, with what the caller knows of it."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
+
+from whosin import _arguments as arguments
+from whosin._arguments import Image, StrategyName
+from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region
+
+
+@dataclass(frozen=True)
+class NewPhoto:
+    image: Image
+    _: KW_ONLY
+    photo_id: str = ""
+    """If empty, a hash of the file."""
+    title: str = ""
+    """If empty, the file's name."""
+    taken_at: datetime | str = ""
+    position: tuple[float, float] | None = None
+    """Latitude and longitude, in degrees."""
+    regions: Sequence[Region] = ()
+    """Faces already marked."""
+    mentions: Sequence[str] = ()
+    """The ids of people said to be in it, with no box."""
+    portrait_of: str = ""
+    """Makes it a reference photo of the person with this id."""
+    reuse_deleted_id: bool = False
+
+    def request(self, library_id: str, strategy: StrategyName | None) -> AddPhotoRequest:
+        return AddPhotoRequest(
+            library_id=library_id,
+            photo_id=self.photo_id,
+            image=arguments.image_bytes(self.image),
+            title=self.title or arguments.title_of(self.image),
+            taken_at=arguments.iso(self.taken_at),
+            position=arguments.position(self.position),
+            regions=self.regions,
+            mentioned_person_ids=self.mentions,
+            portrait_of=self.portrait_of,
+            ranking=arguments.ranking(strategy),
+            reuse_deleted_id=self.reuse_deleted_id,
+            request_id=arguments.new_id() if self.reuse_deleted_id else "",
+        )
+
+
+def as_new_photo(photo: Image | NewPhoto) -> NewPhoto:
+    return photo if isinstance(photo, NewPhoto) else NewPhoto(photo)

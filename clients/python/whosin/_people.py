@@ -1,0 +1,92 @@
+"""A library's address book."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from google.protobuf.field_mask_pb2 import FieldMask
+
+from whosin import _arguments as arguments
+from whosin._arguments import GenderName, new_id
+from whosin._base import LibraryCalls
+from whosin.v1 import library_people_pb2 as pb
+from whosin.v1.library_faces_pb2 import Action
+
+
+class PeopleCalls(LibraryCalls):
+    def create_person(
+        self,
+        name: str,
+        *,
+        person_id: str = "",
+        nicknames: Sequence[str] = (),
+        gender: GenderName = "unspecified",
+        birth_date: date | str = "",
+        reuse_deleted_id: bool = False,
+    ) -> pb.Person:
+        """Add someone to the address book. Two people may share a name."""
+        person = pb.Person(
+            id=person_id,
+            name=name,
+            nicknames=nicknames,
+            gender=arguments.gender(gender),
+            birth_date=arguments.iso(birth_date),
+        )
+        return self.api.CreatePerson(
+            pb.CreatePersonRequest(
+                library_id=self.id,
+                person=person,
+                reuse_deleted_id=reuse_deleted_id,
+                request_id=new_id(),
+            )
+        )
+
+    def get_person(self, person_id: str) -> pb.Person:
+        return self.api.GetPerson(pb.GetPersonRequest(library_id=self.id, person_id=person_id))
+
+    def list_people(self, *, name: str = "") -> Iterator[pb.Person]:
+        """Yield people by name; with `name`, only those who go by it."""
+        request = pb.ListPeopleRequest(library_id=self.id, name=name)
+        for page in arguments.pages(self.api.ListPeople, request):
+            yield from page.people
+
+    def update_person(
+        self,
+        person_id: str,
+        *,
+        name: str | None = None,
+        nicknames: Sequence[str] | None = None,
+        gender: GenderName | None = None,
+        birth_date: date | str | None = None,
+        opted_out: bool | None = None,
+    ) -> pb.Person:
+        """Change the details that are given. Opting out erases their faces' descriptors."""
+        changes = arguments.given(
+            name=name,
+            nicknames=nicknames,
+            gender=gender and arguments.gender(gender),
+            birth_date=arguments.iso(birth_date),
+            opted_out=opted_out,
+        )
+        return self.api.UpdatePerson(
+            pb.UpdatePersonRequest(
+                library_id=self.id,
+                person=pb.Person(id=person_id, **changes),
+                update_mask=FieldMask(paths=changes),
+                request_id=new_id(),
+            )
+        )
+
+    def merge_people(self, person_id: str, *, into: str) -> Action:
+        return self.api.MergePeople(
+            pb.MergePeopleRequest(
+                library_id=self.id, person_id=person_id, into_person_id=into, request_id=new_id()
+            )
+        )
+
+    def delete_person(self, person_id: str, *, keep_faces: bool = False) -> None:
+        """Erase a person for good, and unless `keep_faces`, their faces' crops and descriptors."""
+        self.api.DeletePerson(
+            pb.DeletePersonRequest(
+                library_id=self.id, person_id=person_id, keep_faces=keep_faces, request_id=new_id()
+            )
+        )

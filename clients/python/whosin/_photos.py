@@ -1,0 +1,167 @@
+"""A library's photos."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+
+from google.protobuf.field_mask_pb2 import FieldMask
+
+from whosin import _arguments as arguments
+from whosin._arguments import Image, StrategyName, new_id
+from whosin._base import LibraryCalls
+from whosin._new_photo import NewPhoto, as_new_photo
+from whosin.errors import WhosinError, error_for
+from whosin.v1 import library_photos_pb2 as pb
+
+
+class PhotoCalls(LibraryCalls):
+    def add_photo(
+        self, photo: Image | NewPhoto, *, strategy: StrategyName | None = "adaptive"
+    ) -> pb.Photo:
+        """Store a photo and rank its faces; with no `strategy`, only store it."""
+        new = as_new_photo(photo)
+        with arguments.naming(new.image):
+            return self.api.AddPhoto(new.request(self.id, strategy))
+
+    def add_portrait(self, person_id: str, image: Image) -> pb.Photo:
+        """Show the library what someone looks like."""
+        return self.add_photo(NewPhoto(image, portrait_of=person_id), strategy=None)
+
+    def add_photos(self, photos: Iterable[Image | NewPhoto]) -> Iterator[pb.Photo | WhosinError]:
+        """Store photos in parallel, unranked. Yield each in order, or the error that it met."""
+        # Each photo read so far: None once it is sent, or the error that kept it from being sent.
+        awaited = deque[WhosinError | None]()
+        broken: list[Exception] = []
+
+        def requests() -> Iterator[pb.AddPhotosRequest]:
+            try:
+                for photo in photos:
+                    try:
+                        request = as_new_photo(photo).request(self.id, None)
+                    except WhosinError as error:
+                        awaited.append(error)
+                    else:
+                        awaited.append(None)
+                        yield pb.AddPhotosRequest(photo=request)
+            except Exception as error:  # noqa: BLE001 - gRPC would swallow it; raised below
+                broken.append(error)
+
+        for response in self.api.AddPhotos(requests()):
+            yield from iter(awaited.popleft, None)
+            failure = response.failure
+            failed = response.HasField("failure")
+            yield (
+                error_for(failure.code, failure.message, failure.reason)
+                if failed
+                else response.photo
+            )
+        yield from filter(None, awaited)
+        if broken:
+            raise broken[0]
+
+    def queue_photo(self, photo: Image | NewPhoto) -> pb.Upload:
+        """Return as soon as the photo is safe on the server's disk; poll it with `get_upload`."""
+        new = as_new_photo(photo)
+        with arguments.naming(new.image):
+            return self.api.QueuePhoto(pb.QueuePhotoRequest(photo=new.request(self.id, None)))
+
+    def get_upload(self, photo_id: str) -> pb.Upload:
+        return self.api.GetUpload(pb.GetUploadRequest(library_id=self.id, photo_id=photo_id))
+
+    def identify(
+        self,
+        image: Image,
+        *,
+        taken_at: datetime | str = "",
+        position: tuple[float, float] | None = None,
+        mentions: Sequence[str] = (),
+        strategy: StrategyName = "adaptive",
+    ) -> pb.Photo:
+        """Rank a photo's faces, and store nothing."""
+        with arguments.naming(image):
+            request = pb.IdentifyPhotoRequest(
+                library_id=self.id,
+                image=arguments.image_bytes(image),
+                taken_at=arguments.iso(taken_at),
+                position=arguments.position(position),
+                mentioned_person_ids=mentions,
+                ranking=arguments.ranking(strategy),
+            )
+            return self.api.IdentifyPhoto(request)
+
+    def get_photo(self, photo_id: str, *, strategy: StrategyName | None = "adaptive") -> pb.Photo:
+        ranking = arguments.ranking(strategy)
+        return self.api.GetPhoto(
+            pb.GetPhotoRequest(library_id=self.id, photo_id=photo_id, ranking=ranking)
+        )
+
+    def list_photos(
+        self,
+        *,
+        people: Sequence[str] = (),
+        min_probability: float = 0,
+        taken_from: date | str = "",
+        taken_before: date | str = "",
+        event_id: str = "",
+        place_id: str = "",
+        strategy: StrategyName | None = None,
+    ) -> Iterator[pb.Photo]:
+        """Yield the photos that show all of `people`, newest first; a `strategy` ranks them."""
+        request = pb.ListPhotosRequest(
+            library_id=self.id,
+            person_ids=people,
+            min_probability=min_probability,
+            taken_from=arguments.iso(taken_from),
+            taken_before=arguments.iso(taken_before),
+            event_id=event_id,
+            place_id=place_id,
+            ranking=arguments.ranking(strategy),
+        )
+        for page in arguments.pages(self.api.ListPhotos, request):
+            yield from page.photos
+
+    def update_photo(
+        self,
+        photo_id: str,
+        *,
+        image: Image | None = None,
+        title: str | None = None,
+        taken_at: datetime | str | None = None,
+        position: tuple[float, float] | None = None,
+        mentions: Sequence[str] | None = None,
+    ) -> pb.Photo:
+        """Change what is given. A time of "" or a position of (0, 0) restores the file's own."""
+        with arguments.naming(image or b""):
+            changes = arguments.given(
+                image=image and arguments.image_bytes(image),
+                title=title,
+                taken_at=arguments.iso(taken_at),
+                position=arguments.position(position),
+                mentioned_person_ids=mentions,
+            )
+            request = pb.UpdatePhotoRequest(
+                library_id=self.id,
+                photo_id=photo_id,
+                update_mask=FieldMask(paths=changes),
+                request_id=new_id(),
+                **changes,
+            )
+            return self.api.UpdatePhoto(request)
+
+    def delete_photo(self, photo_id: str) -> None:
+        """Erase a photo and its faces for good."""
+        self.api.DeletePhoto(
+            pb.DeletePhotoRequest(library_id=self.id, photo_id=photo_id, request_id=new_id())
+        )
+
+    def get_preview(self, photo_id: str) -> bytes:
+        """Return the JPEG that a library with `keep_previews` holds of a photo."""
+        return self.api.GetPicture(pb.GetPictureRequest(library_id=self.id, photo_id=photo_id)).jpeg
+
+    def list_events(self) -> Iterator[pb.Event]:
+        for page in arguments.pages(self.api.ListEvents, pb.ListEventsRequest(library_id=self.id)):
+            yield from page.events
+
+    def list_places(self) -> Iterator[pb.Place]:
+        for page in arguments.pages(self.api.ListPlaces, pb.ListPlacesRequest(library_id=self.id)):
+            yield from page.places

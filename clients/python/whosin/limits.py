@@ -1,0 +1,5 @@
+"""The sizes that clients and servers agree on."""
+
+MAX_PHOTO_BYTES = 128 * 2**20
+MAX_MESSAGE_BYTES = 2 * MAX_PHOTO_BYTES
+"""Room for the largest photo, and for the crops of the most faces that one may hold."""
