@@ -64,6 +64,8 @@ class Statements:
     non_faces: frozenset[str] = frozenset()
     mentions: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Photo id to the people said to be in it, with no box."""
+    pins: Mapping[str, str] = field(default_factory=dict)
+    """Face id to the group that a person put it in."""
     use_gender: bool = True
 
 

@@ -1,0 +1,55 @@
+"""People as they are stored."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.evidence_pb2 import Gender
+from whosin.v1.library_people_pb2 import Person
+from whosin_server.library import checks, erasure, feed
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.storage.schema import faces, people
+from whosin_server.library.storage.scope import Record, Scope
+
+DETAILS = ("name", "nicknames", "gender", "birth_date", "opted_out")
+
+
+def checked_details(person: Person, fields: Iterable[str] = DETAILS) -> dict[str, Any]:
+    wanted = set(fields)
+    checks.at_most(person.nicknames, checks.MAX_NICKNAMES, "person.nicknames")
+    checks.choice(person.gender, Gender.DESCRIPTOR, "person.gender")
+    details = {
+        "name": checks.name(person.name, "person.name") if "name" in wanted else "",
+        "nicknames": [checks.name(text, "person.nicknames") for text in person.nicknames],
+        "gender": person.gender,
+        "birth_date": checks.day(person.birth_date, "person.birth_date"),
+        "opted_out": person.opted_out,
+    }
+    return {field: details[field] for field in wanted}
+
+
+def details_of(person: Record) -> dict[str, Any]:
+    return {field: getattr(person, field) for field in DETAILS}
+
+
+def require(scope: Scope, person_ids: Iterable[str]) -> None:
+    wanted = set(person_ids)
+    if missing := wanted - {person.id for person in scope.rows_among(people, "id", wanted)}:
+        raise scope.not_found("person", min(missing))
+
+
+def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
+    row = {**details, "id": person_id, "folded_name": checks.folded_name(details["name"])}
+    scope.delete(people, people.c.id == person_id)
+    scope.insert(people, [row])
+    feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)
+
+
+def remove(scope: Scope, person_id: str) -> None:
+    """Remove a person of whom nothing is said any more."""
+    scope.delete(people, people.c.id == person_id)
+    suggested = scope.rows(faces, faces.c.person_id == person_id)
+    scope.update_each(faces, {face.id: erasure.UNNAMED for face in suggested})
+    feed.announce_moved(scope, suggested)
+    Tombstone.of(scope, "person", person_id).place()
+    feed.announce(scope, kinds.CHANGE_KIND_PERSON_DELETED, person_id=person_id)

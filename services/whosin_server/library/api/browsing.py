@@ -1,0 +1,107 @@
+"""Finding photos by person, date, event and place."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import func, union
+
+from whosin.errors import InvalidArgumentError
+from whosin.v1 import library_photos_pb2 as pb
+from whosin_server.library import address_book, checks, records, views
+from whosin_server.library.api import Methods
+from whosin_server.library.statements import Kind
+from whosin_server.library.storage import paging
+from whosin_server.library.storage.schema import UNDATED, faces, photos, statements
+from whosin_server.library.storage.scope import Condition, Scope
+from whosin_server.library.suggestions import options_from
+
+
+class BrowsingMethods(Methods):
+    def list_photos(self, request: pb.ListPhotosRequest) -> pb.ListPhotosResponse:
+        with self._database.read(request.library_id) as scope:
+            query = scope.query(photos).where(*_conditions(scope, request))
+            order = [photos.c.wall_clock, photos.c.id]
+            rows, token = paging.page(scope.connection, query, order, request, descending=True)
+            shown = views.photos_of(scope, rows)
+        if request.HasField("ranking") and not request.ranking.skip:
+            snapshot = self._core.snapshots.current(request.library_id)
+            views.rank_photos(shown, self._core.suggester, snapshot, options_from(request.ranking))
+        return pb.ListPhotosResponse(photos=shown, next_page_token=token)
+
+    def list_events(self, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
+        with self._database.read(request.library_id) as scope:
+            events = (
+                scope.query(
+                    photos,
+                    photos.c.event_id.label("id"),
+                    func.min(photos.c.wall_clock).label("first"),
+                    func.max(photos.c.wall_clock).label("last"),
+                    func.count().label("size"),
+                    func.min(photos.c.id).label("cover"),
+                )
+                .where(photos.c.event_id != "", photos.c.wall_clock > UNDATED)
+                .group_by(photos.c.event_id)
+                .subquery()
+            )
+            order = [events.c.first, events.c.id]
+            rows, token = paging.page(
+                scope.connection, events.select(), order, request, descending=True
+            )
+        shown = [
+            pb.Event(
+                id=event.id,
+                first_taken_at=records.wall_time(event.first),
+                last_taken_at=records.wall_time(event.last),
+                photo_count=event.size,
+                cover_photo_id=event.cover,
+            )
+            for event in rows
+        ]
+        return pb.ListEventsResponse(events=shown, next_page_token=token)
+
+    def list_places(self, request: pb.ListPlacesRequest) -> pb.ListPlacesResponse:
+        with self._database.read(request.library_id) as scope:
+            columns = (func.count().label("size"), func.min(photos.c.id).label("cover"))
+            places = (
+                scope.query(photos, photos.c.place_id.label("id"), *columns)
+                .where(photos.c.place_id != "")
+                .group_by(photos.c.place_id)
+                .subquery()
+            )
+            order = [places.c.size, places.c.id]
+            rows, token = paging.page(
+                scope.connection, places.select(), order, request, descending=True
+            )
+            covers = scope.rows_among(photos, "id", [place.cover for place in rows])
+        positions = {photo.id: records.position_of(photo) for photo in covers}
+        shown = [
+            pb.Place(
+                id=place.id,
+                position=views.position_message(positions[place.cover]),
+                photo_count=place.size,
+                cover_photo_id=place.cover,
+            )
+            for place in rows
+        ]
+        return pb.ListPlacesResponse(places=shown, next_page_token=token)
+
+
+def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Condition]:
+    checks.at_most(request.person_ids, checks.MAX_PEOPLE_IN_SEARCH, "person_ids")
+    if not 0 <= request.min_probability <= 1:
+        raise InvalidArgumentError("min_probability must lie between 0 and 1")
+    address_book.require(scope, request.person_ids)
+    for person_id in request.person_ids:
+        is_likely = faces.c.probability >= request.min_probability
+        seen = scope.query(faces, faces.c.photo_id).filter_by(person_id=person_id).where(is_likely)
+        mentioned = scope.query(statements, statements.c.photo_id).filter_by(
+            kind=Kind.MENTION, subject=person_id
+        )
+        yield photos.c.id.in_(union(seen, mentioned))
+    if start := checks.moment(request.taken_from, "taken_from"):
+        yield photos.c.wall_clock >= records.wall_clock(start)
+    if end := checks.moment(request.taken_before, "taken_before"):
+        yield (photos.c.wall_clock > UNDATED) & (photos.c.wall_clock < records.wall_clock(end))
+    if request.event_id:
+        yield photos.c.event_id == request.event_id
+    if request.place_id:
+        yield photos.c.place_id == request.place_id

@@ -1,0 +1,173 @@
+"""Libraries, their settings and their change feed."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import Connection, select
+
+from whosin.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
+from whosin.v1 import library_settings_pb2 as pb
+from whosin.v1.library_changes_pb2 import (
+    CHANGE_KIND_LIBRARY_STORED,
+    Change,
+    ListChangesRequest,
+    ListChangesResponse,
+)
+from whosin_server.library import archive, checks, erasure, feed
+from whosin_server.library.api import Methods
+from whosin_server.library.storage import paging, retries
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.storage.schema import (
+    changes,
+    faces,
+    libraries,
+    people,
+    photos,
+    previews,
+    uploads,
+)
+from whosin_server.library.storage.scope import Scope
+from whosin_server.library.uploads import WAITING
+
+_SWITCHES = ("keep_previews", "enrolled_only", "ignore_gender")
+_CHUNK_BYTES = 2**20
+
+
+class LibraryMethods(Methods):
+    def create_library(self, request: pb.CreateLibraryRequest) -> pb.Library:
+        settings = _columns(request.settings)
+        with self._database.writing() as connection:
+            this = libraries.c.id == request.library_id
+            existing = connection.execute(select(libraries).where(this)).first()
+            if existing is None:
+                _create(connection, request.library_id, settings, request.reuse_deleted_id)
+            elif any(getattr(existing, name) != value for name, value in settings.items()):
+                raise AlreadyExistsError(f"library {existing.id!r} exists, with other settings")
+        return self._library(request.library_id)
+
+    def get_library(self, request: pb.GetLibraryRequest) -> pb.Library:
+        return self._library(request.library_id)
+
+    def list_libraries(self, request: pb.ListLibrariesRequest) -> pb.ListLibrariesResponse:
+        model = self._core.analyser.describers()
+        with self._database.reading() as connection:
+            rows, token = paging.page(connection, select(libraries), [libraries.c.id], request)
+            shown = [_view(Scope(connection, row), model) for row in rows]
+        return pb.ListLibrariesResponse(libraries=shown, next_page_token=token)
+
+    def update_library(self, request: pb.UpdateLibraryRequest) -> pb.Library:
+        settings = _columns(request.settings)
+        fields = checks.fields_to_update(request.settings, request.update_mask, settings)
+        with self._database.write(request.library_id) as scope:
+            if fields and not retries.is_repeat(scope, request, request.request_id):
+                scope.update_library(**{field: settings[field] for field in fields})
+                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
+            if not scope.library.keep_previews:
+                scope.delete(previews)
+                scope.has_erased = True
+        if fields & {"enrolled_only", "face_lifetime"}:
+            self._core.settler.settle(request.library_id)  # which erases what may not be kept
+        return self._library(request.library_id)
+
+    def delete_library(self, request: pb.DeleteLibraryRequest) -> Empty:
+        library_id = request.library_id
+        try:
+            with self._database.write(library_id) as scope:
+                erasure.delete_library(scope)
+        except NotFoundError:
+            with self._database.reading() as connection:
+                if not Tombstone(connection, library_id, "library", library_id).exists():
+                    raise
+        self._core.snapshots.purge(library_id)
+        return Empty()
+
+    def settle_library(self, request: pb.SettleLibraryRequest) -> pb.Library:
+        self._core.settler.settle(request.library_id)
+        return self._library(request.library_id)
+
+    def export_library(
+        self, request: pb.ExportLibraryRequest
+    ) -> Iterator[pb.ExportLibraryResponse]:
+        # Spooled, so that a slow reader holds no transaction open.
+        with tempfile.TemporaryFile() as file:
+            with self._database.read(request.library_id) as scope:
+                archive.write(scope, file)
+            file.seek(0)
+            for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
+                yield pb.ExportLibraryResponse(chunk=chunk)
+
+    def import_library(self, requests: Iterator[pb.ImportLibraryRequest]) -> pb.Library:
+        first = next(requests, pb.ImportLibraryRequest())
+        with tempfile.TemporaryFile() as file:
+            file.writelines(request.chunk for request in chain([first], requests))
+            with archive.Reader(file) as reader, self._database.writing() as connection:
+                taken = select(libraries.c.id).where(libraries.c.id == first.library_id)
+                if connection.scalar(taken):
+                    raise AlreadyExistsError(f"library {first.library_id!r} exists")
+                scope = _create(
+                    connection, first.library_id, reader.library, first.reuse_deleted_id
+                )
+                reader.fill(scope)
+        return self._library(first.library_id)
+
+    def list_changes(self, request: ListChangesRequest) -> ListChangesResponse:
+        order = changes.c.sequence
+        query = select(changes).order_by(order).limit(paging.page_limit(request.page_size))
+        if request.library_id:
+            query = query.where(changes.c.library_id == request.library_id)
+        if request.cursor:
+            query = query.where(order > paging.read_token(request.cursor, [order])[0])
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        fields = Change.DESCRIPTOR.fields_by_name
+        return ListChangesResponse(
+            changes=[Change(**{field: getattr(row, field) for field in fields}) for row in rows],
+            cursor=paging.make_token([rows[-1].sequence]) if rows else request.cursor,
+        )
+
+    def _library(self, library_id: str) -> pb.Library:
+        model = self._core.analyser.describers()
+        with self._database.read(library_id) as scope:
+            return _view(scope, model)
+
+
+def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
+    lifetime = None
+    if settings.HasField("face_lifetime"):
+        lifetime = settings.face_lifetime.ToNanoseconds() / 1e9
+        if lifetime <= 0:
+            raise InvalidArgumentError("settings.face_lifetime must be above zero, or absent")
+    return {**{name: getattr(settings, name) for name in _SWITCHES}, "face_lifetime": lifetime}
+
+
+def _create(connection: Connection, library_id: str, values: dict[str, Any], reuse: bool) -> Scope:
+    checks.identifier(library_id, "library_id")
+    Tombstone(connection, library_id, "library", library_id).clear_or_refuse(reuse=reuse)
+    row = {**values, "id": library_id, "epoch": uuid.uuid4().hex}
+    scope = Scope(
+        connection, connection.execute(libraries.insert().returning(libraries), row).one()
+    )
+    feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
+    return scope
+
+
+def _view(scope: Scope, model: str) -> pb.Library:
+    library, queued = scope.library, scope.count(uploads, WAITING)
+    settings = pb.LibrarySettings(**{name: getattr(library, name) for name in _SWITCHES})
+    if library.face_lifetime is not None:
+        settings.face_lifetime.FromNanoseconds(round(library.face_lifetime * 1e9))
+    return pb.Library(
+        id=library.id,
+        settings=settings,
+        photo_count=scope.count(photos),
+        face_count=scope.count(faces),
+        person_count=scope.count(people),
+        queued_count=queued,
+        settled=library.settled_revision == library.revision and not queued,
+        model=model,
+    )

@@ -1,0 +1,165 @@
+"""The address book."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import func
+
+from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
+from whosin.v1 import library_people_pb2 as pb
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED, Action
+from whosin_server.library import address_book, checks, erasure, statements, undo
+from whosin_server.library.api import Methods
+from whosin_server.library.statements import Amendment, Kind
+from whosin_server.library.storage import paging, retries
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.storage.schema import faces, people, photos
+from whosin_server.library.storage.scope import Record, Scope
+
+
+class PeopleMethods(Methods):
+    def create_person(self, request: pb.CreatePersonRequest) -> pb.Person:
+        details = address_book.checked_details(request.person)
+        made_up = retries.request_hash(request)[:32] if request.request_id else uuid.uuid4().hex
+        person_id = checks.identifier(request.person.id or made_up, "person.id")
+        with self._database.write(request.library_id) as scope:
+            is_repeat = retries.is_repeat(scope, request, request.request_id)
+            existing = scope.find(people, id=person_id)
+            if existing is None:
+                tombstone = Tombstone.of(scope, "person", person_id)
+                tombstone.clear_or_refuse(reuse=request.reuse_deleted_id and not is_repeat)
+                address_book.put(scope, person_id, details)
+            elif not is_repeat and address_book.details_of(existing) != details:
+                raise AlreadyExistsError(f"person {person_id!r} exists, with other details")
+            return _person(scope, person_id)
+
+    def get_person(self, request: pb.GetPersonRequest) -> pb.Person:
+        with self._database.read(request.library_id) as scope:
+            return _person(scope, request.person_id)
+
+    def list_people(self, request: pb.ListPeopleRequest) -> pb.ListPeopleResponse:
+        with self._database.read(request.library_id) as scope:
+            query = scope.query(people)
+            if request.name:
+                query = query.where(people.c.id.in_(_called(scope, request.name)))
+            order = [people.c.folded_name, people.c.id]
+            rows, token = paging.page(scope.connection, query, order, request)
+            return pb.ListPeopleResponse(people=_views(scope, rows), next_page_token=token)
+
+    def update_person(self, request: pb.UpdatePersonRequest) -> pb.Person:
+        person_id = request.person.id
+        fields = checks.fields_to_update(request.person, request.update_mask, address_book.DETAILS)
+        details = address_book.checked_details(request.person, fields)
+        if details.get("opted_out"):
+            self._core.settler.settle(request.library_id)  # to know every face suggested as them
+        with self._database.write(request.library_id) as scope:
+            before = scope.get(people, "person", person_id)
+            if not retries.is_repeat(scope, request, request.request_id):
+                address_book.put(scope, person_id, address_book.details_of(before) | details)
+                if details.get("opted_out"):
+                    _erase_likeness(scope, person_id)
+                if fields - {"opted_out"}:
+                    undo.record(scope, "update_person", Amendment(), people_before=[before])
+            person = _person(scope, person_id)
+        self._core.snapshots.purge(request.library_id)
+        return person
+
+    def merge_people(self, request: pb.MergePeopleRequest) -> Action:
+        if request.person_id == request.into_person_id:
+            raise InvalidArgumentError("person_id and into_person_id are the same person")
+        with self._database.write(request.library_id) as scope:
+            return retries.once(
+                scope, request, request.request_id, Action, lambda: _merge(scope, request)
+            )
+
+    def delete_person(self, request: pb.DeletePersonRequest) -> Empty:
+        if not request.keep_faces:
+            self._core.settler.settle(request.library_id)  # to know every face suggested as them
+        with self._database.write(request.library_id) as scope:
+            is_gone = Tombstone.of(scope, "person", request.person_id).exists()
+            if is_gone or retries.is_repeat(scope, request, request.request_id):
+                return Empty()
+            person = scope.get(people, "person", request.person_id)
+            if not request.keep_faces:
+                _erase_likeness(scope, person.id)
+            statements.amend(scope, remove=statements.about_person(scope, person.id))
+            address_book.remove(scope, person.id)
+            undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
+            scope.update_library(erased_revision=scope.revision)
+            scope.has_erased = True
+        self._core.snapshots.purge(request.library_id)
+        return Empty()
+
+
+def _erase_likeness(scope: Scope, person_id: str) -> None:
+    """Erase the faces labelled or suggested as a person, and their reference photos."""
+    theirs = scope.rows(faces, faces.c.person_id == person_id)
+    erasure.erase_faces(scope, theirs)
+    labelled_in = {face.photo_id for face in theirs if face.state == FACE_STATE_LABELLED}
+    for photo in scope.rows_among(photos, "id", labelled_in):
+        said = statements.about_photos(scope, [photo.id])
+        if photo.is_reference and {s.subject for s in said if s.kind == Kind.PERSON} == {person_id}:
+            erasure.delete_photo(scope, photo.id)
+
+
+def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
+    goes = scope.get(people, "person", request.person_id)
+    stays = scope.get(people, "person", request.into_person_id)
+    if goes.opted_out != stays.opted_out:
+        raise FailedPreconditionError(
+            "only one of the two has opted out; make that the same for both first"
+        )
+    theirs = statements.about_person(scope, goes.id)
+    # Where a face is one of the two and not the other, the label stands.
+    labels = {s.face_id for s in statements.about_person(scope, stays.id) if s.kind == Kind.PERSON}
+    moved = [s._replace(subject=stays.id) for s in theirs if s.face_id not in labels]
+    amendment = statements.amend(scope, add=moved, remove=theirs)
+    address_book.put(scope, stays.id, _merged_details(goes, stays))
+    address_book.remove(scope, goes.id)
+    return undo.record(scope, "merge_people", amendment, people_before=[goes, stays])
+
+
+def _merged_details(goes: Record, stays: Record) -> dict[str, Any]:
+    names = {
+        checks.folded_name(name): name for name in (*stays.nicknames, goes.name, *goes.nicknames)
+    }
+    names.pop(stays.folded_name, None)
+    return address_book.details_of(stays) | {
+        "nicknames": list(names.values())[: checks.MAX_NICKNAMES],
+        "gender": stays.gender or goes.gender,
+        "birth_date": stays.birth_date or goes.birth_date,
+    }
+
+
+def _called(scope: Scope, name: str) -> list[str]:
+    wanted = checks.folded_name(name)
+    return [
+        person.id
+        for person in scope.rows(people)
+        if wanted == person.folded_name or wanted in map(checks.folded_name, person.nicknames)
+    ]
+
+
+def _person(scope: Scope, person_id: str) -> pb.Person:
+    return _views(scope, [scope.get(people, "person", person_id)])[0]
+
+
+def _views(scope: Scope, rows: Sequence[Record]) -> list[pb.Person]:
+    key = faces.c["person_id", "state"]
+    cover = func.min(faces.c.id).filter(~faces.c.erased)
+    query = scope.query(faces, *key, func.count(), cover).group_by(*key)
+    found = scope.run(query.where(faces.c.person_id.in_([person.id for person in rows])))
+    counts = {(person_id, state): count for person_id, state, count, _ in found}
+    covers = {(person_id, state): face_id for person_id, state, _, face_id in found}
+    return [
+        pb.Person(
+            id=person.id,
+            **address_book.details_of(person),
+            labelled_count=counts.get((person.id, FACE_STATE_LABELLED), 0),
+            suggested_count=counts.get((person.id, FACE_STATE_SUGGESTED), 0),
+            cover_face_id=covers.get((person.id, FACE_STATE_LABELLED)) or "",
+        )
+        for person in rows
+    ]

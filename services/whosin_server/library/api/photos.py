@@ -1,0 +1,102 @@
+"""Adding, reading, changing and deleting photos."""
+
+from collections.abc import Iterator
+
+from google.protobuf.empty_pb2 import Empty
+
+from whosin.errors import NotFoundError, WhosinError
+from whosin.v1 import library_photos_pb2 as pb
+from whosin.v1.library_faces_pb2 import Face, RankingOptions
+from whosin_server.failures import as_whosin_error
+from whosin_server.library import address_book, checks, erasure, intake, uploads, views
+from whosin_server.library.api import Methods
+from whosin_server.library.storage import crops, retries, schema
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.suggestions import options_from, with_photo
+from whosin_server.streams import parallel_map
+
+
+class PhotoMethods(Methods):
+    def add_photo(self, request: pb.AddPhotoRequest) -> pb.Photo:
+        options_from(request.ranking)  # refused before anything is stored
+        return self._photo(request.library_id, self._core.intake.add(request), request.ranking)
+
+    def add_photos(self, requests: Iterator[pb.AddPhotosRequest]) -> Iterator[pb.AddPhotosResponse]:
+        def add(request: pb.AddPhotosRequest) -> pb.AddPhotosResponse:
+            try:
+                with as_whosin_error():
+                    return pb.AddPhotosResponse(photo=self.add_photo(request.photo))
+            except WhosinError as error:
+                return pb.AddPhotosResponse(failure=uploads.failure_of(error))
+
+        # One more than are analysed at once, so that storing overlaps with analysing.
+        return parallel_map(add, requests, self._core.parallelism + 1)
+
+    def queue_photo(self, request: pb.QueuePhotoRequest) -> pb.Upload:
+        return self._core.uploads.put(request.photo)
+
+    def get_upload(self, request: pb.GetUploadRequest) -> pb.Upload:
+        with self._database.read(request.library_id) as scope:
+            return uploads.state_of(scope, request.photo_id)
+
+    def identify_photo(self, request: pb.IdentifyPhotoRequest) -> pb.Photo:
+        options = options_from(request.ranking)
+        taken_at = checks.moment(request.taken_at, "taken_at")
+        position = checks.position(request.position)
+        with self._database.read(request.library_id) as scope:
+            address_book.require(scope, request.mentioned_person_ids)
+        analysis = self._core.analyser.analyse(request.image)
+        photo = intake.unstored_photo(analysis, taken_at, position)
+        shown = pb.Photo(
+            id=photo.id,
+            width=analysis.width,
+            height=analysis.height,
+            taken_at=taken_at or analysis.taken_at,
+            position=views.position_message(photo.position),
+            faces=[Face(id=f.id, box=f.box, model=analysis.describers) for f in photo.faces],
+            mentioned_person_ids=request.mentioned_person_ids,
+            model=analysis.model,
+            sha256=analysis.sha256,
+        )
+        snapshot = self._core.snapshots.current(request.library_id)
+        snapshot = with_photo(snapshot, photo, request.mentioned_person_ids)
+        views.rank_photos([shown], self._core.suggester, snapshot, options)
+        shown.ClearField("id")
+        return shown
+
+    def get_photo(self, request: pb.GetPhotoRequest) -> pb.Photo:
+        return self._photo(request.library_id, request.photo_id, request.ranking)
+
+    def update_photo(self, request: pb.UpdatePhotoRequest) -> pb.Photo:
+        options_from(request.ranking)  # refused before anything is stored
+        self._core.intake.update(request)
+        return self._photo(request.library_id, request.photo_id, request.ranking)
+
+    def delete_photo(self, request: pb.DeletePhotoRequest) -> Empty:
+        photo_id = request.photo_id
+        with self._database.write(request.library_id) as scope:
+            if not Tombstone.of(scope, "photo", photo_id).exists():
+                uploads.state_of(scope, photo_id)  # raises unless it is stored or queued
+            if not retries.is_repeat(scope, request, request.request_id):
+                erasure.delete_photo(scope, photo_id)
+        self._core.snapshots.purge(request.library_id)
+        return Empty()
+
+    def get_picture(self, request: pb.GetPictureRequest) -> pb.Picture:
+        with self._database.read(request.library_id) as scope:
+            if crop := scope.find(schema.crops, face_id=request.face_id):
+                return pb.Picture(jpeg=crops.face_jpeg(crop.face))
+            if preview := scope.find(schema.previews, photo_id=request.photo_id):
+                return pb.Picture(jpeg=preview.jpeg)
+        raise NotFoundError(
+            f"the library keeps no picture of {request.face_id or request.photo_id!r}",
+            reason="PICTURE_NOT_FOUND",
+        )
+
+    def _photo(self, library_id: str, photo_id: str, ranking: RankingOptions) -> pb.Photo:
+        with self._database.read(library_id) as scope:
+            shown = views.photos_of(scope, [scope.get(schema.photos, "photo", photo_id)])
+        if not ranking.skip:
+            snapshot = self._core.snapshots.current(library_id)
+            views.rank_photos(shown, self._core.suggester, snapshot, options_from(ranking))
+        return shown[0]

@@ -1,0 +1,110 @@
+"""A whole library as one ZIP file: a manifest, and a file of JSON lines for each table."""
+
+import base64
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import IO, Any, Self
+
+from sqlalchemy import LargeBinary, Table
+from sqlalchemy.exc import IntegrityError
+
+from whosin.errors import InvalidArgumentError
+from whosin_server.library.storage import schema
+from whosin_server.library.storage.scope import Record, Scope
+from whosin_server.limits import MAX_PHOTO_BYTES
+
+FORMAT_VERSION = 1
+
+_MANIFEST = "library.json"
+_TABLES = [
+    table
+    for table in schema.metadata.sorted_tables
+    if "library_id" in table.c and table.info.get("archived", True)
+]
+_MAX_LINE_BYTES = 2 * MAX_PHOTO_BYTES
+_MAX_EXPANSION = 1000
+_ROWS_IN_BATCH = 200
+
+
+def write(scope: Scope, file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        manifest = {"format": FORMAT_VERSION, "library": _encoded(scope.library)}
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        for table in _TABLES:
+            query = scope.query(table).execution_options(yield_per=_ROWS_IN_BATCH)
+            with archive.open(f"{table.name}.jsonl", "w", force_zip64=True) as lines:
+                for row in scope.connection.execute(query):
+                    lines.write(json.dumps(_encoded(row)).encode() + b"\n")
+
+
+class Reader:
+    def __init__(self, file: IO[bytes]) -> None:
+        with _as_bad_archive():
+            self._archive = zipfile.ZipFile(file)
+            members = self._archive.infolist()
+            if sum(m.file_size for m in members) > _MAX_EXPANSION * file.seek(0, 2):
+                raise ValueError("it unpacks to far more than a library would")
+            manifest = next(self._lines(_MANIFEST))
+            if manifest["format"] != FORMAT_VERSION:
+                raise ValueError(f"its format is {manifest['format']!r:.20}, from a newer Whosin")
+            self.library = _decoded(schema.libraries, manifest["library"])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._archive.close()
+
+    def fill(self, scope: Scope) -> None:
+        with _as_bad_archive():
+            for table in _TABLES:
+                rows = (_decoded(table, line) for line in self._lines(f"{table.name}.jsonl"))
+                while batch := list(islice(rows, _ROWS_IN_BATCH)):
+                    scope.insert(table, batch)
+
+    def _lines(self, name: str) -> Iterator[Any]:
+        with self._archive.open(name) as lines:
+            yield from map(json.loads, iter(partial(lines.readline, _MAX_LINE_BYTES), b""))
+
+
+def _encoded(row: Record) -> dict[str, Any]:
+    return {
+        name: base64.b64encode(value).decode() if isinstance(value, bytes) else value
+        for name, value in row._asdict().items()
+        if name != "library_id"
+    }
+
+
+def _decoded(table: Table, line: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        column.name: base64.b64decode(value) if is_binary and value is not None else value
+        for column in table.c
+        if column.name != "library_id"
+        for value, is_binary in [(line[column.name], isinstance(column.type, LargeBinary))]
+    }
+
+
+@contextmanager
+def _as_bad_archive() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError as error:
+        raise InvalidArgumentError(
+            "the archive's tables contradict each other", reason="BAD_ARCHIVE"
+        ) from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        TypeError,
+        ValueError,
+        StopIteration,
+    ) as error:
+        raise InvalidArgumentError(
+            f"this is not a whole Whosin library archive: {error}", reason="BAD_ARCHIVE"
+        ) from error

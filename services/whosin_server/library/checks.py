@@ -1,0 +1,109 @@
+"""Checking and tidying what callers send."""
+
+import unicodedata
+from collections.abc import Collection, Sized
+from datetime import date, datetime
+
+from google.protobuf.descriptor import EnumDescriptor
+from google.protobuf.field_mask_pb2 import FieldMask
+from google.protobuf.message import Message
+
+from whosin.errors import InvalidArgumentError
+from whosin.v1.photo_pb2 import Box, Position
+
+MAX_ID_LENGTH = 256
+MAX_NAME_LENGTH = 256
+MAX_TITLE_LENGTH = 4096
+MAX_NICKNAMES = 32
+MAX_PEOPLE_IN_SEARCH = 32
+MAX_FACES_IN_LABEL = 10_000
+MAX_CANDIDATES = 100
+
+
+def at_most(items: Sized, limit: int, field: str, unit: str = "items") -> None:
+    if len(items) > limit:
+        raise InvalidArgumentError(
+            f"{field} has {len(items):,} {unit}, and the limit is {limit:,}", reason="TOO_LARGE"
+        )
+
+
+def identifier(text: str, field: str) -> str:
+    at_most(text, MAX_ID_LENGTH, field, "characters")
+    if not text:
+        raise InvalidArgumentError(f"{field} is empty")
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise InvalidArgumentError(f"{field} holds a control character: {text!r}")
+    return text
+
+
+def name(text: str, field: str) -> str:
+    at_most(text, MAX_NAME_LENGTH, field, "characters")
+    return identifier(tidy_name(text), field)
+
+
+def tidy_name(text: str) -> str:
+    # Byte order marks and zero-width spaces come along with pasted names, unseen.
+    visible = text.replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def folded_name(text: str) -> str:
+    """Return the form in which names that differ only in case, spacing or Unicode form agree."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tidy_name(text)).casefold())
+
+
+def title(text: str) -> str:
+    at_most(text, MAX_TITLE_LENGTH, "title", "characters")
+    if "\0" in text:
+        raise InvalidArgumentError("title holds a NUL character")
+    return text
+
+
+def moment(text: str, field: str) -> str:
+    try:
+        return text and datetime.fromisoformat(text.strip()).isoformat()
+    except ValueError:
+        raise InvalidArgumentError(
+            f"{field} is {text[:64]!r}, not ISO 8601 such as 2024-06-30T18:05:00+02:00"
+        ) from None
+
+
+def day(text: str, field: str) -> str:
+    try:
+        return text and date.fromisoformat(text.strip()).isoformat()
+    except ValueError:
+        raise InvalidArgumentError(
+            f"{field} is {text[:64]!r}, not a date such as 2024-06-30"
+        ) from None
+
+
+def position(given: Position) -> tuple[float, float] | None:
+    """Return latitude and longitude. 0, 0 is what devices write when they have no fix."""
+    if not (abs(given.latitude) <= 90 and abs(given.longitude) <= 180):
+        raise InvalidArgumentError(
+            f"position is {given.latitude}, {given.longitude}; latitude runs from -90 to 90 "
+            "and longitude from -180 to 180"
+        )
+    return (given.latitude, given.longitude) if given.latitude or given.longitude else None
+
+
+def box(given: Box, field: str) -> Box:
+    has_size = 0 < given.width <= 2 and 0 < given.height <= 2
+    if not (has_size and -given.width < given.x < 1 and -given.height < given.y < 1):
+        raise InvalidArgumentError(
+            f"{field} must have a size and lie on the photo, in fractions of its width and height"
+        )
+    return given
+
+
+def choice(value: int, enum: EnumDescriptor, field: str) -> None:
+    if value not in enum.values_by_number:
+        raise InvalidArgumentError(f"{field} is {value}, which is no {enum.name}")
+
+
+def fields_to_update(message: Message, mask: FieldMask, updatable: Collection[str]) -> set[str]:
+    if unknown := sorted(set(mask.paths).difference(updatable)):
+        raise InvalidArgumentError(
+            f"update_mask names {unknown[0][:64]!r}; it may name {', '.join(updatable)}"
+        )
+    return set(mask.paths) or {field.name for field, _ in message.ListFields()} & set(updatable)

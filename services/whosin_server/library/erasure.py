@@ -1,0 +1,86 @@
+"""Removing biometric data for good."""
+
+import time
+from collections.abc import Iterable
+
+from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.library_faces_pb2 import (
+    FACE_STATE_DOUBTFUL,
+    FACE_STATE_SUGGESTED,
+    FACE_STATE_UNNAMED,
+)
+from whosin_server.library import feed
+from whosin_server.library.storage import schema
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.storage.schema import faces, photos
+from whosin_server.library.storage.scope import Record, Scope
+
+UNNAMED = {"state": FACE_STATE_UNNAMED, "person_id": "", "probability": 0.0}
+"""The index of a face of which nothing is said or suggested."""
+
+
+def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
+    """Remove crops and descriptors. The box stays, so that re-adding the photo revives nothing."""
+    kept = [face for face in rows if not face.erased]
+    if not kept:
+        return
+    for table in (schema.descriptors, schema.crops):
+        scope.delete_among(table, "face_id", [face.id for face in kept])
+    scope.update_each(faces, {face.id: {"erased": True, "group_id": ""} for face in kept})
+    guessed = [face for face in kept if face.state in (FACE_STATE_SUGGESTED, FACE_STATE_DOUBTFUL)]
+    scope.update_each(faces, {face.id: UNNAMED for face in guessed})
+    scope.update_each(photos, {face.photo_id: {"revision": scope.revision} for face in kept})
+    feed.announce_moved(scope, kept)
+    scope.has_erased = True
+
+
+def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
+    for face in rows:
+        for table in (schema.statements, schema.action_statements, schema.changes):
+            scope.delete(table, table.c.photo_id == face.photo_id, table.c.face_id == face.id)
+        scope.delete(faces, faces.c.id == face.id)
+        scope.update(photos, photos.c.id == face.photo_id, revision=scope.revision)
+        scope.has_erased = True
+
+
+def delete_photo(scope: Scope, photo_id: str) -> None:
+    scope.delete(photos, photos.c.id == photo_id)
+    for table in (schema.uploads, schema.changes):
+        scope.delete(table, table.c.photo_id == photo_id)
+    tombstone = Tombstone.of(scope, "photo", photo_id)
+    tombstone.remove()
+    tombstone.place()
+    scope.update_library(erased_revision=scope.revision)
+    feed.announce(scope, kinds.CHANGE_KIND_PHOTO_DELETED, photo_id=photo_id)
+    scope.has_erased = True
+
+
+def delete_library(scope: Scope) -> None:
+    libraries = schema.libraries
+    scope.connection.execute(libraries.delete().where(libraries.c.id == scope.library_id))
+    scope.delete(schema.changes)
+    scope.delete(schema.tombstones)
+    Tombstone.of(scope, "library", scope.library_id).place()
+    feed.announce(scope, kinds.CHANGE_KIND_LIBRARY_DELETED)
+    scope.has_erased = True
+
+
+def expired(scope: Scope) -> tuple[list[Record], list[str]]:
+    """Return the faces, and the photos with previews, that are past the library's face lifetime."""
+    if scope.library.face_lifetime is None:
+        return [], []
+    cutoff = time.time() - scope.library.face_lifetime
+    old = scope.query(photos, photos.c.id).where(photos.c.added_at < cutoff)
+    previewed = schema.previews.c.photo_id
+    with_preview = scope.run(scope.query(schema.previews, previewed).where(previewed.in_(old)))
+    return (
+        list(scope.rows(faces, ~faces.c.erased, faces.c.photo_id.in_(old))),
+        [row.photo_id for row in with_preview],
+    )
+
+
+def erase_expired(scope: Scope) -> None:
+    old_faces, old_previews = expired(scope)
+    erase_faces(scope, old_faces)
+    scope.delete_among(schema.previews, "photo_id", old_previews)
+    scope.has_erased |= bool(old_previews)

@@ -1,0 +1,37 @@
+"""Reading single rows as the things that they stand for."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from whosin.v1.photo_pb2 import Box
+from whosin_server.library.storage.schema import UNDATED
+from whosin_server.library.storage.scope import Record
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+def box_of(face: Record) -> Box:
+    return Box(x=face.x, y=face.y, width=face.width, height=face.height)
+
+
+def taken_at_of(photo: Record) -> str:
+    return str(photo.given_taken_at or photo.file_taken_at)
+
+
+def position_of(photo: Record) -> tuple[float, float] | None:
+    position: Sequence[float] | None = photo.given_position or photo.file_position
+    return (position[0], position[1]) if position else None
+
+
+def parse_moment(text: str) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def wall_clock(taken_at: str) -> float:
+    """Return the seconds since 1970 that the local clock showed, whatever its zone."""
+    moment = parse_moment(taken_at)
+    return UNDATED if moment is None else (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
+
+
+def wall_time(wall_clock: float) -> str:
+    return (_EPOCH + timedelta(seconds=wall_clock)).isoformat()

@@ -1,0 +1,56 @@
+"""Telling which of a photo's new faces are its old ones, after its pixels changed."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from whosin.v1.photo_pb2 import Box
+from whosin.v1.recognition_pb2 import CompareFacesRequest, FaceDescriptor
+from whosin_server.arrays import Doubles, to_pairs
+from whosin_server.library.analysis import FoundFace
+from whosin_server.workers import Recognition
+
+# Both are natural logarithms of odds. A face in the same spot is the same face unless it clearly
+# looks otherwise; one that moved, as after cropping, must be recognised.
+_SAME_SPOT_WEIGHT = 6.0
+_WEIGHT_TO_MATCH = 3.0
+_SAME_SPOT_OVERLAP = 0.4
+
+
+def overlaps(first: Sequence[Box], second: Sequence[Box]) -> Doubles:
+    """Return the intersection over union of each pair of boxes."""
+    a, b = (
+        np.array([(box.x, box.y, box.width, box.height) for box in boxes]).reshape(-1, 2, 2)
+        for boxes in (first, second)
+    )
+    start = np.maximum(a[:, None, 0], b[None, :, 0])
+    end = np.minimum(a.sum(1)[:, None], b.sum(1)[None])
+    shared = (end - start).clip(0).prod(2)
+    return np.asarray(shared / (a[:, 1].prod(1)[:, None] + b[:, 1].prod(1) - shared))
+
+
+def rematch(
+    recognition: Recognition,
+    old_boxes: Sequence[Box],
+    old_looks: Mapping[int, FaceDescriptor],
+    new: Sequence[FoundFace],
+) -> dict[int, int]:
+    """Map the index of each new face that was there before to its old index."""
+    overlap = overlaps(old_boxes, [face.detected.box for face in new])
+    # The overlap itself breaks ties between copies of one face.
+    weights = _SAME_SPOT_WEIGHT * (overlap > _SAME_SPOT_OVERLAP) + overlap
+    if old_looks and new:
+        old_indices, new_indices = np.indices((len(old_looks), len(new))).reshape(2, -1)
+        request = CompareFacesRequest(
+            faces=[*old_looks.values(), *(face.look for face in new)],
+            pairs=to_pairs(old_indices, new_indices + len(old_looks)),
+        )
+        log_ratios = np.array(recognition.compare_faces(request).log_ratios)
+        weights[list(old_looks)] += log_ratios.reshape(len(old_looks), len(new))
+
+    matches: dict[int, int] = {}
+    while weights.size and weights.max() > _WEIGHT_TO_MATCH:
+        old_index, new_index = divmod(int(weights.argmax()), len(new))
+        matches[new_index] = old_index
+        weights[old_index, :] = weights[:, new_index] = -np.inf
+    return matches

@@ -1,0 +1,11 @@
+"""The library service, as protos/whosin/v1/library.proto describes it."""
+
+from whosin_server.library.api.browsing import BrowsingMethods
+from whosin_server.library.api.faces import FaceMethods
+from whosin_server.library.api.libraries import LibraryMethods
+from whosin_server.library.api.people import PeopleMethods
+from whosin_server.library.api.photos import PhotoMethods
+
+
+class LibraryServicer(LibraryMethods, PeopleMethods, PhotoMethods, BrowsingMethods, FaceMethods):
+    pass

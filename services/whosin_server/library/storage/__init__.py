@@ -1,0 +1,1 @@
+"""The tables, and transactions that cannot leave their library."""

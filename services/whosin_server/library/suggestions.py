@@ -1,0 +1,72 @@
+"""Rankings as callers get them: made from the labels as they are now, and with names."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from whosin.errors import InvalidArgumentError
+from whosin.v1 import library_faces_pb2 as states
+from whosin.v1 import ranking_pb2 as kinds
+from whosin.v1.library_faces_pb2 import RankingOptions
+from whosin.v1.ranking_pb2 import Candidate, Ranking
+from whosin_server.library import checks, erasure
+from whosin_server.library.album import Album, Photo, Photos
+from whosin_server.library.ranking import Options, Ranker
+from whosin_server.library.snapshots import Snapshot
+
+
+def options_from(given: RankingOptions) -> Options:
+    if given.max_candidates > checks.MAX_CANDIDATES:
+        raise InvalidArgumentError(f"ranking.max_candidates is over {checks.MAX_CANDIDATES}")
+    options = Options(strategy=given.strategy, without=frozenset(given.without))
+    return replace(options, max_candidates=given.max_candidates or options.max_candidates)
+
+
+def suggestion_in(ranking: Ranking) -> dict[str, object]:
+    """Return the state, person and probability that a ranking gives a face with no verdict."""
+    best = ranking.candidates[0]
+    if best.kind == kinds.CANDIDATE_KIND_PERSON:
+        state = states.FACE_STATE_SUGGESTED
+        return {"state": state, "person_id": best.person_id, "probability": best.probability}
+    if best.kind == kinds.CANDIDATE_KIND_NOT_A_FACE:
+        return {**erasure.UNNAMED, "state": states.FACE_STATE_DOUBTFUL}
+    return dict(erasure.UNNAMED)
+
+
+def with_photo(snapshot: Snapshot, photo: Photo, mentions: Collection[str] = ()) -> Snapshot:
+    """Return a library as it would be with one more photo, which is not stored."""
+    said = snapshot.album.statements
+    mentioned = frozenset(said.people.keys() & mentions)
+    album = Album(
+        Photos({**snapshot.album.photos.by_id, photo.id: photo}),
+        replace(said, mentions={**said.mentions, photo.id: mentioned}) if mentioned else said,
+    )
+    return replace(snapshot, album=album)
+
+
+class Suggester:
+    def __init__(self, ranker: Ranker) -> None:
+        self._ranker = ranker
+
+    def rank(
+        self, snapshot: Snapshot, photo_ids: Iterable[str], options: Options
+    ) -> Mapping[str, Ranking]:
+        # A photo may have been deleted since the caller read its id.
+        present = [photo_id for photo_id in photo_ids if photo_id in snapshot.album.photos.by_id]
+        rankings = self._ranker.rank(snapshot.album, snapshot.priors, present, options)
+        for ranking in rankings.values():
+            _name(ranking.candidates, snapshot)
+        return rankings
+
+    def rank_names(
+        self, snapshot: Snapshot, photo_id: str, options: Options
+    ) -> Sequence[Candidate]:
+        if photo_id not in snapshot.album.photos.by_id:
+            return []
+        ranking = self._ranker.rank_names(snapshot.album, snapshot.priors, photo_id, options)
+        _name(ranking.candidates, snapshot)
+        return ranking.candidates
+
+
+def _name(candidates: Iterable[Candidate], snapshot: Snapshot) -> None:
+    for candidate in candidates:
+        candidate.name = snapshot.names.get(candidate.person_id, "")
