@@ -1,0 +1,89 @@
+"""Putting the services together: each is built here, or called where it already runs."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from whosin import Client
+from whosin_server.library.core import Core
+from whosin_server.library.servicer import LibraryServicer
+from whosin_server.library.storage.database import Database
+from whosin_server.rpc.services import WORKERS, Service, as_servicer
+from whosin_server.workers import Workers
+
+_WORKER_TIMEOUT_SECONDS = 120
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Setup:
+    models: Path | None = None
+    """The folder of model files; if None, they come from the hub."""
+    recogniser: Path | None = None
+    """An operator's own manifest, in place of SFace."""
+    addresses: Mapping[Service, str] = field(default_factory=dict)
+    """The workers that run elsewhere."""
+    parallelism: int = field(default_factory=available_cores)
+
+
+def build_worker(service: Service, setup: Setup) -> Any:
+    """Import and load a worker. Each process pays only for the services that it hosts."""
+    from whosin_server.models import ModelStore
+
+    threadpool_limits(1)  # calls run side by side, so each gets one thread
+    match service:
+        case Service.DETECTION:
+            from whosin_server.detection.servicer import DetectionServicer
+
+            return DetectionServicer(ModelStore(setup.models))
+        case Service.RECOGNITION:
+            from whosin_server.recognition.servicer import RecognitionServicer
+
+            return RecognitionServicer(ModelStore(setup.models), setup.recogniser)
+        case Service.CLOTHING:
+            from whosin_server.clothing.servicer import ClothingServicer
+
+            return ClothingServicer()
+        case _:
+            from whosin_server.fusion.servicer import FusionServicer
+
+            return FusionServicer()
+
+
+def reach_workers(setup: Setup, cleanup: ExitStack) -> Workers:
+    def reach(service: Service) -> Any:
+        if service not in setup.addresses:
+            return build_worker(service, setup)
+        from whosin._channel import Channel
+
+        channel = Channel(setup.addresses[service], timeout=_WORKER_TIMEOUT_SECONDS)
+        cleanup.callback(channel.close)
+        return as_servicer(channel.methods(service.descriptor))
+
+    return Workers(**{service.value: reach(service) for service in WORKERS})
+
+
+def build_core(setup: Setup, data: Path | None, cleanup: ExitStack) -> Core:
+    """Build the library on the database in `data`; with none, in memory."""
+    workers = reach_workers(setup, cleanup)
+    database = Database.open(data) if data else Database.in_memory()
+    cleanup.callback(database.close)
+    return Core(database, workers, setup.parallelism)
+
+
+def embedded_client(setup: Setup, data: Path | None = None) -> Client:
+    """Return the SDK's client on a library service inside this process, with no gRPC between.
+
+    Nothing runs in the background: call `settle` after writing.
+    """
+    with ExitStack() as cleanup:
+        methods = Service.LIBRARY.methods_of(LibraryServicer(build_core(setup, data, cleanup)))
+        return Client(methods, cleanup.pop_all().close)

@@ -1,0 +1,67 @@
+"""Identified photos, as JSON lines and as text."""
+
+import json
+from pathlib import Path
+
+from whosin import Candidate, Face, Photo, WhosinError, explain, name_of
+from whosin.v1.ranking_pb2 import CandidateKind
+
+_RUNNER_UP_PROBABILITY = 0.1
+
+
+def json_line(path: Path, result: Photo | WhosinError) -> str:
+    line: dict[str, object] = {"file": str(path)}
+    if isinstance(result, WhosinError):
+        return json.dumps({**line, "error": f"{path}: {result}", "reason": result.reason})
+    if result.taken_at:
+        line["taken_at"] = result.taken_at
+    if result.HasField("position"):
+        line |= {"latitude": result.position.latitude, "longitude": result.position.longitude}
+    line["faces"] = list(map(_face, result.faces))
+    if result.context_candidates:
+        line["context_candidates"] = list(map(_candidate, result.context_candidates))
+    return json.dumps({**line, "model": result.model})
+
+
+def text(path: Path, photo: Photo) -> str:
+    lines = [f"  {_verdict(face)}" for face in photo.faces]
+    return "\n".join([str(path), *(lines or ["  no faces"])])
+
+
+def _verdict(face: Face) -> str:
+    best, *others = face.ranking.candidates
+    runners_up = [
+        f"; or {name_of(other)}, {_percent(other)}"
+        for other in others
+        if other.probability >= _RUNNER_UP_PROBABILITY
+    ]
+    return f"{name_of(best):<24} {_percent(best):>4}  {explain(best)}{''.join(runners_up)}"
+
+
+def _percent(candidate: Candidate) -> str:
+    """Only a label is certain, so a guess is never rounded up to 100 %."""
+    is_label = any(effect.source == "user" for effect in candidate.sources)
+    return f"{candidate.probability if is_label else min(candidate.probability, 0.99):.0%}"
+
+
+def _face(face: Face) -> dict[str, object]:
+    return {
+        "id": face.id,
+        "box": {side: round(getattr(face.box, side), 5) for side in ("x", "y", "width", "height")},
+        "candidates": list(map(_candidate, face.ranking.candidates)),
+        "conflict": face.ranking.conflict,
+        **({"group": face.group_id} if face.group_id else {}),
+    }
+
+
+def _candidate(candidate: Candidate) -> dict[str, object]:
+    return {
+        "name": candidate.name or None,
+        "kind": CandidateKind.Name(candidate.kind).removeprefix("CANDIDATE_KIND_").lower(),
+        "probability": candidate.probability,
+        "belief": candidate.belief,
+        "plausibility": candidate.plausibility,
+        "reason": explain(candidate),
+        "sources": {effect.source: round(effect.weight, 3) for effect in candidate.sources},
+        "witnesses": {witness.face_id: round(witness.weight, 3) for witness in candidate.witnesses},
+    }

@@ -1,0 +1,1 @@
+"""Photos and names as people keep them on disk."""

@@ -1,0 +1,1 @@
+"""Hosting the services over gRPC, and calling them there."""
