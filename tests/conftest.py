@@ -4,6 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import whosin
+from tests.scenes import ANN, BETH, photo_of
+from whosin_server.assembly import Setup
+from whosin_server.rpc.services import Service
+from whosin_server.serving import serving
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
@@ -13,7 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def models():
     """The folder that `make test-models` fills."""
-    return Path(os.environ.get("WHOSIN_MODELS", ROOT / ".cache" / "models"))
+    return Path(os.environ.get("WHOSIN_MODELS", ROOT / ".cache" / "models")).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +29,38 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """The folder in which `server` keeps its database."""
+    return tmp_path_factory.mktemp("data")
+
+
+@pytest.fixture(scope="session")
+def server(models, data):
+    with serving([Service.LIBRARY], Setup(models), data=data, host="127.0.0.1", port=0) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with whosin.connect(server) as connected:
+        yield connected
+
+
+@pytest.fixture
+def library(client):
+    """An empty library on a real server."""
+    created = client.create_library(os.urandom(8).hex())
+    yield created
+    created.delete()
+
+
+@pytest.fixture
+def family(library):
+    """A library that knows "ann" and "beth" from one portrait each."""
+    for person_id, head in (("ann", ANN), ("beth", BETH)):
+        library.create_person(person_id.title(), person_id=person_id)
+        library.add_portrait(person_id, photo_of(head, shot=99))
+    return library
