@@ -14,7 +14,7 @@ from whosin.v1.clothing_pb2 import DescribeClothesRequest, DescribeClothesRespon
 from whosin.v1.detection_pb2 import DetectedFace
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, DescribeFacesResponse
 from whosin_server.clothing.servicer import ClothingServicer
-from whosin_server.fitting.albums import Truth, detect_album, detector
+from whosin_server.fitting.albums import Truth, detect_album, detect_files, detector, largest
 from whosin_server.fusion.servicer import FusionServicer
 from whosin_server.library.album import Album, Face, Person, Photo, Photos, Statements
 from whosin_server.models import ModelStore
@@ -29,7 +29,14 @@ class KnownLibrary:
     album: Album
     truths: Mapping[str, Truth]
     """By face id, for the faces that the truth file lists."""
-    missed: Sequence[Truth]
+    missed: Mapping[str, Sequence[Truth]]
+    """By photo id, the listed faces that were not detected."""
+    scored: Sequence[str]
+    """The ids of the photos to score, in the order of their names."""
+
+    def name_of(self, truth: Truth) -> str:
+        """Return the right answer, which is empty unless the person is in the address book."""
+        return truth.name if truth.name in self.album.statements.people else ""
 
     def with_statements(self, statements: Statements) -> "KnownLibrary":
         return replace(self, album=replace(self.album, statements=statements))
@@ -59,7 +66,7 @@ def load_library(folder: Path, work: Path, models: Path) -> KnownLibrary:
     faces = _describe(found, local_workers(models), saved)
 
     photos = {face_id: Photo(face_id, (faces[face_id],), is_reference=True) for face_id in labels}
-    truths = {}
+    truths: dict[str, Truth] = {}
     for photo in detected.photos:
         name, response, position = photo.path.name, photo.found, photo.found.position
         own = tuple(faces[f"{name}#{index}"] for index in range(len(response.faces)))
@@ -71,8 +78,19 @@ def load_library(folder: Path, work: Path, models: Path) -> KnownLibrary:
         )
         truths |= {face.id: truth for face, truth in zip(own, photo.truths, strict=True) if truth}
     statements = Statements({name: Person(name) for name in labels.values()}, labels)
-    missed = [truth for photo in detected.photos for truth in photo.missed]
-    return KnownLibrary(Album(Photos(photos), statements), truths, missed)
+    missed = {photo.path.name: photo.missed for photo in detected.photos}
+    return KnownLibrary(Album(Photos(photos), statements), truths, missed, list(missed))
+
+
+def load_bystanders(shared: Path, work: Path, models: Path, split: str) -> dict[str, Face]:
+    """Return one portrait of each person in a split of the heads that albums are composed from."""
+    people = sorted(path for path in (shared / "data" / "heads-lfw").iterdir() if path.is_dir())
+    paths = [min(person.glob("*.jpg")) for person in people[split == "fit" :: 2]]
+    name = f"{split}-portraits"
+    responses = detect_files(paths, name, work, models)
+    found = {path.parent.name: largest(each) for path, each in responses.items() if each.faces}
+    saved = work / "descriptors" / responses[paths[0]].model / name
+    return _describe(found, local_workers(models), saved)
 
 
 def _describe(found: Mapping[str, DetectedFace], workers: Workers, saved: Path) -> dict[str, Face]:

@@ -1,6 +1,7 @@
 """The stages of fusion: a face's own evidence, its neighbours', and its rivals' in the photo."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,13 +9,15 @@ from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE
 from whosin_server.arrays import Doubles
 from whosin_server.belief import MassFunctions, conflict, conjoin, measure
 from whosin_server.evidence import UNKNOWN_MAN, UNKNOWN_WOMAN
-from whosin_server.fusion import adaptive, paper
+from whosin_server.fusion.adaptive import AdaptiveJudge
 from whosin_server.fusion.constants import FITTED, Constants
-from whosin_server.fusion.inquiry import POPULARITY, UNIQUENESS, Inquiry
+from whosin_server.fusion.inquiry import FACE, POPULARITY, UNIQUENESS, Inquiry
+from whosin_server.fusion.paper import PaperJudge
 from whosin_server.fusion.testimony import Hearing, coarsen, hear
 from whosin_server.fusion.uniqueness import assign_firsts, contest_rivals
 
 ROUNDS = 3
+_LOG_RANGE = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +86,17 @@ class Case:
         return beliefs
 
     def _hear(self, beliefs: Doubles) -> Hearing:
+        return self._judge.hear(hear(self._inquiry.links, beliefs, len(self._inquiry)))
+
+    @cached_property
+    def _judge(self) -> AdaptiveJudge | PaperJudge:
         inquiry = self._inquiry
-        testimony = hear(inquiry.links, beliefs, len(inquiry))
-        if inquiry.strategy == STRATEGY_ADAPTIVE:
-            return adaptive.weigh_testimony(inquiry, testimony, self._base_rates, self._constants)
-        return paper.weigh_testimony(inquiry, testimony, self._constants)
+        if inquiry.strategy != STRATEGY_ADAPTIVE:
+            return PaperJudge(inquiry, self._constants)
+        contour = self._contours.get(FACE, np.zeros((len(inquiry), inquiry.size)))
+        contour = contour.clip(min=-_LOG_RANGE)
+        likeness = (contour - contour[:, [UNKNOWN_MAN]]).clip(-_LOG_RANGE, _LOG_RANGE)
+        return AdaptiveJudge(inquiry, self._base_rates, likeness, self._constants.adaptive)
 
     def _derive(self, hearing: Hearing | None) -> dict[str, Doubles]:
         """Return the log ratios of the sources that other faces make."""

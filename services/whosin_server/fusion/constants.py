@@ -1,6 +1,10 @@
 """The numbers that `whosin_server.fitting.fusion` fits."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
+
+CONSTANTS_FILE = Path(__file__).with_name("constants.json")
 
 
 @dataclass(frozen=True)
@@ -12,9 +16,37 @@ class Threshold:
 
 
 @dataclass(frozen=True)
+class Adaptive:
+    look_offset: float
+    look_slope: float
+    look_clarity: float
+    look_power: float
+    stranger_power: float
+    references_inside: float
+    references_outside: float
+    references_offset: float
+    window_offset: float
+    window_clarity: float
+    window_power: float
+    fading: float
+    clothes_slope: float
+
+
+@dataclass(frozen=True)
 class Constants:
-    contest: Threshold = Threshold(0.05, 20.0)
-    reinforce: Threshold = Threshold(0.7, 15.0)
+    adaptive: Adaptive
+    contest: Threshold
+    """On the intersection of histograms, as is the next."""
+    reinforce: Threshold
 
 
-FITTED = Constants()
+def read_constants(path: Path) -> Constants:
+    saved = json.loads(path.read_bytes())
+    return Constants(
+        Adaptive(**saved["adaptive"]),
+        Threshold(**saved["contest"]),
+        Threshold(**saved["reinforce"]),
+    )
+
+
+FITTED = read_constants(CONSTANTS_FILE)

@@ -12,6 +12,7 @@ from whosin_server.arrays import Bools, Doubles, Indices, from_pairs
 from whosin_server.belief import MassFunctions, discount
 from whosin_server.evidence import FIRST_PERSON, from_messages
 
+FACE = "face"
 POPULARITY = "popularity"
 UNIQUENESS = "uniqueness"
 RECURRENCE = "recurrence"
@@ -53,6 +54,7 @@ class Inquiry:
     sources: Mapping[str, MassFunctions]
     links: Links
     weights: Mapping[str, float]
+    population: int
 
     def __len__(self) -> int:
         return len(self.photos)
@@ -101,6 +103,7 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
         sources=sources,
         links=_read_links(message.links, count, len(sightings)),
         weights=dict(message.weights),
+        population=message.population or len(sightings),
     )
 
 

@@ -44,8 +44,13 @@ class Inquiry(google.protobuf.message.Message):
     SOURCES_FIELD_NUMBER: builtins.int
     LINKS_FIELD_NUMBER: builtins.int
     WEIGHTS_FIELD_NUMBER: builtins.int
+    POPULATION_FIELD_NUMBER: builtins.int
     strategy: whosin.v1.ranking_pb2.Strategy.ValueType
     """How the faces bear on each other."""
+    population: builtins.int
+    """How many faces were searched for look-alikes: the more, the likelier a chance resemblance. If 0,
+    the faces and witnesses given here.
+    """
     @property
     def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The address book; the i-th person is hypothesis 3 + i."""
@@ -90,9 +95,10 @@ class Inquiry(google.protobuf.message.Message):
         sources: collections.abc.Iterable[global___Source] | None = ...,
         links: global___Links | None = ...,
         weights: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        population: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["links", b"links", "prior", b"prior"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["faces", b"faces", "links", b"links", "person_ids", b"person_ids", "prior", b"prior", "sources", b"sources", "strategy", b"strategy", "weights", b"weights", "witnesses", b"witnesses"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["faces", b"faces", "links", b"links", "person_ids", b"person_ids", "population", b"population", "prior", b"prior", "sources", b"sources", "strategy", b"strategy", "weights", b"weights", "witnesses", b"witnesses"]) -> None: ...
 
 global___Inquiry = Inquiry
 
@@ -142,7 +148,9 @@ class Source(google.protobuf.message.Message):
     FACES_FIELD_NUMBER: builtins.int
     DISCOUNT_FIELD_NUMBER: builtins.int
     name: builtins.str
-    """Unique in the inquiry; candidates give their reasons under it."""
+    """Unique in the inquiry; candidates give their reasons under it. The adaptive strategy takes a
+    source named "face" to be likeness to references, and pools it with likeness to neighbours.
+    """
     discount: builtins.float
     """How unreliable the source is, from 0 to 1: this share of its mass moves to the whole frame."""
     @property

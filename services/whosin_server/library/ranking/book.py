@@ -1,4 +1,4 @@
-"""The address book as a frame of hypotheses, and the faces that show what each person looks like."""
+"""The address book as a frame of hypotheses, with the faces that show each person's look."""
 
 from collections import defaultdict
 from dataclasses import replace

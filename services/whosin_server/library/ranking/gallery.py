@@ -1,4 +1,4 @@
-"""A library's faces in one order that depends on neither arrival nor ids, with what is known of each."""
+"""A library's faces in one order, which depends on neither arrival nor ids."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -28,16 +28,10 @@ class Indexes:
             book = self._books[statements] = Book(self.gallery, statements)
         return book
 
-    def scenes(self, photos: Photos) -> Scenes:
-        self._scenes = self._scenes or Scenes(photos)
-        return self._scenes
-
     def surroundings(self, photos: Photos, priors: Priors) -> Surroundings:
         if (found := self._surroundings.get(priors)) is None:
-            found = Surroundings(
-                photos, self.scenes(photos), priors.beliefs, len(priors.people), {}
-            )
-            self._surroundings[priors] = found
+            self._scenes = self._scenes or Scenes(photos)
+            found = self._surroundings[priors] = Surroundings(photos, self._scenes, priors)
         return found
 
     def neighbourhood(self, workers: Workers, rows: Indices) -> Neighbourhood:

@@ -1,22 +1,24 @@
 """Putting the question to the fusion service: which faces, with what evidence and neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from whosin.v1.fusion_pb2 import Inquiry, SettleFacesRequest, Sighting
 from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE, STRATEGY_UNSPECIFIED
-from whosin_server.arrays import Indices
+from whosin_server.arrays import Doubles, Indices
 from whosin_server.belief import MassFunctions
-from whosin_server.evidence import NOT_A_FACE, to_messages
-from whosin_server.library.album import Album
+from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, to_messages
+from whosin_server.library.album import Album, Face, Photo
+from whosin_server.library.context.estimators import MAX_COMPANY
 from whosin_server.library.ranking import sources
 from whosin_server.library.ranking.gallery import BLOCK
 from whosin_server.library.ranking.indexes import Indexes
+from whosin_server.library.ranking.neighbours import SEARCHED_FACES
 from whosin_server.library.ranking.options import Options
 from whosin_server.library.ranking.priors import Belief, Priors
 from whosin_server.library.ranking.recall import Recall, read_belief, write_belief
-from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES, context_sources
+from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES, Company, company_of
 from whosin_server.workers import Workers
 
 _MAX_CELLS = 150_000
@@ -58,6 +60,25 @@ class Inquirer:
             self._add_context(rows, inquiry)
         self._weigh(inquiry)
 
+    def inquire_about_names(self, photo: Photo, inquiry: Inquiry) -> None:
+        """Fill in `inquiry` with one more person in `photo`, of whom only the context is known."""
+        book = self.book
+        company = self._company(photo.faces, book.mentioned(photo.id))
+        tables = self._consult([(photo, company)], ["popularity", *CONTEXT_SOURCES])
+        prior = np.exp(tables.pop("popularity", np.zeros((1, book.size))))
+        prior[:, :FIRST_PERSON] = 0
+        absent = {h: p for h, p in company.items() if "uniqueness" not in self._without}
+        prior[0, list(absent)] *= 1 - np.array(list(absent.values()))
+        prior[0, [] if "birth" in self._without else book.unborn(photo)] = 0
+        prior[0, UNKNOWN_MAN] = not prior.any()
+
+        inquiry.strategy = STRATEGY_FACE
+        inquiry.person_ids.extend(book.people)
+        inquiry.faces.add()
+        inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior))[0])
+        for name, table in tables.items():
+            inquiry.sources.extend(sources.from_log_ratios(name, [0], table))
+
     def settle(self, rows: Indices) -> dict[str, Belief]:
         request = SettleFacesRequest()
         self.inquire(rows, request.inquiry, with_context=False)
@@ -87,6 +108,7 @@ class Inquirer:
     def _add_neighbours(self, rows: Indices, inquiry: Inquiry) -> None:
         neighbourhood = self._indexes.neighbourhood(self._workers, rows)
         inquiry.links.CopyFrom(neighbourhood.links)
+        inquiry.population = min(len(self.gallery), SEARCHED_FACES)
         inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
         members = np.concatenate([rows, neighbourhood.witnesses])
         sightings = [*inquiry.faces, *inquiry.witnesses]
@@ -120,23 +142,36 @@ class Inquirer:
         return (list(hypotheses), [1 / len(hypotheses)] * len(hypotheses)) if hypotheses else None
 
     def _add_context(self, rows: Indices, inquiry: Inquiry) -> None:
-        names = [name for name in CONTEXT_SOURCES if name not in self._without]
-        if names and self._priors.people:
-            gallery = self.gallery
-            faces = {
-                place: (gallery.photos[gallery.photo_of[row]], gallery.faces[row].id)
-                for place, row in self._open(rows).items()
-            }
-            surroundings = self._indexes.surroundings(self._photos, self._priors)
-            hypotheses = self._recall.hypotheses
-            inquiry.sources.extend(
-                context_sources(surroundings, faces, hypotheses, self.book.size, names)
-            )
+        gallery, open_rows = self.gallery, self._open(rows)
+        questions = []
+        for row in open_rows.values():
+            photo = gallery.photos[gallery.photo_of[row]]
+            others = [face for face in photo.faces if face is not gallery.faces[row]]
+            questions.append((photo, self._company(others)))
+        for name, table in self._consult(questions, CONTEXT_SOURCES).items():
+            inquiry.sources.extend(sources.from_log_ratios(name, list(open_rows), table))
+
+    def _company(self, faces: Sequence[Face], mentioned: Sequence[int] = ()) -> Company:
+        """In a crowd, who else is there says little, and would cost the square of its size."""
+        faces = faces if len(faces) <= MAX_COMPANY else ()
+        beliefs = (self._stated_belief(f.id) or self._recall.belief(f.id) for f in faces)
+        return company_of(beliefs, mentioned)
+
+    def _consult(
+        self, questions: Sequence[tuple[Photo, Company]], names: Sequence[str]
+    ) -> dict[str, Doubles]:
+        names = [name for name in names if name not in self._without]
+        if not names or not self._priors.people:
+            return {}
+        surroundings = self._indexes.surroundings(self._photos, self._priors)
+        return surroundings.log_ratios(questions, names, self._recall.hypotheses, self.book.size)
 
     def _weigh(self, inquiry: Inquiry) -> None:
-        weights = _CONTEXT_WEIGHTS | dict(self._priors.weights) | dict.fromkeys(self._without, 0.0)
-        present = _DERIVED.union(source.name for source in inquiry.sources)
-        inquiry.weights.update({name: weights[name] for name in present & weights.keys()})
+        for name in _DERIVED.union(source.name for source in inquiry.sources):
+            weight = 0.0 if name in self._without else 1.0
+            if self._is_adaptive:
+                weight *= self._priors.weights.get(name, 1.0) * _CONTEXT_WEIGHTS.get(name, 1.0)
+            inquiry.weights[name] = weight
 
     def _open(self, rows: Indices) -> dict[int, int]:
         """Map the places of the faces that no user has spoken for to their rows."""

@@ -17,6 +17,8 @@ not with its square."""
 COPY_COSINE = 0.9
 """Faces this alike are a burst, or copies of one shot."""
 
+SEARCHED_FACES = (2 * SEARCHED_BLOCKS + 1) * BLOCK
+
 _COPY = COPY_COSINE * EMBEDDING_SCALE**2
 
 
@@ -54,8 +56,8 @@ def _nearest_in_time(gallery: Gallery, rows: Indices) -> Indices:
     gaps = np.abs(gallery.seconds.take(around, mode="clip") - gallery.seconds[rows, None])
     gaps[(around < 0) | (around >= len(gallery))] = np.inf
     nearest = np.argsort(gaps, axis=1, kind="stable")[:, :NEAREST_IN_TIME]
-    keys: Indices = rows[:, None] * len(gallery) + np.take_along_axis(around, nearest, axis=1)
-    return keys[np.take_along_axis(gaps, nearest, axis=1) <= WINDOW_SECONDS]
+    keys = rows[:, None] * len(gallery) + np.take_along_axis(around, nearest, axis=1)
+    return np.extract(np.take_along_axis(gaps, nearest, axis=1) <= WINDOW_SECONDS, keys)
 
 
 def _compare(gallery: Gallery, rows: Indices) -> Iterator[tuple[Indices, int, Floats]]:
@@ -70,7 +72,8 @@ def _compare(gallery: Gallery, rows: Indices) -> Iterator[tuple[Indices, int, Fl
 
 
 def _count_shots(similarity: Floats) -> Indices:
-    return np.maximum(np.count_nonzero(similarity >= _COPY, axis=1), 1)
+    shots: Indices = np.count_nonzero(similarity >= _COPY, axis=1)
+    return shots.clip(min=1)
 
 
 def _most_alike(gallery: Gallery, rows: Indices, first: int, similarity: Floats) -> Indices:
@@ -79,5 +82,5 @@ def _most_alike(gallery: Gallery, rows: Indices, first: int, similarity: Floats)
     similarity = np.where(elsewhere, similarity, -np.inf)
     count = min(LOOK_ALIKES, similarity.shape[1])
     best = np.argpartition(-similarity, count - 1, axis=1)[:, :count]
-    keys: Indices = rows[:, None] * len(gallery) + first + best
-    return keys[np.take_along_axis(elsewhere, best, axis=1)]
+    keys = rows[:, None] * len(gallery) + first + best
+    return np.extract(np.take_along_axis(elsewhere, best, axis=1), keys)

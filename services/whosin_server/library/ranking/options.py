@@ -21,6 +21,7 @@ SOURCES = (
     "company",
     "mentions",
     "birth",
+    "feedback",
 )
 """The sources that can be switched off."""
 

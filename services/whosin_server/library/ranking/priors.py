@@ -21,8 +21,12 @@ class Priors:
     """By face id. Only a user's word has masses that sum to 1."""
     references: Mapping[str, list[str]] = field(default_factory=dict)
     """Person id to the labelled faces that those beliefs rest on."""
+    mentions: Mapping[str, list[int]] = field(default_factory=dict)
+    """Photo id to the hypotheses said to be in it."""
     weights: Mapping[str, float] = field(default_factory=dict)
-    """What this library's own labels say that each source is worth."""
+    """By source, the factor on its default weight that users' feedback calls for."""
+    threshold: float = 0.0
+    """What users' feedback adds to the log odds of "nobody known"."""
 
     def to_bytes(self) -> bytes:
         content = {each.name: getattr(self, each.name) for each in fields(self)}

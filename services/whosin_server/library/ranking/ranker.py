@@ -1,6 +1,7 @@
-"""Who each face of a library may be. The library chooses and relays; the fusion service combines."""
+"""Who each face of a library may be. The library chooses and relays; fusion combines."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,6 +10,7 @@ from whosin.errors import NotFoundError
 from whosin.v1.fusion_pb2 import RankFacesRequest
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.library.album import Album, Photo, Photos
+from whosin_server.library.ranking import feedback
 from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.ranking.inquiries import Inquirer
 from whosin_server.library.ranking.options import Options
@@ -29,10 +31,9 @@ class Ranker:
 
     def settle(self, album: Album, options: Options = _DEFAULT_OPTIONS) -> Priors:
         """Let the whole library's faces inform each other. Only `options.without` matters."""
-        priors, options = Priors(), Options(without=options.without)
-        for _ in range(SWEEPS):
-            priors = self._sweep(album, priors, options)
-        return priors
+        options = Options(without=options.without)
+        priors = Priors() if "feedback" in options.without else self._learn(album, options)
+        return self._settle(album, priors, options)
 
     def rank(
         self,
@@ -53,6 +54,33 @@ class Ranker:
             rankings.update(zip(inquirer.face_ids(batch), response.rankings, strict=True))
         return rankings
 
+    def rank_names(
+        self, album: Album, priors: Priors, photo_id: str, options: Options = _DEFAULT_OPTIONS
+    ) -> Ranking:
+        """Rank who else may be in a photo, besides its faces and mentions, by context alone."""
+        request = RankFacesRequest(max_candidates=options.max_candidates)
+        inquirer = self._inquirer(album, priors, options)
+        inquirer.inquire_about_names(_photo(album, photo_id), request.inquiry)
+        [ranking] = self._workers.fusion.rank_faces(request).rankings
+        people = [candidate for candidate in ranking.candidates if candidate.person_id]
+        return Ranking(candidates=people, conflict=ranking.conflict)
+
+    def _learn(self, album: Album, options: Options) -> Priors:
+        """Return default priors, with the weights and threshold that users' feedback calls for."""
+        gallery, said = self._indexes_of(album.photos).gallery, album.statements
+        if not (rows := feedback.choose_hidden(gallery, said)):
+            return Priors()
+        hidden = [gallery.faces[row].id for row in rows]
+        blind = Album(album.photos, feedback.hide(said, frozenset(hidden)))
+        photo_ids = [gallery.photos[photo].id for photo in gallery.photo_of[rows]]
+        rankings = self.rank(blind, self._settle(blind, Priors(), options), photo_ids, options)
+        return feedback.learn({face_id: rankings[face_id] for face_id in hidden}, said)
+
+    def _settle(self, album: Album, priors: Priors, options: Options) -> Priors:
+        for _ in range(SWEEPS):
+            priors = self._sweep(album, priors, options)
+        return priors
+
     def _sweep(self, album: Album, priors: Priors, options: Options) -> Priors:
         inquirer = self._inquirer(album, priors, options)
         gallery, book = inquirer.gallery, inquirer.book
@@ -63,12 +91,22 @@ class Ranker:
         for face_id in inquirer.face_ids(np.flatnonzero(~gallery.is_reference)):
             for hypothesis, mass in zip(*beliefs[face_id], strict=True):
                 sightings[hypothesis] += mass
-        return Priors(book.people, sightings, beliefs, book.references, priors.weights)
+        return replace(
+            priors,
+            people=book.people,
+            sightings=sightings,
+            beliefs=beliefs,
+            references=book.references,
+            mentions={photo: book.mentioned(photo) for photo in album.statements.mentions},
+        )
 
     def _inquirer(self, album: Album, priors: Priors, options: Options) -> Inquirer:
-        if (indexes := self._indexes.get(album.photos)) is None:
-            indexes = self._indexes[album.photos] = Indexes(album.photos)
-        return Inquirer(self._workers, indexes, album, priors, options)
+        return Inquirer(self._workers, self._indexes_of(album.photos), album, priors, options)
+
+    def _indexes_of(self, photos: Photos) -> Indexes:
+        if (indexes := self._indexes.get(photos)) is None:
+            indexes = self._indexes[photos] = Indexes(photos)
+        return indexes
 
 
 def _photo(album: Album, photo_id: str) -> Photo:

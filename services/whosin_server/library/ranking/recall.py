@@ -44,6 +44,7 @@ class Recall:
         seen[NOT_A_FACE] = 0
         seen[[UNKNOWN_MAN, UNKNOWN_WOMAN]] += _IMAGINED_STRANGERS / 2
         seen[FIRST_PERSON:] += _IMAGINED_KNOWN / max(len(self._book.people), 1)
+        seen[[UNKNOWN_MAN, UNKNOWN_WOMAN]] *= np.exp(self._priors.threshold)
         rates: Doubles = seen / seen.sum()
         return rates
 

@@ -1,7 +1,7 @@
 """Each face's own evidence: what the workers and the users say of it, as mass functions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from whosin_server.library.ranking.gallery import Gallery
 from whosin_server.library.ranking.options import USER
 from whosin_server.workers import Recognition
 
+_FAINTEST_LOG_RATIO = 1e-6
 _MENTION_ODDS = 20.0
 """That someone said to be in a photo is one of its faces, rather than turned away or hidden."""
 
@@ -28,6 +29,12 @@ def gather(name: str, evidence: Placed) -> list[Source]:
     placed = list(evidence)
     faces, functions = [place for place, _ in placed], [function for _, function in placed]
     return [Source(name=name, faces=faces, evidence=functions)] if placed else []
+
+
+def from_log_ratios(name: str, places: Sequence[int], table: Doubles) -> list[Source]:
+    telling = np.flatnonzero(np.abs(table).max(axis=1) > _FAINTEST_LOG_RATIO)
+    functions = to_messages(MassFunctions.from_log_ratios(table[telling]))
+    return gather(name, zip((places[row] for row in telling.tolist()), functions, strict=True))
 
 
 def observed(
@@ -80,8 +87,7 @@ def mentions(
             odds[sought] = _MENTION_ODDS / len(photo.faces) * (1 / base_rates[sought] - 1)
             places.append(place)
             ratios.append(np.log1p(odds))
-    functions = MassFunctions.from_log_ratios(np.array(ratios).reshape(-1, book.size))
-    return gather("mentions", zip(places, to_messages(functions), strict=True))
+    return from_log_ratios("mentions", places, np.array(ratios).reshape(-1, book.size))
 
 
 def supplied(

@@ -1,0 +1,137 @@
+"""What must not change a ranking, and what must change it at once."""
+
+import gc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from whosin.errors import NotFoundError
+from whosin.v1.ranking_pb2 import Strategy
+from whosin_server.library.album import Album, Photos
+from whosin_server.library.ranking import Options, Priors, Ranker
+
+GUESTS = ["ann", "bob", "cat", "eve", "joe"]
+
+
+@pytest.fixture
+def parties(world):
+    world.enrol(*GUESTS[:3])
+    for day in range(3):
+        world.party(GUESTS, 15, day)
+    for number in range(5):
+        world.snap(f"scan{number}", GUESTS[number], 0.5, minutes=None)
+    return world
+
+
+def answers(ranking):
+    return {(c.kind, c.person_id): c.probability for c in ranking.candidates}
+
+
+def firsts(rankings, who):
+    return [r.candidates[0].person_id for face, r in rankings.items() if face.endswith(f"-{who}")]
+
+
+@pytest.mark.parametrize("strategy", Strategy.values())
+def test_a_photo_ranks_the_same_alone_as_with_all_others(parties, strategy):
+    album = parties.album()
+    priors = parties.ranker.settle(album)
+    together = parties.rank(album, priors, strategy=strategy)
+    for photo_id in ["0-0", "1-7", "scan1"]:
+        alone = parties.ranker.rank(album, priors, [photo_id], Options(strategy))
+        assert len(alone) == len(album.photos.by_id[photo_id].faces)
+        for face_id, ranking in alone.items():
+            assert answers(ranking) == pytest.approx(answers(together[face_id]), abs=1e-4)
+
+
+def test_arrival_order_changes_nothing(parties):
+    album = parties.album()
+    parties.photos = dict(reversed(parties.photos.items()))
+    parties.labels = dict(reversed(parties.labels.items()))
+    backwards = parties.album()
+    assert parties.ranker.settle(album).to_bytes() == parties.ranker.settle(backwards).to_bytes()
+    assert parties.rank(album) == parties.rank(backwards)
+
+
+def test_ids_change_nothing(parties):
+    before = parties.rank()
+    parties.photos = {p.id[::-1]: replace(p, id=p.id[::-1]) for p in parties.photos.values()}
+    for face_id, ranking in parties.rank().items():
+        assert answers(ranking) == pytest.approx(answers(before[face_id]), abs=1e-6)
+
+
+def test_priors_survive_storage(parties):
+    album = parties.album()
+    priors = parties.ranker.settle(album)
+    assert parties.rank(album, Priors.from_bytes(priors.to_bytes())) == parties.rank(album, priors)
+
+
+def test_a_new_name_reaches_a_settled_strangers_faces_at_once(parties):
+    parties.snap("portrait", "eve", outfit="eve")
+    stale = parties.ranker.settle(parties.album())
+    assert set(firsts(parties.rank(priors=stale), "eve")) == {""}
+    named = firsts(parties.rank(parties.album(labels={"portrait": "eve"}), stale), "eve")
+    assert named.count("eve") >= 0.9 * len(named)
+
+
+def test_a_corrected_label_takes_its_guesses_along_at_once(parties):
+    stale = parties.ranker.settle(parties.album())
+    album = parties.album(parties.album().statements.people.values(), labels={"ann": "anne"})
+    named = firsts(parties.rank(album, stale), "ann")
+    assert "ann" not in named
+    assert named.count("anne") >= 0.9 * len(named)
+
+
+def test_stale_priors_outlive_people_and_photos(parties):
+    stale = parties.ranker.settle(parties.album())
+    del parties.labels["ann"], parties.photos["0-3"]
+    parties.party(GUESTS, 15, day=7)
+    rankings = parties.rank(priors=stale)
+    assert all(c.person_id != "ann" for ranking in rankings.values() for c in ranking.candidates)
+    assert firsts(rankings, "bob").count("bob") >= 0.9 * len(firsts(rankings, "bob"))
+
+
+def test_a_library_of_many_blocks_is_ranked_in_bounded_pieces(world):
+    world.enrol(*GUESTS[:3])
+    for number in range(2300):
+        world.snap(f"{number}-{GUESTS[number % 5]}", GUESTS[number % 5], minutes=number)
+    album = world.album()
+    priors = world.ranker.settle(album)
+    rankings = world.rank(album, priors)
+    assert set(firsts(rankings, "ann")) == {"ann"}
+    assert set(firsts(rankings, "eve")) == {""}
+    [alone] = world.ranker.rank(album, priors, ["1024-joe"]).values()
+    assert answers(alone) == pytest.approx(answers(rankings["1024-joe"]), abs=1e-4)
+
+
+def test_threads_agree(parties):
+    album = parties.album()
+    priors = Ranker(parties.workers).settle(album)
+    photo_ids = [[photo_id] for photo_id in list(album.photos.by_id)[:16]]
+
+    def rank(ids):
+        return parties.ranker.rank(album, priors, ids)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(rank, photo_ids)) == list(map(rank, photo_ids))
+
+
+def test_nothing_is_kept_of_an_album_that_is_gone(parties):
+    album = parties.album()
+    priors = parties.ranker.settle(album)
+    parties.rank(album, priors)
+    [gallery] = [weakref.ref(indexes.gallery) for indexes in parties.ranker._indexes.values()]
+    del album
+    gc.collect()
+    assert gallery() is None
+
+
+def test_empty_things_rank_as_empty(world):
+    assert world.rank(Album(Photos())) == {}
+    world.photo("landscape")
+    assert world.rank() == {}
+    world.snap("only", "eve")
+    assert list(answers(world.rank()["only"]).values()) == [1]
+    with pytest.raises(NotFoundError, match="'lost'"):
+        world.ranker.rank(world.album(), Priors(), ["lost"])
