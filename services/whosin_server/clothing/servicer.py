@@ -1,7 +1,11 @@
 """The clothing service on the wire."""
 
+import hashlib
+from collections.abc import Sequence
+
 import numpy as np
 
+from whosin.errors import InvalidArgumentError
 from whosin.v1.clothing_pb2 import (
     ClothesDescriptor,
     CompareClothesRequest,
@@ -9,39 +13,82 @@ from whosin.v1.clothing_pb2 import (
     DescribeClothesRequest,
     DescribeClothesResponse,
 )
-from whosin_server.arrays import from_pairs, from_pixels
-from whosin_server.clothing import appearance, histogram
+from whosin_server.arrays import Floats, from_pairs
+from whosin_server.clothing import histogram, network
+from whosin_server.clothing.cells import describe_cells
+from whosin_server.clothing.torso import Torso
 
-MODEL = "clothes-0"
+_WIRE_TYPE = np.dtype("<f2")
+# Small enough for the gathered rows to stay in the processor's cache.
+_PAIRS_AT_ONCE = 512
 
 
 class ClothingServicer:
+    def __init__(self) -> None:
+        self._weights = network.load_weights()
+        self._model = f"clothes-{hashlib.sha256(network.WEIGHTS_FILE.read_bytes()).hexdigest()[:8]}"
+
     def describe_clothes(self, request: DescribeClothesRequest) -> DescribeClothesResponse:
-        response = DescribeClothesResponse(model=MODEL)
-        for index, torso in enumerate(request.torsos):
-            picture = from_pixels(torso.pixels, f"torsos[{index}].pixels")
-            mask = np.frombuffer(torso.mask, np.uint8).reshape(picture.shape[:2]) / np.float32(255)
-            response.descriptors.append(
-                ClothesDescriptor(
-                    model=MODEL,
-                    visibility=float(mask.mean()),
-                    histogram=histogram.hsv_histogram(picture, mask).astype("<f2").tobytes(),
-                    appearance=appearance.describe(picture, mask).astype("<f2").tobytes(),
-                )
-            )
-        return response
+        descriptors = (
+            self._describe(Torso.from_crop(crop, f"torsos[{index}]"))
+            for index, crop in enumerate(request.torsos)
+        )
+        return DescribeClothesResponse(descriptors=descriptors, model=self._model)
 
     def compare_clothes(self, request: CompareClothesRequest) -> CompareClothesResponse:
         first, second = from_pairs(request.pairs, len(request.outfits))
-        histograms = np.zeros((len(request.outfits), histogram.BINS), np.float32)
-        looks = np.zeros((len(request.outfits), appearance.SIZE), np.float32)
-        seen = np.array([outfit.visibility > 0 for outfit in request.outfits], bool)
-        for index, outfit in enumerate(request.outfits):
-            if seen[index]:
-                histograms[index] = np.frombuffer(outfit.histogram, "<f2")
-                looks[index] = np.frombuffer(outfit.appearance, "<f2")
-        ratios = appearance.log_ratios(looks[first], looks[second]) * (seen[first] & seen[second])
-        return CompareClothesResponse(
-            intersections=histogram.intersect(histograms[first], histograms[second]).tolist(),
-            log_ratios=ratios.tolist(),
+        seen = self._check(request.outfits)
+        histograms = _unpack(seen, len(request.outfits), "histogram", histogram.BINS, lowest=0)
+        descriptors = _unpack(seen, len(request.outfits), "appearance", network.SIZE)
+        outfits = network.Outfits(self._weights, descriptors)
+        is_seen = np.isin(np.arange(len(request.outfits)), list(seen))
+
+        response = CompareClothesResponse()
+        for start in range(0, len(first), _PAIRS_AT_ONCE):
+            one, other = (side[start : start + _PAIRS_AT_ONCE] for side in (first, second))
+            intersections = histogram.intersect(histograms[one], histograms[other])
+            log_ratios = outfits.compare(one, other) * (is_seen[one] & is_seen[other])
+            response.intersections.extend(intersections.tolist())
+            response.log_ratios.extend(log_ratios.tolist())
+        return response
+
+    def _describe(self, torso: Torso) -> ClothesDescriptor:
+        colours = histogram.hsv_histogram(torso.pixels, torso.mask)
+        appearance = network.describe(self._weights, *describe_cells(torso))
+        return ClothesDescriptor(
+            model=self._model,
+            visibility=float(torso.mask.mean()),
+            histogram=colours.astype(_WIRE_TYPE).tobytes(),
+            appearance=appearance.astype(_WIRE_TYPE).tobytes(),
         )
+
+    def _check(self, outfits: Sequence[ClothesDescriptor]) -> dict[int, ClothesDescriptor]:
+        """Return the outfits that are visible, by index."""
+        seen = {index: outfit for index, outfit in enumerate(outfits) if outfit.visibility != 0}
+        for index, outfit in seen.items():
+            if not 0 < outfit.visibility <= 1:
+                raise InvalidArgumentError(f"outfits[{index}].visibility is not from 0 to 1")
+            if outfit.model != self._model:
+                raise InvalidArgumentError(
+                    f"outfits[{index}].model is {outfit.model!r}, but this service compares "
+                    f"{self._model!r}; describe the torso again"
+                )
+        return seen
+
+
+def _unpack(
+    seen: dict[int, ClothesDescriptor], count: int, field: str, size: int, lowest: float = -np.inf
+) -> Floats:
+    """Return one field of `count` outfits, a row each, with zeros for those that are not seen."""
+    rows = [bytes(size * _WIRE_TYPE.itemsize)] * count
+    for index, outfit in seen.items():
+        if len(packed := getattr(outfit, field)) != len(rows[index]):
+            raise InvalidArgumentError(
+                f"outfits[{index}].{field} has {len(packed)} bytes, not {len(rows[index])}"
+            )
+        rows[index] = packed
+    values = np.frombuffer(b"".join(rows), _WIRE_TYPE).reshape(count, size).astype(np.float32)
+    damaged = np.flatnonzero(~(np.isfinite(values) & (values >= lowest)).all(axis=1))
+    if len(damaged):
+        raise InvalidArgumentError(f"outfits[{damaged[0]}].{field} holds an impossible number")
+    return values

@@ -21,6 +21,7 @@ MIN_VISIBLE_SHARE = 0.08
 HEAD_HALF_WIDTH, HEAD_HALF_HEIGHT = 0.6, 0.75
 BODY_HALF_WIDTH, BODY_TOP, BODY_BOTTOM = 1.1, 0.55, 4.0
 SHOULDER_DROP = 0.8
+CHEST_HALF_WIDTH, CHEST_TOP = 0.8, 1.0
 # Someone is in front if their face is this much larger, or this far below.
 NEARER_SCALE, NEARER_DROP = 1.15, 0.6
 
@@ -103,6 +104,9 @@ def _find_visible(bodies: _Bodies, index: int, width: int, height: int) -> Bools
     scale, drop = np.abs(axes / axis), ((centres - centre) / axis).imag
     in_front = (scale > NEARER_SCALE) | (drop > NEARER_DROP)
     behind = (scale < 1 / NEARER_SCALE) | (drop < -NEARER_DROP)
+    # A face seen against someone's chest is in front of them, however small: a child's, say.
+    own = (centre - centres) / axes
+    in_front &= ~((np.abs(own.real) < CHEST_HALF_WIDTH) & (own.imag > CHEST_TOP))
     # People who stand abreast share what lies between them.
     covers = in_front | (~behind & (across < np.abs(_ACROSS)))
     visible &= ~(on_head | (on_body & covers)).any(axis=0)

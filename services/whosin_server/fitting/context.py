@@ -91,8 +91,8 @@ def hide_labels(
     for row, person in zip(truth.rows[kept].tolist(), truth.people[kept].tolist(), strict=True):
         company[row][person] = 1.0
     questions = [
-        Question(int(truth.rows[index]), company[truth.rows[index]], int(truth.people[index]))
-        for index in rng.permutation(np.flatnonzero(~kept))
+        Question(row, company[row], person)
+        for row, person in rng.permutation(np.c_[truth.rows, truth.people][~kept]).tolist()
     ]
     labels = Presence(truth.rows[kept], truth.people[kept], truth.weights[kept])
     return replace(family, presence=labels), questions

@@ -165,7 +165,7 @@ class Context:
             refined = broader * beside + shifted
         else:
             refined = seen + worth * broader
-        return refined / refined.sum()
+        return refined / float(refined.sum())
 
     @cached_property
     def _by_companion(self) -> Tally:
