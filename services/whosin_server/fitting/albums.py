@@ -104,7 +104,7 @@ def detect_files(
 
 
 @cache
-def detector(models: Path) -> DetectionServicer:
+def detector(models: Path | None) -> DetectionServicer:
     return DetectionServicer(ModelStore(models))
 
 

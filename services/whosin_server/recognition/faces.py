@@ -41,3 +41,8 @@ class Faces:
             left, right = self.embeddings[first[block]], self.embeddings[second[block]]
             cosines[block] = np.einsum("ij,ij->i", left, right)
         return cosines
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, np.finfo(np.float32).tiny))

@@ -12,7 +12,7 @@ import numpy as np
 
 from whosin_server.arrays import Doubles, Floats, Indices
 from whosin_server.recognition.calibration import Calibration
-from whosin_server.recognition.faces import Faces
+from whosin_server.recognition.faces import Faces, unit
 
 MAX_LOOKS = 256
 """For one person. It bounds the work, which is quadratic in their references."""
@@ -80,7 +80,7 @@ def _in_fixed_order(references: Faces, rows: Indices) -> Indices:
 def _thinned(references: Faces, rows: Indices) -> Indices:
     """Keep the clearest of one person's unusual faces, and a sample of the rest."""
     faces = references[rows]
-    typical = _unit(faces.embeddings.sum(axis=0))
+    typical = unit(faces.embeddings.sum(axis=0))
     rarity = faces.qualities - faces.embeddings @ typical
     rarity[: MAX_LOOKS - _RARE_LOOKS] = np.inf
     return rows[np.argsort(-rarity, kind="stable")[:MAX_LOOKS]]
@@ -108,7 +108,7 @@ def _looks_of(faces: Faces, calibration: Calibration) -> _Looks:
     backing = (np.maximum(np.tanh((ratios - _LABEL_LOG_ODDS) / 2), 0) * (1 - copies) * votes).sum(2)
     doubt = against**2 / (against**2 + _CONTRADICTIONS**2) * _DOUBT_LEFT**backing
     trust = 1 - (1 - _LEAST_TRUST) * doubt
-    return _Looks(_unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust)
+    return _Looks(unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust)
 
 
 def _weigh(probes: Faces, looks: _Looks, calibration: Calibration) -> Floats:
@@ -130,8 +130,3 @@ def _unchanged(first_days: Floats, second_days: Floats) -> Floats:
     """Return the chance that a person looks the same on both days; 1 if either is unknown."""
     gaps = np.fmax(((first_days - second_days) / _DRIFT_DAYS) ** 2, 0)
     return np.asarray(1 + (1 - _LASTING_SHARE) * np.expm1(-gaps))
-
-
-def _unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, np.finfo(np.float32).tiny))

@@ -32,8 +32,8 @@ class RecognitionServicer:
 
     def __init__(self, models: ModelStore, manifest: Path | None = None) -> None:
         self._manifest = read_manifest(manifest or SHIPPED)
-        store = ModelStore(manifest.parent) if manifest else models
-        self._network = Network(store, self._manifest.network)
+        own = ModelStore(manifest.parent) if manifest else models
+        self._network = Network(models, self._manifest.network, own)
 
     def describe_faces(self, request: DescribeFacesRequest) -> DescribeFacesResponse:
         crops = [wire.from_crop(crop, f"crops[{row}]") for row, crop in enumerate(request.crops)]

@@ -11,8 +11,11 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
+from whosin_server.arrays import Floats
 from whosin_server.models import graphs
 from whosin_server.recognition.sface_layers import PIXEL_MEAN, PIXEL_SCALE, Layers, read_layers
+
+_ONE, _ZERO, _TOP = np.array(1, np.float32), np.array(128, np.uint8), 127
 
 
 class _Builder:
@@ -32,12 +35,17 @@ class _Builder:
         return name
 
 
-def tune(model: onnx.ModelProto) -> None:
-    """Give the model two outputs: the embedding, and the last feature map's mean."""
+def tune(model: onnx.ModelProto, peaks: list[list[float]] | None = None) -> None:
+    """Give the model two outputs: the embedding, and the last feature map's mean.
+
+    Without `peaks` the graph is exact. Given the largest magnitude that each channel of each
+    convolution reaches, it computes in 8-bit integers.
+    """
     layers = read_layers(model)
     graph = model.graph
     del graph.node[:], graph.initializer[:]
-    outputs = _in_floats(_Builder(model), graph.input[0].name, layers)
+    add, pixels = _Builder(model), graph.input[0].name
+    outputs = _in_integers(add, pixels, layers, peaks) if peaks else _in_floats(add, pixels, layers)
     graphs.replace(
         graph.output, (helper.make_tensor_value_info(it, TensorProto.FLOAT, None) for it in outputs)
     )
@@ -57,3 +65,49 @@ def _in_floats(add: _Builder, pixels: str, layers: Layers) -> list[str]:
         add("Gemm", add("Flatten", x), dense, layers.dense_bias, transB=1),
         add("Mul", add("Flatten", add("GlobalAveragePool", x)), units),
     ]
+
+
+def _in_integers(add: _Builder, pixels: str, layers: Layers, peaks: list[list[float]]) -> list[str]:
+    """Count each channel in steps of its own, which the next layer's weights take up."""
+
+    def convolve(x: str, kernel: Floats, bias: Floats, **attributes: Any) -> str:
+        levels, steps = _quantised(kernel)
+        zeros, offsets = np.zeros(len(steps), np.int8), np.round(bias / steps).astype(np.int32)
+        operands = x, _ONE, _ZERO, levels, steps, zeros, _ONE, _ZERO, offsets
+        return add("QLinearConv", *operands, **attributes)
+
+    x = add("Cast", pixels, to=TensorProto.UINT8)
+    units = np.full(3, PIXEL_SCALE, np.float32)
+    for layer, peak in zip(layers.convolutions, peaks, strict=True):
+        kernel = layer.fed(units).kernel
+        units = np.array(peak, np.float32) / _TOP
+        x = convolve(x, kernel / units.reshape(-1, 1, 1, 1), layer.bias / units, **layer.attributes)
+        slopes = layer.slopes.reshape(-1, 1, 1, 1)
+        x = add("Max", x, convolve(x, slopes, np.zeros_like(units), group=len(units)))
+
+    # ONNX Runtime keeps integer maps with channels last, so this transposition cancels its own.
+    x = add("Transpose", x, perm=[0, 2, 3, 1])
+    dense = (layers.dense * units[:, None]).transpose(0, 2, 1).reshape(len(layers.dense), -1)
+    levels, steps = _quantised(dense)
+    sums = add(
+        "Cast", add("MatMulInteger", add("Flatten", x), levels.T, _ZERO), to=TensorProto.FLOAT
+    )
+    mean = add("ReduceMean", add("DequantizeLinear", x, _ONE, _ZERO), np.array([1, 2]), keepdims=0)
+    return [add("Add", add("Mul", sums, steps), layers.dense_bias), add("Mul", mean, units)]
+
+
+def _quantised(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Return 8-bit weights, and the size of a step in each row.
+
+    Without VNNI, x86 adds the products of neighbouring input channels in 16 bits, which saturate
+    unless the two weights together stay within 128. Keeping to that gives one result everywhere.
+    """
+    inputs = weights.shape[1]
+    if inputs % 2 == 0:
+        pairs = weights.reshape(len(weights), inputs // 2, -1, weights[0, 0].size)
+        reach = np.maximum(abs(pairs), abs(pairs.sum(axis=2, keepdims=True)))
+    else:
+        reach = abs(weights) * (1 if inputs == 1 else 2)
+    steps = reach.reshape(len(weights), -1).max(axis=1) / _TOP
+    levels = np.round(weights.T / steps).T
+    return levels.astype(np.int8), steps

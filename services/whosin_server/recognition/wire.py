@@ -7,8 +7,8 @@ import numpy as np
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.photo_pb2 import FaceCrop
 from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor
-from whosin_server.arrays import Bools, from_pixels
-from whosin_server.recognition.crops import CROP_SIDE, Crop
+from whosin_server.arrays import Bools, Bytes, from_pixels
+from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition.faces import Faces
 from whosin_server.recognition.manifest import Manifest
 
@@ -18,18 +18,14 @@ _MAX_DAYS = 10_000 * 366
 FieldName = Callable[[int], str]
 
 
-def from_crop(crop: FaceCrop, field: str) -> Crop:
+def from_crop(crop: FaceCrop, field: str) -> Bytes:
     pixels = from_pixels(crop.pixels, f"{field}.pixels")
     if pixels.shape[:2] != (CROP_SIDE, CROP_SIDE):
         raise InvalidArgumentError(
             f"{field}.pixels is {crop.pixels.width} x {crop.pixels.height}, "
             f"not {CROP_SIDE} x {CROP_SIDE}"
         )
-    if not 0 <= crop.detector_score <= 1:
-        raise InvalidArgumentError(f"{field}.detector_score must be from 0 to 1")
-    if not 0 <= crop.source_height < np.inf:
-        raise InvalidArgumentError(f"{field}.source_height must be a number of pixels")
-    return Crop(pixels, crop.detector_score, crop.source_height)
+    return pixels
 
 
 def to_descriptors(faces: Faces, model: str) -> list[FaceDescriptor]:

@@ -1,0 +1,92 @@
+"""Fits the calibration, on people whom the heads that describe them have not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from whosin_server.arrays import Bools, Doubles, Floats, Indices
+from whosin_server.fitting.recognition.heads import fit_heads
+from whosin_server.fitting.recognition.portraits import Samples
+from whosin_server.recognition.calibration import Calibration
+from whosin_server.recognition.faces import Faces
+
+_FOLDS = 2
+_DRAWS = 20_000
+_PRIOR = 0.05
+"""About the share of the comparisons in an album that are of one person."""
+
+# Each parameter's start, least and greatest value. Collections of portraits hold no relatives and
+# no childhoods, so the two rare shares are not let fall to what they would suggest.
+_SEARCH = {
+    "level": (1.0, 0.3, 2.0),
+    "scatter": (0.1, 0.02, 0.5),
+    "murk": (0.1, 0.0, 1.0),
+    "weak_share": (0.1, 0.02, 0.5),
+    "weak_level": (0.6, 0.4, 0.8),
+    "unrecognisable_share": (0.01, 0.005, 0.2),
+    "lookalike_share": (0.02, 0.01, 0.2),
+    "lookalike_level": (0.3, 0.25, 0.4),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Pairs of faces from different portraits."""
+
+    cosines: Floats
+    first_qualities: Floats
+    second_qualities: Floats
+    same: Bools
+
+    def log_ratios(self, calibration: Calibration) -> Floats:
+        return calibration.log_ratios(self.cosines, self.first_qualities, self.second_qualities)
+
+
+def fit_calibration(samples: Samples) -> Calibration:
+    folds = np.unique(samples.people, return_inverse=True)[1] % _FOLDS
+    trials, sizes = [], []
+    for fold in range(_FOLDS):
+        held_out = (folds == fold) & samples.recurring
+        faces = fit_heads(samples, ~held_out).describe(samples.readings)
+        for collection in np.unique(samples.collections[held_out]):
+            rows = np.flatnonzero(held_out & (samples.collections == collection))
+            trials.append(draw_trials(samples, faces, rows))
+            sizes.append(np.sqrt(len(np.unique(samples.people[rows]))))
+    starts, lows, highs = np.array(list(_SEARCH.values())).T
+
+    def calibration_at(point: Doubles) -> Calibration:
+        return Calibration(**dict(zip(_SEARCH, (point * starts).tolist(), strict=True)))
+
+    def loss(point: Doubles) -> float:
+        costs = [cost(it.log_ratios(calibration_at(point)), it.same, _PRIOR) for it in trials]
+        return float(np.average(costs, weights=sizes))
+
+    bounds = np.column_stack([lows, highs]) / starts[:, None]
+    best = minimize(loss, np.ones(len(starts)), bounds=bounds, options={"eps": 1e-3, "ftol": 1e-6})
+    return calibration_at(best.x.round(3))
+
+
+def draw_trials(samples: Samples, faces: Faces, rows: Indices) -> Trials:
+    """Pair some of the rows at random. Half of the faces drawn are whole, as in an album."""
+    random = np.random.default_rng(0)
+    whole = samples.whole[rows]
+    chances = 1 / np.bincount(whole)[whole.astype(np.intp)]
+    first = random.choice(rows, _DRAWS, p=chances / chances.sum())
+    # Neighbours in a list sorted by person are mostly of one person; those in a shuffled one are not.
+    by_person = first[np.argsort(samples.people[first], kind="stable")]
+    first, second = np.r_[first[1:], by_person[1::2]], np.r_[first[:-1], by_person[:-1:2]]
+    distinct = samples.sources[first] != samples.sources[second]
+    first, second = first[distinct], second[distinct]
+    same = samples.people[first] == samples.people[second]
+    return Trials(
+        faces.cosines(first, second), faces.qualities[first], faces.qualities[second], same
+    )
+
+
+def cost(log_ratios: Floats, same: Bools, prior: float = 0.5) -> float:
+    """Return the log loss as a share of that of saying nothing. At even odds this is Cllr."""
+    log_odds = log_ratios.astype(np.float64) + np.log(prior / (1 - prior))
+    losses = np.logaddexp(0, -log_odds[same]).mean(), np.logaddexp(0, log_odds[~same]).mean()
+    priors = np.array([prior, 1 - prior])
+    return float(priors @ losses / -(priors @ np.log(priors)))

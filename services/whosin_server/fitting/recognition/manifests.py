@@ -1,0 +1,93 @@
+"""Puts the fitted parts together as a manifest."""
+
+import csv
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from whosin.errors import InvalidArgumentError
+from whosin.v1.detection_pb2 import DetectFacesRequest
+from whosin_server.arrays import from_pixels
+from whosin_server.fitting.albums import detector, largest
+from whosin_server.fitting.recognition.calibration import fit_calibration
+from whosin_server.fitting.recognition.heads import fit_gender, fit_heads
+from whosin_server.fitting.recognition.peaks import fit_peaks
+from whosin_server.fitting.recognition.portraits import (
+    Portrait,
+    Samples,
+    read_samples,
+    shared_portraits,
+)
+from whosin_server.models import SFACE, ModelStore
+from whosin_server.recognition.manifest import SHIPPED, Manifest, write_manifest
+from whosin_server.recognition.network import Network, NetworkSpec
+
+COLLECTIONS = "heads-lfw", "heads-poses"
+MIN_PEOPLE = 20
+_DOMINANCE = 1.5
+"""A photo's face is its subject only if it is this much taller than any other."""
+
+logger = logging.getLogger(__name__)
+
+
+def fit(shared: Path, work: Path, models: Path) -> None:
+    """Rewrite SFace's manifest."""
+    store = ModelStore(models)
+    portraits = [
+        portrait
+        for collection in COLLECTIONS
+        for portrait in shared_portraits(shared, collection, "fit", work, models)
+    ]
+    spec = NetworkSpec(SFACE.name, SFACE.sha256, "rgb", 0, 1, fit_peaks(store, portraits))
+    samples = read_samples(Network(store, spec, store), portraits)
+    manifest = _manifest("sface", spec, samples)
+    heads = replace(manifest.heads, gender=fit_gender(samples, read_genders(shared)))
+    write_manifest(replace(manifest, heads=heads), SHIPPED)
+
+
+def calibrate(spec: NetworkSpec, folder: Path, faces: Path, models: Path | None) -> Path:
+    """Write a manifest beside the network in `folder`, from a folder of photos for each person."""
+    network = Network(ModelStore(models), spec, ModelStore(folder))
+    portraits = _labelled_portraits(faces, models)
+    counts = Counter(portrait.person for portrait in portraits)
+    if (recurring := sum(count > 1 for count in counts.values())) < MIN_PEOPLE:
+        raise InvalidArgumentError(
+            f"{faces} has {recurring} people with two or more usable photos, in a folder each; "
+            f"calibration needs {MIN_PEOPLE}"
+        )
+    path = folder / f"{Path(spec.file).stem}.whosin.json"
+    write_manifest(_manifest(Path(spec.file).stem, spec, read_samples(network, portraits)), path)
+    return path
+
+
+def read_genders(shared: Path) -> dict[str, bool]:
+    """Return whether each of LFW's people is labelled female."""
+    with (shared / "data" / "heads-lfw" / "gender.csv").open(newline="") as table:
+        rows = [row for row in csv.DictReader(table) if row["gender"]]
+    return {row["person"]: row["gender"] == "female" for row in rows}
+
+
+def _manifest(name: str, spec: NetworkSpec, samples: Samples) -> Manifest:
+    heads = fit_heads(samples, np.ones(len(samples.people), np.bool_))
+    return Manifest(name, fit_calibration(samples), spec, heads)
+
+
+def _labelled_portraits(faces: Path, models: Path | None) -> list[Portrait]:
+    portraits = {}
+    for file in sorted(path for path in faces.glob("[!.]*/[!.]*") if path.is_file()):
+        try:
+            found = detector(models).detect_faces(DetectFacesRequest(image=file.read_bytes()))
+        except InvalidArgumentError as error:
+            logger.warning("Left out %s: %s", file, error.message)
+            continue
+        heights = sorted(face.box.height for face in found.faces)
+        if not heights or any(height * _DOMINANCE > heights[-1] for height in heights[:-1]):
+            logger.warning("Left out %s: it has %d faces, and no clear subject", file, len(heights))
+            continue
+        pixels = largest(found).crop.pixels
+        # A copy would pass for a second photo that matches perfectly.
+        portraits[pixels.rgb] = Portrait(from_pixels(pixels, "crop"), file.parent.name)
+    return list(portraits.values())

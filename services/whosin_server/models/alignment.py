@@ -1,0 +1,30 @@
+"""The position in which ArcFace-style recognisers expect a face. Points are complex: x + iy."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.complex128]
+
+CROP_SIDE = 160
+"""A crop is the aligned face with a margin all round."""
+ALIGNED_SIDE = 112
+MARGIN = (CROP_SIDE - ALIGNED_SIDE) // 2
+
+TEMPLATE: Points = MARGIN * (1 + 1j) + np.array(
+    [
+        38.2946 + 51.6963j,
+        73.5318 + 51.5014j,
+        56.0252 + 71.7366j,
+        41.5493 + 92.3655j,
+        70.7299 + 92.2041j,
+    ]
+)
+"""Where the eyes, the nose and the corners of the mouth lie in a crop."""
+
+
+def align(landmarks: Points) -> tuple[Points, Points]:
+    """Return the origins and steps of the views that best put the landmarks on the template."""
+    middles = landmarks.mean(axis=1)
+    spread = landmarks - middles[:, None]
+    steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() @ (TEMPLATE - TEMPLATE.mean()))
+    return middles - steps * TEMPLATE.mean(), steps

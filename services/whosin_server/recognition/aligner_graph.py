@@ -1,0 +1,11 @@
+"""Sizes YuNet's graph for one crop and its mirror image."""
+
+import onnx
+
+from whosin_server.models.graphs import free_dimensions, replace
+
+
+def tune(model: onnx.ModelProto, outputs: list[str]) -> None:
+    replace(model.graph.output, [value for value in model.graph.output if value.name in outputs])
+    free_dimensions(model.graph.input, 0, 2, 3)
+    free_dimensions(model.graph.output, 0, 1)
