@@ -6,6 +6,7 @@ import warnings
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from whosin.v1 import library_changes_pb2 as whosin_dot_v1_dot_library__changes__pb2
 from whosin.v1 import library_faces_pb2 as whosin_dot_v1_dot_library__faces__pb2
+from whosin.v1 import library_groups_pb2 as whosin_dot_v1_dot_library__groups__pb2
 from whosin.v1 import library_people_pb2 as whosin_dot_v1_dot_library__people__pb2
 from whosin.v1 import library_photos_pb2 as whosin_dot_v1_dot_library__photos__pb2
 from whosin.v1 import library_settings_pb2 as whosin_dot_v1_dot_library__settings__pb2
@@ -198,6 +199,41 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/Undo',
                 request_serializer=whosin_dot_v1_dot_library__faces__pb2.UndoRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+                _registered_method=True)
+        self.ListGroups = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListGroups',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.ListGroupsRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__groups__pb2.ListGroupsResponse.FromString,
+                _registered_method=True)
+        self.MergeGroups = channel.unary_unary(
+                '/whosin.v1.LibraryService/MergeGroups',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.MergeGroupsRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+                _registered_method=True)
+        self.SplitGroup = channel.unary_unary(
+                '/whosin.v1.LibraryService/SplitGroup',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.SplitGroupRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+                _registered_method=True)
+        self.ListMergeSuggestions = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListMergeSuggestions',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsResponse.FromString,
+                _registered_method=True)
+        self.DismissMergeSuggestion = channel.unary_unary(
+                '/whosin.v1.LibraryService/DismissMergeSuggestion',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.DismissMergeSuggestionRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+                _registered_method=True)
+        self.FindSimilarFaces = channel.unary_unary(
+                '/whosin.v1.LibraryService/FindSimilarFaces',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesResponse.FromString,
+                _registered_method=True)
+        self.NextQuestion = channel.unary_unary(
+                '/whosin.v1.LibraryService/NextQuestion',
+                request_serializer=whosin_dot_v1_dot_library__groups__pb2.NextQuestionRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__groups__pb2.NextQuestionResponse.FromString,
                 _registered_method=True)
         self.ListChanges = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListChanges',
@@ -432,6 +468,55 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListGroups(self, request, context):
+        """Lists the groups that still have open faces, the largest first or around one of them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeGroups(self, request, context):
+        """Makes several groups one, which no regrouping parts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SplitGroup(self, request, context):
+        """Moves some faces to a new group, which no regrouping joins to the old one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMergeSuggestions(self, request, context):
+        """Lists groups and people that may be one, the likeliest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissMergeSuggestion(self, request, context):
+        """Says that two groups or people are not one, so that they are never suggested again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindSimilarFaces(self, request, context):
+        """Lists the faces that look most like one face.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NextQuestion(self, request, context):
+        """Returns the question whose answer would settle the most faces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListChanges(self, request, context):
         """Lists what finished, moved or was deleted, oldest first.
         """
@@ -596,6 +681,41 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.Undo,
                     request_deserializer=whosin_dot_v1_dot_library__faces__pb2.UndoRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__faces__pb2.Action.SerializeToString,
+            ),
+            'ListGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGroups,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.ListGroupsRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__groups__pb2.ListGroupsResponse.SerializeToString,
+            ),
+            'MergeGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeGroups,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.MergeGroupsRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__faces__pb2.Action.SerializeToString,
+            ),
+            'SplitGroup': grpc.unary_unary_rpc_method_handler(
+                    servicer.SplitGroup,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.SplitGroupRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__faces__pb2.Action.SerializeToString,
+            ),
+            'ListMergeSuggestions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMergeSuggestions,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsResponse.SerializeToString,
+            ),
+            'DismissMergeSuggestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissMergeSuggestion,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.DismissMergeSuggestionRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__faces__pb2.Action.SerializeToString,
+            ),
+            'FindSimilarFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindSimilarFaces,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesResponse.SerializeToString,
+            ),
+            'NextQuestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.NextQuestion,
+                    request_deserializer=whosin_dot_v1_dot_library__groups__pb2.NextQuestionRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__groups__pb2.NextQuestionResponse.SerializeToString,
             ),
             'ListChanges': grpc.unary_unary_rpc_method_handler(
                     servicer.ListChanges,
@@ -1445,6 +1565,195 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/Undo',
             whosin_dot_v1_dot_library__faces__pb2.UndoRequest.SerializeToString,
             whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListGroups',
+            whosin_dot_v1_dot_library__groups__pb2.ListGroupsRequest.SerializeToString,
+            whosin_dot_v1_dot_library__groups__pb2.ListGroupsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/MergeGroups',
+            whosin_dot_v1_dot_library__groups__pb2.MergeGroupsRequest.SerializeToString,
+            whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SplitGroup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/SplitGroup',
+            whosin_dot_v1_dot_library__groups__pb2.SplitGroupRequest.SerializeToString,
+            whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMergeSuggestions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListMergeSuggestions',
+            whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsRequest.SerializeToString,
+            whosin_dot_v1_dot_library__groups__pb2.ListMergeSuggestionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissMergeSuggestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/DismissMergeSuggestion',
+            whosin_dot_v1_dot_library__groups__pb2.DismissMergeSuggestionRequest.SerializeToString,
+            whosin_dot_v1_dot_library__faces__pb2.Action.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindSimilarFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/FindSimilarFaces',
+            whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__groups__pb2.FindSimilarFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NextQuestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/NextQuestion',
+            whosin_dot_v1_dot_library__groups__pb2.NextQuestionRequest.SerializeToString,
+            whosin_dot_v1_dot_library__groups__pb2.NextQuestionResponse.FromString,
             options,
             channel_credentials,
             insecure,

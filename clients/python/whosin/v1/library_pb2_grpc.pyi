@@ -11,6 +11,7 @@ import grpc.aio
 import typing
 import whosin.v1.library_changes_pb2
 import whosin.v1.library_faces_pb2
+import whosin.v1.library_groups_pb2
 import whosin.v1.library_people_pb2
 import whosin.v1.library_photos_pb2
 import whosin.v1.library_settings_pb2
@@ -219,6 +220,48 @@ class LibraryServiceStub:
     ]
     """Takes back the latest action that has not been taken back."""
 
+    ListGroups: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.ListGroupsRequest,
+        whosin.v1.library_groups_pb2.ListGroupsResponse,
+    ]
+    """Lists the groups that still have open faces, the largest first or around one of them."""
+
+    MergeGroups: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.MergeGroupsRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Makes several groups one, which no regrouping parts."""
+
+    SplitGroup: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.SplitGroupRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Moves some faces to a new group, which no regrouping joins to the old one."""
+
+    ListMergeSuggestions: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.ListMergeSuggestionsRequest,
+        whosin.v1.library_groups_pb2.ListMergeSuggestionsResponse,
+    ]
+    """Lists groups and people that may be one, the likeliest first."""
+
+    DismissMergeSuggestion: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.DismissMergeSuggestionRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Says that two groups or people are not one, so that they are never suggested again."""
+
+    FindSimilarFaces: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.FindSimilarFacesRequest,
+        whosin.v1.library_groups_pb2.FindSimilarFacesResponse,
+    ]
+    """Lists the faces that look most like one face."""
+
+    NextQuestion: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.NextQuestionRequest,
+        whosin.v1.library_groups_pb2.NextQuestionResponse,
+    ]
+    """Returns the question whose answer would settle the most faces."""
+
     ListChanges: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_changes_pb2.ListChangesRequest,
         whosin.v1.library_changes_pb2.ListChangesResponse,
@@ -420,6 +463,48 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_faces_pb2.Action,
     ]
     """Takes back the latest action that has not been taken back."""
+
+    ListGroups: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.ListGroupsRequest,
+        whosin.v1.library_groups_pb2.ListGroupsResponse,
+    ]
+    """Lists the groups that still have open faces, the largest first or around one of them."""
+
+    MergeGroups: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.MergeGroupsRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Makes several groups one, which no regrouping parts."""
+
+    SplitGroup: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.SplitGroupRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Moves some faces to a new group, which no regrouping joins to the old one."""
+
+    ListMergeSuggestions: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.ListMergeSuggestionsRequest,
+        whosin.v1.library_groups_pb2.ListMergeSuggestionsResponse,
+    ]
+    """Lists groups and people that may be one, the likeliest first."""
+
+    DismissMergeSuggestion: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.DismissMergeSuggestionRequest,
+        whosin.v1.library_faces_pb2.Action,
+    ]
+    """Says that two groups or people are not one, so that they are never suggested again."""
+
+    FindSimilarFaces: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.FindSimilarFacesRequest,
+        whosin.v1.library_groups_pb2.FindSimilarFacesResponse,
+    ]
+    """Lists the faces that look most like one face."""
+
+    NextQuestion: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_groups_pb2.NextQuestionRequest,
+        whosin.v1.library_groups_pb2.NextQuestionResponse,
+    ]
+    """Returns the question whose answer would settle the most faces."""
 
     ListChanges: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_changes_pb2.ListChangesRequest,
@@ -684,6 +769,62 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_faces_pb2.Action, collections.abc.Awaitable[whosin.v1.library_faces_pb2.Action]]:
         """Takes back the latest action that has not been taken back."""
+
+    @abc.abstractmethod
+    def ListGroups(
+        self,
+        request: whosin.v1.library_groups_pb2.ListGroupsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_groups_pb2.ListGroupsResponse, collections.abc.Awaitable[whosin.v1.library_groups_pb2.ListGroupsResponse]]:
+        """Lists the groups that still have open faces, the largest first or around one of them."""
+
+    @abc.abstractmethod
+    def MergeGroups(
+        self,
+        request: whosin.v1.library_groups_pb2.MergeGroupsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_faces_pb2.Action, collections.abc.Awaitable[whosin.v1.library_faces_pb2.Action]]:
+        """Makes several groups one, which no regrouping parts."""
+
+    @abc.abstractmethod
+    def SplitGroup(
+        self,
+        request: whosin.v1.library_groups_pb2.SplitGroupRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_faces_pb2.Action, collections.abc.Awaitable[whosin.v1.library_faces_pb2.Action]]:
+        """Moves some faces to a new group, which no regrouping joins to the old one."""
+
+    @abc.abstractmethod
+    def ListMergeSuggestions(
+        self,
+        request: whosin.v1.library_groups_pb2.ListMergeSuggestionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_groups_pb2.ListMergeSuggestionsResponse, collections.abc.Awaitable[whosin.v1.library_groups_pb2.ListMergeSuggestionsResponse]]:
+        """Lists groups and people that may be one, the likeliest first."""
+
+    @abc.abstractmethod
+    def DismissMergeSuggestion(
+        self,
+        request: whosin.v1.library_groups_pb2.DismissMergeSuggestionRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_faces_pb2.Action, collections.abc.Awaitable[whosin.v1.library_faces_pb2.Action]]:
+        """Says that two groups or people are not one, so that they are never suggested again."""
+
+    @abc.abstractmethod
+    def FindSimilarFaces(
+        self,
+        request: whosin.v1.library_groups_pb2.FindSimilarFacesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_groups_pb2.FindSimilarFacesResponse, collections.abc.Awaitable[whosin.v1.library_groups_pb2.FindSimilarFacesResponse]]:
+        """Lists the faces that look most like one face."""
+
+    @abc.abstractmethod
+    def NextQuestion(
+        self,
+        request: whosin.v1.library_groups_pb2.NextQuestionRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_groups_pb2.NextQuestionResponse, collections.abc.Awaitable[whosin.v1.library_groups_pb2.NextQuestionResponse]]:
+        """Returns the question whose answer would settle the most faces."""
 
     @abc.abstractmethod
     def ListChanges(
