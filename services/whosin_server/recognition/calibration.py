@@ -1,9 +1,9 @@
 """From the cosine of two embeddings to a likelihood ratio.
 
-Cosines are taken to scatter normally: around 0 for strangers, and around a level that grows with
-both faces' quality for one person. Two minorities keep the tails honest. Some pairs of one person
-reach only part of that level, or none of it, and some pairs of two people, relatives above all,
-reach part of it too.
+A cosine scatters normally around one of a few evenly spaced levels, from 0 up to what the two
+faces' qualities allow. Most pairs of one person are on the top level and most pairs of strangers on
+the bottom one, but each kind spills towards the other: a person may look unlike themselves, and
+relatives look alike. That keeps both tails honest, and the ratio rising with the cosine.
 """
 
 from dataclasses import dataclass
@@ -14,51 +14,45 @@ from msgspec import Meta
 
 from whosin_server.arrays import Floats
 
-Positive = Annotated[float, Meta(gt=0)]
-Share = Annotated[float, Meta(gt=0, lt=1)]
+_Positive = Annotated[float, Meta(gt=0)]
+_Ratio = Annotated[float, Meta(gt=0, lt=1)]
 
-_MAX_EXPONENT = 40
+_STEPS = 4
+_LOOKALIKE_STEPS = 2
+_MAX_EXPONENT = 18.0
+"""For one step: it keeps the top level's density within 32-bit floats."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    level: Positive
-    """The usual cosine between two perfect pictures of one person."""
-    scatter: Positive
-    """The standard deviation of a cosine."""
+    top: _Positive
+    """The top level, for two faces of quality 1."""
+    scatter: _Positive
+    """The standard deviation of a cosine around its level."""
     murk: float
-    """What two pictures of no quality have in common, whoever they show."""
-    weak_share: Share
-    weak_level: Share
-    unrecognisable_share: Share
-    lookalike_share: Share
-    lookalike_level: Share
+    """What two faces of quality 0 have in common, whoever they are."""
+    unlikeness: _Ratio
+    """For one person: how common each level is, relative to the one above it."""
+    likeness: _Ratio
+    """For two people: how common each level is, relative to the one below it."""
 
     def log_ratios(self, cosines: Floats, first: Floats, second: Floats) -> Floats:
         """Return ln P(cosine | one person) / P(cosine | two), given both faces' qualities."""
         score = (cosines - self.murk * (1 - first) * (1 - second)) / self.scatter
-        usual = first * (self.level / self.scatter) * second
-
-        def against_strangers(level: float) -> Floats:
-            mean = level * usual
-            return np.asarray(mean * (score - mean / 2))
-
-        lookalike = against_strangers(self.lookalike_level)
-        scale = np.maximum(lookalike, 0)
-
-        def scaled(log_density: Floats) -> Floats:
-            return np.asarray(np.exp(np.clip(log_density - scale, -_MAX_EXPONENT, _MAX_EXPONENT)))
-
-        stranger = scaled(np.zeros((), scale.dtype))
-        recognisable = _mix(
-            scaled(against_strangers(1)),
-            scaled(against_strangers(self.weak_level)),
-            self.weak_share,
-        )
-        one = _mix(recognisable, stranger, self.unrecognisable_share)
-        two = _mix(stranger, scaled(lookalike), self.lookalike_share)
+        step = first * (self.top / self.scatter / _STEPS) * second
+        rises = [
+            np.exp(np.minimum(step * (score - (level + 0.5) * step), _MAX_EXPONENT))
+            for level in range(_STEPS)
+        ]
+        one = _mixture(rises, 1 / self.unlikeness)
+        two = _mixture(rises[:_LOOKALIKE_STEPS], self.likeness)
         return np.asarray(np.log(one / two))
 
 
-def _mix(usual: Floats, rare: Floats, share: float) -> Floats:
-    return np.asarray((1 - share) * usual + share * rare)
+def _mixture(rises: list[Floats], ratio: float) -> Floats:
+    """Average the levels' densities, each given relative to the one below, by Horner's rule."""
+    weights = [ratio**level for level in range(len(rises) + 1)]
+    *lower, total = (np.float32(weight / sum(weights)) for weight in weights)
+    for rise, weight in zip(reversed(rises), reversed(lower), strict=True):
+        total = total * rise + weight
+    return np.asarray(total)

@@ -17,16 +17,13 @@ _PRIOR = 0.05
 """About the share of the comparisons in an album that are of one person."""
 
 # Each parameter's start, least and greatest value. Collections of portraits hold no relatives and
-# no childhoods, so the two rare shares are not let fall to what they would suggest.
+# no childhoods, so the last two are not let fall to what they would suggest.
 _SEARCH = {
-    "level": (1.0, 0.3, 2.0),
+    "top": (1.2, 0.3, 3.0),
     "scatter": (0.1, 0.02, 0.5),
     "murk": (0.1, 0.0, 1.0),
-    "weak_share": (0.1, 0.02, 0.5),
-    "weak_level": (0.6, 0.4, 0.8),
-    "unrecognisable_share": (0.01, 0.005, 0.2),
-    "lookalike_share": (0.02, 0.01, 0.2),
-    "lookalike_level": (0.3, 0.25, 0.4),
+    "unlikeness": (0.3, 0.25, 0.9),
+    "likeness": (0.05, 0.03, 0.3),
 }
 
 
@@ -56,7 +53,7 @@ def fit_calibration(samples: Samples) -> Calibration:
     starts, lows, highs = np.array(list(_SEARCH.values())).T
 
     def calibration_at(point: Doubles) -> Calibration:
-        return Calibration(**dict(zip(_SEARCH, (point * starts).tolist(), strict=True)))
+        return Calibration(**dict(zip(_SEARCH, (point * starts).round(6).tolist(), strict=True)))
 
     def loss(point: Doubles) -> float:
         costs = [cost(it.log_ratios(calibration_at(point)), it.same, _PRIOR) for it in trials]
@@ -64,7 +61,7 @@ def fit_calibration(samples: Samples) -> Calibration:
 
     bounds = np.column_stack([lows, highs]) / starts[:, None]
     best = minimize(loss, np.ones(len(starts)), bounds=bounds, options={"eps": 1e-3, "ftol": 1e-6})
-    return calibration_at(best.x.round(3))
+    return calibration_at(best.x.round(2))
 
 
 def draw_trials(samples: Samples, faces: Faces, rows: Indices) -> Trials:
@@ -73,7 +70,7 @@ def draw_trials(samples: Samples, faces: Faces, rows: Indices) -> Trials:
     whole = samples.whole[rows]
     chances = 1 / np.bincount(whole)[whole.astype(np.intp)]
     first = random.choice(rows, _DRAWS, p=chances / chances.sum())
-    # Neighbours in a list sorted by person are mostly of one person; those in a shuffled one are not.
+    # Neighbours are mostly of two people in the shuffled list, and of one in the sorted list.
     by_person = first[np.argsort(samples.people[first], kind="stable")]
     first, second = np.r_[first[1:], by_person[1::2]], np.r_[first[:-1], by_person[:-1:2]]
     distinct = samples.sources[first] != samples.sources[second]
