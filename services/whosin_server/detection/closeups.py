@@ -1,10 +1,10 @@
 """Close looks at candidate faces.
 
 The detector is surest, and its landmarks truest, on a level, well-lit face of about 64 pixels. A
-view of just that costs a fortieth of a look at the whole photo.
+view of just that costs a fiftieth of a scan, and a glance at a smaller one a hundredth.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,76 +14,83 @@ from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.yunet import YuNet
 
-_SIDE = 96
-_FACE_HEIGHT = 64
-_MIDDLE = _SIDE / 2 * (1 + 1j)
+_GLANCE_SIDE, _STUDY_SIDE = 64, 96
+_GLANCE_WEIGHT = 0.25
 _BATCH = 32
-
 _FAINTEST = 0.05
-_REACH = _FACE_HEIGHT / 2
-"""A face further than this from the middle of the view is a neighbour."""
-_SMALLEST = _FACE_HEIGHT / 2.5
-_AGREEMENT = _FACE_HEIGHT / 4
-"""Cells whose faces lie this near to the best cell's are averaged with it."""
 _SCORE_POWER = 4
 
-_CHEEKS = slice(3 * _SIDE // 8, 5 * _SIDE // 8)
+# In sides of the view.
+_FACE_HEIGHT = 2 / 3
+_SMALLEST = 1 / 4
+_REACH = 1 / 3
+"""A face further than this from the middle is a neighbour."""
+_AGREEMENT = 1 / 6
+"""Cells whose faces lie this near to the best cell's are averaged with it."""
+_AROUND_CHEEKS = 3 / 8
+
 _WELL_LIT = 110
 _MOST_GAIN = 6
 
-_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
+@dataclass(frozen=True)
+class Closeups:
+    detector: YuNet
+    pyramid: Pyramid
 
-def look(detector: YuNet, pyramid: Pyramid, faces: Faces, *, mirrored: bool = False) -> Faces:
-    """Return each face as it is seen from close by; one that is not seen keeps its place."""
-    if not len(faces):
-        return faces
-    batches = (faces[start : start + _BATCH] for start in range(0, len(faces), _BATCH))
-    return Faces.join(_look(detector, pyramid, batch, mirrored) for batch in batches)
+    def glance(self, faces: Faces) -> Faces:
+        """Return each face as it is seen from close by. One that is not seen stays, scoring 0."""
+        return self._look(faces, _GLANCE_SIDE, mirrored=False)
 
-
-def look_again(detector: YuNet, pyramid: Pyramid, faces: Faces) -> Faces:
-    """Average each face with a look in the mirror, whose errors are partly its own."""
-    again = look(detector, pyramid, faces, mirrored=True)
-    weights = np.stack([faces.scores, again.scores], axis=1) ** _SCORE_POWER
-    share = weights[:, 1] / (weights.sum(axis=1) + np.finfo(float).tiny)
-    return Faces(
-        (faces.scores + again.scores) / 2,
-        faces.centres + share * (again.centres - faces.centres),
-        faces.sizes + share[:, None] * (again.sizes - faces.sizes),
-        faces.landmarks + share[:, None] * (again.landmarks - faces.landmarks),
-    )
-
-
-def _look(detector: YuNet, pyramid: Pyramid, faces: Faces, mirrored: bool) -> Faces:
-    steps = faces.turns * faces.heights / _FACE_HEIGHT
-    origins = faces.centres - steps * _MIDDLE
-    views = [_lit(pyramid.view(*place, _SIDE, _SIDE)) for place in zip(origins, steps, strict=True)]
-    if mirrored:
-        views = [np.asarray(cv2.flip(view, 1), np.uint8) for view in views]
-    cells, owners = detector.candidates(views, _FAINTEST)
-
-    central = (np.abs(cells.centres - _MIDDLE) < _REACH) & (cells.heights > _SMALLEST)
-    scores = (owners == np.arange(len(faces))[:, None]) * central * cells.scores
-    seen = np.flatnonzero(scores.any(axis=1))
-    result = replace(faces, scores=np.zeros(len(faces)))
-    if not len(seen):
-        return result
-    scores = scores[seen]
-    best = cells.centres[scores.argmax(axis=1), None]
-    weights = scores**_SCORE_POWER * (np.abs(cells.centres - best) < _AGREEMENT)
-    weights /= weights.sum(axis=1, keepdims=True)
-    centres, landmarks = weights @ cells.centres, weights @ cells.landmarks
-    if mirrored:
-        centres, landmarks = (
-            _SIDE - centres.conj(),
-            _SIDE - landmarks[:, _MIRRORED_LANDMARKS].conj(),
+    def study(self, glanced: Faces) -> Faces:
+        """Average each glance with a larger view in the mirror, whose errors are its own."""
+        studied = self._look(glanced, _STUDY_SIDE, mirrored=True)
+        weights = studied.scores**_SCORE_POWER
+        rivals = _GLANCE_WEIGHT * np.maximum(glanced.scores, _FAINTEST) ** _SCORE_POWER
+        share = weights / (weights + rivals)
+        return Faces(
+            (glanced.scores + studied.scores) / 2,
+            glanced.hints,
+            glanced.centres + share * (studied.centres - glanced.centres),
+            glanced.sizes + share[:, None] * (studied.sizes - glanced.sizes),
+            glanced.landmarks + share[:, None] * (studied.landmarks - glanced.landmarks),
         )
-    found = Faces(scores.max(axis=1), centres, weights @ cells.sizes, landmarks)
-    return result.improved(seen, found.moved(origins[seen], steps[seen]))
+
+    def _look(self, faces: Faces, side: int, *, mirrored: bool) -> Faces:
+        if len(faces) > _BATCH:
+            batches = (faces[start : start + _BATCH] for start in range(0, len(faces), _BATCH))
+            return Faces.join(self._look(batch, side, mirrored=mirrored) for batch in batches)
+        if not len(faces):
+            return faces
+        steps = faces.turns * faces.heights / (_FACE_HEIGHT * side)
+        origins = faces.centres - steps * complex(side, side) / 2
+        views = [
+            _lit(self.pyramid.quick_view(origin, step, side, side))
+            for origin, step in zip(origins, steps, strict=True)
+        ]
+        if mirrored:
+            views = [np.asarray(cv2.flip(view, 1), np.uint8) for view in views]
+        cells, owners = self.detector.candidates(views, _FAINTEST)
+        cells = cells.mirrored(side) if mirrored else cells
+
+        near_middle = np.abs(cells.centres - complex(side, side) / 2) < _REACH * side
+        eligible = near_middle & (cells.heights > _SMALLEST * side)
+        scores = (owners == np.arange(len(faces))[:, None]) * eligible * cells.scores
+        seen = np.flatnonzero(scores.any(axis=1))
+        unseen = replace(faces, scores=np.zeros(len(faces)))
+        if not len(seen):
+            return unseen
+        scores = scores[seen]
+        best = cells.centres[scores.argmax(axis=1), None]
+        weights = scores**_SCORE_POWER * (np.abs(cells.centres - best) < _AGREEMENT * side)
+        weights /= weights.sum(axis=1, keepdims=True)
+        means = (weights @ column for column in (cells.centres, cells.sizes, cells.landmarks))
+        found = Faces(scores.max(axis=1), faces.hints[seen], *means)
+        return unseen.improved(seen, found.moved(origins[seen], steps[seen]))
 
 
 def _lit(view: Bytes) -> Bytes:
-    brightness = sum(cv2.mean(view[_CHEEKS, _CHEEKS])) / 3
+    margin = int(_AROUND_CHEEKS * len(view))
+    brightness = sum(cv2.mean(view[margin:-margin, margin:-margin])) / 3
     gain = _WELL_LIT / max(brightness, _WELL_LIT / _MOST_GAIN)
     return np.asarray(cv2.convertScaleAbs(view, alpha=gain), np.uint8) if gain > 1 else view

@@ -5,18 +5,19 @@ scaling it is one multiplication.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.arrays import Bools, Doubles, Floats, Indices
 
 Points = NDArray[np.complex128]
 
 _EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
+_SIDES_SWAPPED = [1, 0, 2, 4, 3]
 
 _SAME_FACE = 0.3
 """Boxes with a greater intersection over union show one face."""
@@ -27,6 +28,9 @@ class Faces:
     """Several faces, a row for each."""
 
     scores: Doubles
+    """From the latest look, 0 to 1."""
+    hints: Doubles
+    """The score in the scan that first showed the face, among its surroundings."""
     centres: Points
     sizes: Doubles
     """Each face's own width and height, however it lies."""
@@ -72,10 +76,16 @@ class Faces:
         origins, steps = np.asarray(origin), np.asarray(step)
         return type(self)(
             self.scores,
+            self.hints,
             origins + steps * self.centres,
             np.abs(steps)[..., None] * self.sizes,
             origins[..., None] + steps[..., None] * self.landmarks,
         )
+
+    def mirrored(self, width: float) -> Self:
+        """Carry the faces out of the mirror image of a picture of this width."""
+        landmarks = width - self.landmarks[:, _SIDES_SWAPPED].conj()
+        return replace(self, centres=width - self.centres.conj(), landmarks=landmarks)
 
     def turned(self, turns: complex | Points) -> Self:
         """Turn each face about its own centre."""
@@ -95,9 +105,17 @@ class Faces:
     def among(self, others: Self) -> Bools:
         return np.asarray((overlaps(self.boxes, others.boxes) > _SAME_FACE).any(axis=1))
 
+    def merged(self) -> Self:
+        """Keep the best look at each face, with the best hint that led to it."""
+        if len(self) < 2:
+            return self
+        kept = self.distinct()
+        same = overlaps(kept.boxes, self.boxes) > _SAME_FACE
+        return replace(kept, hints=(same * self.hints).max(axis=1, initial=0))
+
     def distinct(self, most: int | None = None) -> Self:
         """Keep the best of each cluster of boxes, best first."""
-        if not len(self):
+        if len(self) < 2:
             return self
         boxes = to_extents(self.boxes)
         rows = cv2.dnn.NMSBoxes(boxes.tolist(), self.scores.tolist(), 0, _SAME_FACE)
@@ -113,10 +131,11 @@ def to_extents(boxes: Doubles) -> Doubles:
     return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
 
-def overlaps(first: Doubles, second: Doubles) -> Doubles:
+def overlaps(first: Doubles, second: Doubles) -> Floats:
     """Return the intersection over union of each of the first boxes with each of the second."""
-    one, other = first[:, None], second[None]
-    sides = np.minimum(one[..., 2:], other[..., 2:]) - np.maximum(one[..., :2], other[..., :2])
-    shared = sides.clip(0).prod(axis=-1)
-    areas = [(boxes[..., 2:] - boxes[..., :2]).prod(axis=-1) for boxes in (one, other)]
-    return np.asarray(shared / (areas[0] + areas[1] - shared))
+    one, other = first.T.astype(np.float32)[..., None], second.T.astype(np.float32)
+    widths = np.minimum(one[2], other[2]) - np.maximum(one[0], other[0])
+    heights = np.minimum(one[3], other[3]) - np.maximum(one[1], other[1])
+    shared = np.maximum(widths, 0) * np.maximum(heights, 0)
+    areas = ((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
+    return np.asarray(shared / np.maximum(sum(areas) - shared, np.finfo(np.float32).tiny))

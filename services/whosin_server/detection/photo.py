@@ -125,7 +125,7 @@ def _too_large(amount: str, unit: str) -> InvalidArgumentError:
 
 
 def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction: int) -> Bytes:
-    """Decode with simplejpeg, which is quicker than Pillow and notices missing data."""
+    """Decode with simplejpeg, in half Pillow's time, unless the file is unusual or flawed."""
     end = content.rfind(_END_OF_IMAGE, first_scan)
     if end < 0:
         raise EOFError("it has no end marker")
@@ -135,15 +135,11 @@ def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction:
             raise _too_large(f"more than the limit of {MAX_JPEG_SCANS} scans", "SCANS")
     width, height = (-(-side // reduction) for side in image.size)
     if image.mode != "CMYK":
-        try:
+        with suppress(ValueError):
             picture: Bytes = simplejpeg.decode_jpeg(
                 content, fastupsample=True, min_width=width, min_height=height, min_factor=reduction
             )
             return picture[:height, :width]
-        except ValueError as error:
-            # It also stops at harmless flaws and rare samplings, which Pillow takes.
-            if "premature end" in str(error).lower():
-                raise
     image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
     return _pixels(image, 1)
 

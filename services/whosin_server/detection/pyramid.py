@@ -22,20 +22,22 @@ class Pyramid:
             self._levels[reduction] = _halve(self.level(reduction // 2))
         return self._levels[reduction]
 
-    def reduction_for(self, step: float) -> int:
-        """Return the coarsest level that has all the detail of a view with this step."""
-        return 1 << math.floor(math.log2(max(step, 1)))
+    def within(self, side: int) -> Bytes:
+        """Return the whole picture, shrunk if need be so that neither side is longer."""
+        step = max(self.width / side, self.height / side, 1)
+        size = max(round(self.width / step), 1), max(round(self.height / step), 1)
+        picture = cv2.resize(self.level(_reduction_for(step)), size, interpolation=cv2.INTER_AREA)
+        return np.asarray(picture, np.uint8)
 
     def view(self, origin: complex, step: complex, width: int, height: int) -> Bytes:
         """Return the picture whose point p shows the photo's point `origin + step * p`."""
-        reduction = self.reduction_for(abs(step))
-        if abs(step) > _BILINEAR_LIMIT * reduction:
-            return _halve(self._sample(reduction, origin, step / 2, 2 * width, 2 * height))
-        return self._sample(reduction, origin, step, width, height)
+        if abs(step) > _BILINEAR_LIMIT * _reduction_for(abs(step)):
+            return _halve(self.quick_view(origin, step / 2, 2 * width, 2 * height))
+        return self.quick_view(origin, step, width, height)
 
-    def _sample(
-        self, reduction: int, origin: complex, step: complex, width: int, height: int
-    ) -> Bytes:
+    def quick_view(self, origin: complex, step: complex, width: int, height: int) -> Bytes:
+        """Return a view that may alias slightly."""
+        reduction = _reduction_for(abs(step))
         # OpenCV counts from the centre of the first pixel.
         step /= reduction
         origin = origin / reduction + (step - 1) * (0.5 + 0.5j)
@@ -45,6 +47,11 @@ class Pyramid:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         view = cv2.warpAffine(self.level(reduction), matrix, (width, height), flags=flags)
         return np.asarray(view, np.uint8)
+
+
+def _reduction_for(step: float) -> int:
+    """Return the coarsest level that has all the detail of a view with this step."""
+    return 1 << math.floor(math.log2(max(step, 1)))
 
 
 def _halve(picture: Bytes) -> Bytes:

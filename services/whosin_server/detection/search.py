@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from whosin_server.arrays import Bytes
-from whosin_server.detection.closeups import look, look_again
-from whosin_server.detection.faces import Faces
+from whosin_server.detection.closeups import Closeups
+from whosin_server.detection.faces import Faces, to_xy
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.spots import scan_spots
 from whosin_server.detection.yunet import YuNet
@@ -20,17 +20,21 @@ from whosin_server.limits import MAX_FACES_IN_PHOTO
 
 # The detector's scores, from a trace to beyond doubt.
 _HINT = 0.1
+_SMALL_HINT = 0.15
 _PLAUSIBLE = 0.3
+_LYING_HINT = 0.5
 _CONFIDENT = 0.8
 _TURNED = 0.85
 """Clutter has three more chances when it is turned, so a turned face must do better."""
 _UPRIGHT = 0.9
 """A face that is upside down can score up to this."""
 
+_SETBACK = 0.1
+
 # Heights of faces, in the pixels of the level that is scanned.
 _SMALLEST_SEEN = 16
 _LARGEST_SEEN = 200
-_SMALLEST_FACE = 12
+_SMALLEST_FACE = 14
 
 _OVERVIEW_PIXELS = 800_000
 _DISTANT_VIEW = 4
@@ -39,7 +43,7 @@ _FINEST_SCAN = 2
 _CROWD = 12
 _MOST_SCANNED_PIXELS = 17_000_000
 _NARROWEST_SCAN = 32
-_TILE, _TILE_OVERLAP = 704, 64
+_TILE, _TILE_OVERLAP = 704, 48
 """A larger picture overflows the processor's cache, and takes twice as long for each pixel."""
 _MOST_HINTS = 3 * MAX_FACES_IN_PHOTO
 
@@ -54,12 +58,14 @@ def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     if quarters:
         picture, origin = _set_upright(pyramid.level(1), quarters)
         faces = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
-    return faces
+    centres = to_xy(faces.centres)
+    return faces[((centres > 0) & (centres < (pyramid.width, pyramid.height))).all(axis=1)]
 
 
 class _Search:
     def __init__(self, detector: YuNet, pyramid: Pyramid) -> None:
         self._detector, self._pyramid = detector, pyramid
+        self._closeups = Closeups(detector, pyramid)
         excess = pyramid.width * pyramid.height / _OVERVIEW_PIXELS
         self._overview = 1 << max(math.ceil(math.log(excess, 4)), 0)
 
@@ -68,7 +74,7 @@ class _Search:
         reduction = self._overview
         distant = self._scan(reduction * _DISTANT_VIEW)
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
-        faces = self._examine(Faces.join([self._scan(reduction), large]))
+        faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
         while self._can_scan(finer := reduction // 2):
             if finer >= _FINEST_SCAN and not _count_small(faces, reduction):
                 faces = self._add(
@@ -83,7 +89,7 @@ class _Search:
         """Return how far the picture's content is turned clockwise, given the faces so far."""
         if not (faces.scores > _CONFIDENT).any():
             hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in _ROTATIONS)
-            faces = self._examine(hints[hints.scores > _PLAUSIBLE])
+            faces = self._examine(_sifted(hints[hints.scores > _PLAUSIBLE]))
         votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
         quarters = int(votes.argmax())
         return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
@@ -91,7 +97,13 @@ class _Search:
     def _can_scan(self, reduction: int) -> bool:
         width, height = self._pyramid.width, self._pyramid.height
         small_enough = width * height <= _MOST_SCANNED_PIXELS * reduction**2
-        return small_enough and min(width, height) >= _NARROWEST_SCAN * reduction
+        worthwhile = reduction >= min(_FINEST_SCAN, self._overview // 2)
+        return (
+            reduction > 0
+            and worthwhile
+            and small_enough
+            and min(width, height) >= _NARROWEST_SCAN * reduction
+        )
 
     def _scan(self, reduction: int, quarters: int = 0) -> Faces:
         picture, origin = _set_upright(self._pyramid.level(reduction), quarters)
@@ -108,36 +120,41 @@ class _Search:
         found = []
         for top, left in product(*starts):
             tile = picture[top : top + _TILE, left : left + _TILE]
-            faces, _ = self._detector.candidates([tile], _HINT)
+            faces, _ = self._detector.candidates([tile], _SMALL_HINT)
             small = faces[faces.heights < _TILE_OVERLAP]
             found.append(small.moved(complex(left, top) * reduction, reduction))
         return Faces.join(found)
 
     def _examine(self, hints: Faces) -> Faces:
-        hints = hints[hints.heights > _SMALLEST_FACE].distinct(_MOST_HINTS)
-        seen = look(self._detector, self._pyramid, hints)
+        seen = self._closeups.glance(hints)
         # A poor hint's landmarks tilt the view at random; a level view is its second chance.
-        lost = np.flatnonzero((hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _HINT))
-        seen = seen.improved(lost, look(self._detector, self._pyramid, hints[lost].levelled()))
-        worth_more = np.maximum(hints.scores, seen.scores) > _PLAUSIBLE
-        return look_again(self._detector, self._pyramid, seen[worth_more]).distinct()
+        lost = np.flatnonzero((hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _SETBACK))
+        seen = seen.improved(lost, self._closeups.glance(hints[lost].levelled()))
+        worth_more = hints.scores + seen.scores > 2 * _PLAUSIBLE
+        return self._closeups.study(seen[worth_more]).merged()
 
     def _add(self, faces: Faces, hints: Faces) -> Faces:
+        hints = _sifted(hints)
         new = hints[~hints.among(faces[faces.scores > _CONFIDENT])]
-        return Faces.join([faces, self._examine(new)]).distinct()
+        return Faces.join([faces, self._examine(new)]).merged() if len(new) else faces
 
     def _try_turning(self, faces: Faces) -> Faces:
         """See whether a doubtful face is a clear one that lies on its side or upside down."""
-        doubt = _CONFIDENT if (faces.scores > _UPRIGHT).any() else _UPRIGHT
-        rows = np.flatnonzero(faces.scores < doubt)
-        level = faces[rows].levelled()
-        for quarters in _ROTATIONS:
-            seen = look(self._detector, self._pyramid, level.turned(1j**quarters))
-            promising = np.flatnonzero(seen.scores > np.maximum(faces.scores[rows], _CONFIDENT))
-            seen = look_again(self._detector, self._pyramid, seen[promising])
-            clear = seen.scores > _TURNED
-            faces = faces.improved(rows[promising[clear]], seen[clear])
-        return faces.distinct()
+        if (faces.scores > _UPRIGHT).any():
+            doubtful = faces[(faces.scores < _CONFIDENT) & (faces.hints > _LYING_HINT)]
+        else:
+            doubtful = faces
+        if not len(doubtful):
+            return faces
+        level = doubtful.levelled()
+        seen = self._closeups.glance(Faces.join(level.turned(1j**turn) for turn in _ROTATIONS))
+        seen = self._closeups.study(seen[seen.scores > _CONFIDENT])
+        clear = seen[seen.scores > _TURNED]
+        return Faces.join([faces, clear]).merged() if len(clear) else faces
+
+
+def _sifted(hints: Faces) -> Faces:
+    return hints[hints.heights > _SMALLEST_FACE].distinct(_MOST_HINTS)
 
 
 def _count_small(faces: Faces, reduction: int) -> int:

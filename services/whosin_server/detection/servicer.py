@@ -1,7 +1,8 @@
-"""The detection service, in protobuf."""
+"""The detection service on the wire."""
 
 import cv2
 import numpy as np
+import simplejpeg
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest, DetectFacesResponse
@@ -9,19 +10,23 @@ from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.photo_pb2 import Box, FaceCrop, Point
 from whosin_server.arrays import Doubles, to_pixels
 from whosin_server.detection.alignment import cut_faces
-from whosin_server.detection.faces import to_xy
+from whosin_server.detection.calibration import Calibration
+from whosin_server.detection.closeups import Closeups
+from whosin_server.detection.faces import Faces, to_extents, to_xy
 from whosin_server.detection.known import include_known
 from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.search import find_faces
 from whosin_server.detection.torso import cut_torsos
 from whosin_server.detection.yunet import YuNet
+from whosin_server.evidence import NOT_A_FACE
 from whosin_server.limits import MAX_FACES_IN_PHOTO, MAX_PREVIEW_SIDE
 from whosin_server.models import ModelStore
 
-MODEL = "yunet-2023mar"
+MODEL = "yunet-2023mar.2"
 
-_NOT_A_FACE = 0
+_WORTH_REPORTING = 0.2
+"""The least probability of being a face. Each one reported costs an embedding."""
 _PREVIEW_QUALITY = 85
 
 
@@ -29,68 +34,54 @@ class DetectionServicer:
     def __init__(self, models: ModelStore) -> None:
         cv2.setNumThreads(1)  # Calls already run one to a core.
         self._detector = YuNet(models)
+        self._calibration = Calibration.shipped()
 
     def detect_faces(self, request: DetectFacesRequest) -> DetectFacesResponse:
-        known = _known_boxes(request)
+        known_boxes = _known_boxes(request)
         if request.preview_size > MAX_PREVIEW_SIDE:
             raise InvalidArgumentError(
                 f"preview_size is {request.preview_size}; the limit is {MAX_PREVIEW_SIDE}"
             )
         photo = decode(request.image)
-        picture, metadata = photo.picture, photo.metadata
-        height, width = picture.shape[:2]
-        pyramid, size = Pyramid(picture), np.array([width, height])
+        pyramid = Pyramid(photo.picture)
         faces = find_faces(self._detector, pyramid)
-        faces = faces[faces.scores > 0.45]
-        faces, known_faces = include_known(faces, known * np.tile(size, 2))
-        order = np.argsort(faces.centres.real, kind="stable")
-        faces, known_faces = faces[order], np.argsort(order)[known_faces]
+        faces = faces[self._calibration.probabilities(faces) > _WORTH_REPORTING]
+        _check_count(len(faces), "The photo")
 
-        boxes, landmarks = faces.boxes, to_xy(faces.landmarks)
-        crops = cut_faces(pyramid, faces.landmarks)
-        extents = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-        torsos = cut_torsos(picture, extents.astype(np.float32), landmarks.astype(np.float32))
-        response = DetectFacesResponse(
-            width=width,
-            height=height,
-            taken_at=metadata.taken_at.isoformat() if metadata.taken_at else "",
-            position=metadata.position,
-            known_faces=known_faces.tolist(),
-            preview=_preview(pyramid, width, height, request.preview_size),
+        known_boxes *= np.tile((pyramid.width, pyramid.height), 2)
+        faces, known = include_known(faces, known_boxes, Closeups(self._detector, pyramid))
+        probabilities = self._calibration.probabilities(faces)
+        probabilities[known] = 1
+        order = np.argsort(faces.centres.real, kind="stable")
+        taken_at = photo.metadata.taken_at
+        return DetectFacesResponse(
+            width=photo.width,
+            height=photo.height,
+            taken_at=taken_at.isoformat() if taken_at else "",
+            position=photo.metadata.position,
+            faces=_to_messages(faces[order], probabilities[order], pyramid),
+            known_faces=np.argsort(order)[known].tolist(),
+            preview=_preview(pyramid, request.preview_size) if request.preview_size else b"",
             model=MODEL,
         )
-        for row, score in enumerate(faces.scores):
-            left, top, right, bottom = (boxes[row] / np.tile(size, 2)).clip(0, 1)
-            response.faces.append(
-                DetectedFace(
-                    box=Box(x=left, y=top, width=right - left, height=bottom - top),
-                    landmarks=[Point(x=x, y=y) for x, y in landmarks[row] / size],
-                    evidence=_evidence(
-                        1 if row in known_faces else 1 / (1 + np.exp(12 * (0.55 - score)))
-                    ),
-                    crop=FaceCrop(
-                        pixels=to_pixels(crops[row]),
-                        detector_score=score,
-                        source_height=faces.heights[row],
-                    ),
-                    torso=torsos[row],
-                )
-            )
-        return response
+
+
+def _check_count(faces: int, holder: str) -> None:
+    if faces > MAX_FACES_IN_PHOTO:
+        raise InvalidArgumentError(
+            f"{holder} has more than the limit of {MAX_FACES_IN_PHOTO:,} faces",
+            reason="TOO_MANY_FACES",
+        )
 
 
 def _known_boxes(request: DetectFacesRequest) -> Doubles:
-    """Return the boxes' left, top, right and bottom, as fractions."""
-    if len(request.known_boxes) > MAX_FACES_IN_PHOTO:
-        raise InvalidArgumentError(
-            f"known_boxes has {len(request.known_boxes):,} boxes; "
-            f"the limit is {MAX_FACES_IN_PHOTO:,}",
-            reason="TOO_MANY_FACES",
-        )
+    """Return each box's left, top, right and bottom, cut to the photo, as fractions."""
+    _check_count(len(request.known_boxes), "known_boxes")
     rows = [(box.x, box.y, box.x + box.width, box.y + box.height) for box in request.known_boxes]
     boxes = np.array(rows, np.float64).reshape(-1, 4)
     inside = boxes.clip(0, 1)
-    valid = (inside[:, 2:] > inside[:, :2]).all(axis=1) & (np.abs(boxes - 0.5) < 1).all(axis=1)
+    # Other programs' boxes may jut out a little, but not as far as a box in pixels would.
+    valid = (inside[:, 2:] > inside[:, :2]).all(axis=1) & (np.abs(boxes - inside) < 1).all(axis=1)
     if not valid.all():
         raise InvalidArgumentError(
             f"known_boxes[{valid.argmin()}] is not a rectangle in the photo; "
@@ -99,20 +90,38 @@ def _known_boxes(request: DetectFacesRequest) -> Doubles:
     return inside
 
 
+def _to_messages(faces: Faces, probabilities: Doubles, pyramid: Pyramid) -> list[DetectedFace]:
+    size = pyramid.width, pyramid.height
+    boxes, landmarks = faces.boxes, to_xy(faces.landmarks)
+    crops = cut_faces(pyramid, faces.landmarks)
+    torsos = cut_torsos(
+        pyramid.level(1), to_extents(boxes).astype(np.float32), landmarks.astype(np.float32)
+    )
+    return [
+        DetectedFace(
+            box=Box(x=left, y=top, width=width, height=height),
+            landmarks=[Point(x=x, y=y) for x, y in landmarks[row] / size],
+            evidence=_evidence(probabilities[row]),
+            crop=FaceCrop(
+                pixels=to_pixels(crops[row]),
+                detector_score=faces.scores[row],
+                source_height=faces.heights[row],
+            ),
+            torso=torsos[row],
+        )
+        for row, (left, top, width, height) in enumerate(
+            to_extents((boxes / np.tile(size, 2)).clip(0, 1))
+        )
+    ]
+
+
 def _evidence(probability: float) -> MassFunction:
     return MassFunction(
-        singletons=Masses(hypotheses=[_NOT_A_FACE], masses=[1 - probability]),
-        focal_sets=[FocalSet(hypotheses=[_NOT_A_FACE], complement=True, mass=probability)],
+        singletons=Masses(hypotheses=[NOT_A_FACE], masses=[1 - probability]),
+        focal_sets=[FocalSet(hypotheses=[NOT_A_FACE], complement=True, mass=probability)],
     )
 
 
-def _preview(pyramid: Pyramid, width: int, height: int, side: int) -> bytes:
-    if not side:
-        return b""
-    step = max(max(width, height) / side, 1)
-    size = max(round(width / step), 1), max(round(height / step), 1)
-    small = cv2.resize(
-        pyramid.level(pyramid.reduction_for(step)), size, interpolation=cv2.INTER_AREA
-    )
-    options = [cv2.IMWRITE_JPEG_QUALITY, _PREVIEW_QUALITY]
-    return cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+def _preview(pyramid: Pyramid, side: int) -> bytes:
+    picture = np.ascontiguousarray(pyramid.within(side))
+    return bytes(simplejpeg.encode_jpeg(picture, _PREVIEW_QUALITY, colorsubsampling="420"))

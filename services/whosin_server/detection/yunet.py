@@ -36,8 +36,10 @@ class YuNet:
         rows, columns = np.divmod(fired - (counts.cumsum() - counts)[levels], width // strides)
         offsets = values[:, 2::2] + 1j * values[:, 3::2]
         points = (offsets + (columns + 1j * rows)[:, None]) * strides[:, None]
+        kept = scores[owners, fired].astype(np.float64)
         faces = Faces(
-            scores=scores[owners, fired].astype(np.float64),
+            scores=kept,
+            hints=kept,
             centres=points[:, 0],
             sizes=np.exp(values[:, 4:6]) * strides[:, None],
             landmarks=points[:, 2:],
