@@ -158,6 +158,7 @@ def test_the_same_clothes_name_a_face_and_say_who_showed_it():
 def test_a_burst_counts_once():
     once = witnessed(STRATEGY_ADAPTIVE, [{ANN: 1}], clothes_log_ratios=3)
     burst = witnessed(STRATEGY_ADAPTIVE, [{ANN: 1}] * 8, clothes_log_ratios=3, redundancies=7 / 8)
+    once.population = burst.population = 500
     assert odds(burst, "ann") == pytest.approx(odds(once, "ann"))
 
 

@@ -33,6 +33,13 @@ def labelled_in_place(library: KnownLibrary, share: float, seed: int = 0) -> Kno
     return _labelled(library, {face: name for face, name in named.items() if rng.random() < share})
 
 
+def beginning(library: KnownLibrary, count: int) -> KnownLibrary:
+    """Keep the first `count` photos, as in a library that has just been started."""
+    kept, photos = library.scored[:count], library.album.photos.by_id.values()
+    library = library.with_photos(p for p in photos if p.is_reference or p.id in kept)
+    return replace(library, scored=kept)
+
+
 def undated(library: KnownLibrary) -> KnownLibrary:
     photos = library.album.photos.by_id.values()
     return library.with_photos(replace(p, taken_at=None, position=None) for p in photos)

@@ -86,6 +86,8 @@ class AdaptiveJudge:
 
 def _relative(support: Doubles, rates: Doubles) -> Doubles:
     """Return how the window shifts the shares of real faces. It says nothing of being one."""
-    ratios = np.log(support / support[:, NOT_A_FACE + 1 :].sum(axis=1, keepdims=True) / rates)
+    ratios: Doubles = np.log(
+        support / support[:, NOT_A_FACE + 1 :].sum(axis=1, keepdims=True) / rates
+    )
     ratios[:, NOT_A_FACE] = 0
     return ratios

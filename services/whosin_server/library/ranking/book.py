@@ -18,6 +18,7 @@ SECONDS_A_DAY = 86_400
 class Book:
     def __init__(self, gallery: Gallery, statements: Statements) -> None:
         self.people = sorted(statements.people)
+        self._ids = frozenset(self.people)
         self.size = FIRST_PERSON + len(self.people)
         self.hypothesis_of = {person: FIRST_PERSON + at for at, person in enumerate(self.people)}
         # A copy, since this book is cached under the original for as long as that lives.
@@ -57,18 +58,18 @@ class Book:
         return (UNKNOWN_MAN, UNKNOWN_WOMAN) if face_id in statements.strangers else ()
 
     def rejected(self, face_id: str) -> list[int]:
-        return self._known(self._statements.rejections.get(face_id, frozenset()))
+        return self._known(self._statements.rejections.get(face_id))
 
     def mentioned(self, photo_id: str) -> list[int]:
-        return self._known(self._statements.mentions.get(photo_id, frozenset()))
+        return self._known(self._statements.mentions.get(photo_id))
 
     def unborn(self, photo: Photo) -> list[int]:
         day = photo.taken_at.toordinal() if photo.taken_at else np.inf
         hypotheses: list[int] = (FIRST_PERSON + np.flatnonzero(self.births > day)).tolist()
         return hypotheses
 
-    def _known(self, people: frozenset[str]) -> list[int]:
-        return sorted(self.hypothesis_of[p] for p in people if p in self.hypothesis_of)
+    def _known(self, people: frozenset[str] | None) -> list[int]:
+        return sorted(map(self.hypothesis_of.__getitem__, people & self._ids)) if people else []
 
 
 def dated_face(gallery: Gallery, row: int) -> DatedFace:

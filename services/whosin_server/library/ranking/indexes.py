@@ -2,6 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
+from whosin.v1.fusion_pb2 import Source
 from whosin_server.arrays import Indices
 from whosin_server.library.album import Photos, Statements
 from whosin_server.library.context import Scenes
@@ -9,6 +10,7 @@ from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.gallery import Gallery
 from whosin_server.library.ranking.pairs import Neighbourhood, measure_neighbourhood
 from whosin_server.library.ranking.priors import Priors
+from whosin_server.library.ranking.sources import observed
 from whosin_server.library.ranking.surroundings import Surroundings
 from whosin_server.workers import Workers
 
@@ -21,7 +23,10 @@ class Indexes:
         self._scenes: Scenes | None = None
         self._books: WeakKeyDictionary[Statements, Book] = WeakKeyDictionary()
         self._surroundings: WeakKeyDictionary[Priors, Surroundings] = WeakKeyDictionary()
+        # A small library is settled and ranked in one batch, so the latest batch is worth keeping.
         self._latest: Neighbourhood | None = None
+        self._observed: WeakKeyDictionary[Book, tuple[dict[int, int], list[Source]]]
+        self._observed = WeakKeyDictionary()
 
     def book(self, statements: Statements) -> Book:
         if (book := self._books.get(statements)) is None:
@@ -34,8 +39,14 @@ class Indexes:
             found = self._surroundings[priors] = Surroundings(photos, self._scenes, priors)
         return found
 
+    def observed(self, workers: Workers, book: Book, rows: dict[int, int]) -> list[Source]:
+        latest = self._observed.get(book)
+        if latest is None or latest[0] != rows:
+            found = observed(workers.recognition, self.gallery, book, rows)
+            latest = self._observed[book] = rows, found
+        return latest[1]
+
     def neighbourhood(self, workers: Workers, rows: Indices) -> Neighbourhood:
-        """The latest is kept, since a small library is settled and ranked in one batch."""
         latest = self._latest
         if latest is None or latest.rows.tolist() != rows.tolist():
             latest = self._latest = measure_neighbourhood(workers, self.gallery, rows)

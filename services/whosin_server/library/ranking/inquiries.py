@@ -99,7 +99,7 @@ class Inquirer:
         inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior[None]))[0])
         found = [
             *sources.stated(book, self.face_ids(rows)),
-            *sources.observed(self._workers.recognition, gallery, book, open_rows),
+            *self._indexes.observed(self._workers, book, open_rows),
             *sources.births(gallery, book, open_rows),
             *sources.mentions(gallery, book, open_rows, self._base_rates),
         ]
@@ -110,8 +110,9 @@ class Inquirer:
         inquiry.links.CopyFrom(neighbourhood.links)
         inquiry.population = min(len(self.gallery), SEARCHED_FACES)
         inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
-        members = np.concatenate([rows, neighbourhood.witnesses])
-        sightings = [*inquiry.faces, *inquiry.witnesses]
+        members, sightings = neighbourhood.witnesses, [*inquiry.witnesses]
+        if self._priors.beliefs and self._is_adaptive:
+            members, sightings = np.concatenate([rows, members]), [*inquiry.faces, *sightings]
         for sighting, belief in zip(sightings, self._beliefs(members), strict=True):
             write_belief(belief, sighting.belief)
 
