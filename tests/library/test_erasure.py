@@ -1,0 +1,193 @@
+import base64
+import gc
+import io
+import json
+import time
+import zipfile
+from datetime import timedelta
+
+import pytest
+
+import whosin
+from tests.scenes import ANN, BETH, first_names, photo_of
+from whosin import FaceState, NewPhoto
+from whosin.v1.library_people_pb2 import CreatePersonRequest
+from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.library import album
+
+
+def stored(library, table):
+    archive = io.BytesIO()
+    library.export(archive)
+    lines = zipfile.ZipFile(archive).read(f"{table}.jsonl").splitlines()
+    return {row["face_id"]: row for row in map(json.loads, lines)}
+
+
+def traces_of(library, face_id):
+    """Return runs of bytes from the face's stored embedding and crop."""
+    look = base64.b64decode(stored(library, "descriptors")[face_id]["look"])
+    crop = base64.b64decode(stored(library, "crops")[face_id]["face"])
+    embedding = FaceDescriptor.FromString(look).embedding
+    return [embedding[:24], embedding[-24:], crop[1000:1024], crop[-24:]]
+
+
+def on_disk(data, traces):
+    contents = [path.read_bytes() for path in data.rglob("*") if path.is_file()]
+    return any(trace in content for trace in traces for content in contents)
+
+
+def in_memory(face_id):
+    gc.collect()
+    return any(type(thing) is album.Face and thing.id == face_id for thing in gc.get_objects())
+
+
+@pytest.mark.parametrize(
+    ("shot", "erase"),
+    [
+        (1001, lambda library, photo: library.delete_photo(photo.id)),
+        (1002, lambda library, photo: library.delete_person("ann")),
+        (1003, lambda library, photo: library.update_person("ann", opted_out=True)),
+        (1004, lambda library, photo: library.configure(face_lifetime=timedelta(milliseconds=1))),
+        (1005, lambda library, photo: library.delete()),
+    ],
+)
+def test_what_is_erased_leaves_no_bytes_on_disk_or_in_memory(family, data, shot, erase):
+    photo = family.add_photo(photo_of(ANN, shot=shot))
+    face_id = photo.faces[0].id
+    family.label(face_id, "ann")
+    family.settle()
+    traces = traces_of(family, face_id)
+    assert on_disk(data, traces)
+    assert in_memory(face_id)
+    erase(family, photo)
+    assert not on_disk(data, traces)
+    assert not in_memory(face_id)
+
+
+def test_a_deleted_persons_name_leaves_the_disk_undo_included(library, data):
+    library.create_person("Wilhelmina Quarrington", person_id="a")
+    library.create_person("Billie", person_id="b")
+    library.merge_people("a", into="b")
+    assert on_disk(data, [b"Quarrington"])
+    library.delete_person("b")
+    assert not on_disk(data, [b"Quarrington", b"quarrington"])
+    with pytest.raises(whosin.FailedPreconditionError):
+        library.undo()
+
+
+def test_deleting_a_person_erases_faces_suggested_as_them_and_no_others(family):
+    image = photo_of(ANN, BETH)
+    photo = family.add_photo(image)
+    family.delete_person("ann")
+    again = family.add_photo(NewPhoto(image, title="added again"))
+    assert [(face.erased, face.name) for face in again.faces] == [(True, ""), (False, "Beth")]
+    assert len(stored(family, "descriptors")) == len(stored(family, "crops")) == 2
+    with pytest.raises(whosin.NotFoundError):
+        family.get_crop(photo.faces[0].id)
+
+
+def test_a_name_can_go_while_its_faces_stay(family):
+    face_id = family.add_photo(photo_of(ANN)).faces[0].id
+    family.label(face_id, "ann")
+    family.delete_person("ann", keep_faces=True)
+    face = family.get_face(face_id)
+    assert (face.state, face.erased) == (FaceState.FACE_STATE_UNNAMED, False)
+
+
+def test_undo_does_not_bring_back_a_deleted_photos_labels(family):
+    photo = family.add_photo(photo_of(ANN))
+    family.label(photo.faces[0].id, "beth")
+    family.unlabel(photo.faces[0].id)
+    family.delete_photo(photo.id)
+    family.undo()
+    assert family.get_person("beth").labelled_count == 1
+
+
+def test_a_late_retry_does_not_bring_back_a_photo(library):
+    image = photo_of(ANN)
+    library.delete_photo(library.add_photo(image).id)
+    for retry in (library.add_photo, library.queue_photo):
+        with pytest.raises(whosin.FailedPreconditionError, match="reuse_deleted_id"):
+            retry(image)
+
+    on_purpose = NewPhoto(image, reuse_deleted_id=True).request(library.id, None)
+    library.delete_photo(library.api.AddPhoto(on_purpose).id)
+    with pytest.raises(whosin.FailedPreconditionError):
+        library.api.AddPhoto(on_purpose)
+    assert library.describe().photo_count == 0
+
+
+def test_a_late_retry_does_not_bring_back_a_person_or_a_library(client, library):
+    request = CreatePersonRequest(library_id=library.id, person={"name": "Ann"}, request_id="r")
+    library.delete_person(library.api.CreatePerson(request).id)
+    with pytest.raises(whosin.FailedPreconditionError, match="deleted"):
+        library.api.CreatePerson(request)
+
+    library.add_photo(photo_of(ANN))
+    library.delete()
+    with pytest.raises(whosin.FailedPreconditionError, match="deleted"):
+        client.create_library(library.id)
+    reborn = client.create_library(library.id, reuse_deleted_id=True)
+    assert reborn.describe().photo_count == 0
+
+
+def test_a_photo_deleted_while_queued_stays_deleted(library):
+    uploads = [library.queue_photo(photo_of(ANN, shot=shot)) for shot in range(6)]
+    for upload in reversed(uploads):
+        library.delete_photo(upload.photo_id)
+    time.sleep(0.5)
+    assert (library.describe().photo_count, library.describe().queued_count) == (0, 0)
+
+
+def test_someone_who_opted_out_is_never_suggested_and_only_tagged(family):
+    family.update_person("ann", name="Anne", opted_out=True)
+    family.undo()
+    assert family.get_person("ann").opted_out
+
+    photo = family.add_photo(photo_of(ANN, BETH))
+    assert "ann" not in {c.person_id for face in photo.faces for c in face.ranking.candidates}
+    family.label(photo.faces[0].id, "ann")
+    face = family.get_face(photo.faces[0].id)
+    assert (face.name, face.erased) == ("Ann", True)
+    assert face.id not in stored(family, "descriptors")
+
+
+def test_a_library_can_keep_enrolled_people_only(library):
+    library.add_portrait(library.create_person("Ann").id, photo_of(ANN, shot=99))
+    earlier = library.add_photo(photo_of(ANN, BETH))
+    library.configure(enrolled_only=True)
+    later = library.add_photo(photo_of(ANN, BETH, shot=1), strategy=None)
+    for photo in (later, library.get_photo(earlier.id)):
+        assert [face.erased for face in photo.faces] == [False, True]
+
+    library.add_portrait(library.create_person("Beth").id, photo_of(BETH, shot=99))
+    assert first_names(library.add_photo(photo_of(BETH, shot=2))) == ["Beth"]
+
+
+def test_expiry_keeps_labels_and_drops_previews(family):
+    family.configure(keep_previews=True)
+    photo = family.add_photo(photo_of(ANN))
+    family.label(photo.faces[0].id, "ann")
+    family.configure(face_lifetime=timedelta(days=1))
+    assert family.get_photo(photo.id).has_preview
+    family.configure(face_lifetime=timedelta(milliseconds=1))
+    expired = family.get_photo(photo.id)
+    assert (expired.has_preview, expired.faces[0].erased, expired.faces[0].name) == (
+        False,
+        True,
+        "Ann",
+    )
+    assert not family.configure(face_lifetime=timedelta(0)).settings.HasField("face_lifetime")
+
+
+def test_gender_evidence_can_be_switched_off(library):
+    library.create_person("Ann", gender="female")
+    library.create_person("Carl", gender="male")
+
+    def sources():
+        candidates = library.identify(photo_of(ANN)).faces[0].ranking.candidates
+        return {effect.source for candidate in candidates for effect in candidate.sources}
+
+    assert "gender" in sources()
+    library.configure(ignore_gender=True)
+    assert "gender" not in sources()

@@ -1,0 +1,99 @@
+import pytest
+
+import whosin
+from tests.scenes import ANN, BETH, first_names, photo_of
+from whosin.v1.library_people_pb2 import CreatePersonRequest
+
+
+def test_two_people_may_share_a_name(library):
+    ids = {library.create_person("Sam").id for _ in range(2)}
+    assert {person.id for person in library.list_people(name="sam")} == ids
+    assert len(ids) == 2
+
+
+@pytest.mark.parametrize(
+    "typed", ["zoë  o'neil", " ZOE\u0308 O'NEIL ", "\ufeffZoë\u00a0O'Neil", "zo"]
+)
+def test_a_name_is_found_however_it_is_typed(library, typed):
+    zoe = library.create_person("Zoe\u0308  O'Neil ", nicknames=["Zo"])
+    library.create_person("Zoe O'Neil")
+    assert zoe.name == "Zoë O'Neil"
+    assert list(library.list_people(name=typed)) == [zoe]
+
+
+@pytest.mark.parametrize(
+    ("details", "field"),
+    [
+        ({"name": " "}, "person.name"),
+        ({"name": "x" * 257}, "person.name"),
+        ({"name": "Ann", "nicknames": ["a"] * 33}, "person.nicknames"),
+        ({"name": "Ann", "birth_date": "01/02/2003"}, "person.birth_date"),
+    ],
+)
+def test_bad_details_are_refused_by_name(library, details, field):
+    with pytest.raises(whosin.InvalidArgumentError, match=field):
+        library.create_person(**details)
+
+
+def test_a_retried_creation_happens_once_even_after_a_rename(library):
+    request = CreatePersonRequest(library_id=library.id, person={"name": "Ann"}, request_id="r")
+    person = library.api.CreatePerson(request)
+    library.update_person(person.id, name="Anne")
+    assert library.api.CreatePerson(request).name == "Anne"
+    assert library.describe().person_count == 1
+
+
+def test_an_id_is_not_given_to_someone_else(family):
+    with pytest.raises(whosin.AlreadyExistsError):
+        family.create_person("Carol", person_id="ann")
+
+
+def test_an_update_changes_only_what_it_names(library):
+    ann = library.create_person(
+        "Ann", nicknames=["Annie"], gender="female", birth_date="1990-01-02"
+    )
+    changed = library.update_person(ann.id, gender="unspecified", nicknames=[])
+    assert changed == whosin.Person(id=ann.id, name="Ann", birth_date="1990-01-02")
+    library.undo()
+    assert library.get_person(ann.id) == ann
+
+
+def test_a_rename_shows_at_once(family):
+    photo = family.add_photo(photo_of(ANN))
+    family.update_person("ann", name="Anne")
+    assert first_names(family.get_photo(photo.id)) == ["Anne"]
+
+
+def test_merging_people_moves_labels_and_can_be_undone(family):
+    family.create_person("Annie", person_id="annie", birth_date="1956-11-19")
+    photo = family.add_photo(whosin.NewPhoto(photo_of(ANN), mentions=["annie"]))
+    family.label(photo.faces[0].id, "annie")
+    before = list(family.list_people())
+
+    family.merge_people("annie", into="ann")
+    ann = family.get_person("ann")
+    assert (ann.labelled_count, ann.nicknames, ann.birth_date) == (2, ["Annie"], "1956-11-19")
+    assert family.get_photo(photo.id).mentioned_person_ids == ["ann"]
+    with pytest.raises(whosin.NotFoundError):
+        family.get_person("annie")
+
+    family.undo()
+    assert list(family.list_people()) == before
+    assert family.get_photo(photo.id).mentioned_person_ids == ["annie"]
+
+
+@pytest.mark.parametrize(("labelled", "rejected"), [("ann", "beth"), ("beth", "ann")])
+def test_a_merge_loses_no_label_to_a_rejection(family, labelled, rejected):
+    face_id = family.add_photo(photo_of(BETH)).faces[0].id
+    family.reject(face_id, rejected)
+    family.label(face_id, labelled)
+    family.merge_people("beth", into="ann")
+    face = family.get_face(face_id)
+    assert (face.state, face.person_id) == (whosin.FaceState.FACE_STATE_LABELLED, "ann")
+    assert not face.rejected_person_ids
+
+
+def test_nobody_is_suggested_before_their_birth(family):
+    family.update_person("ann", birth_date="2000-01-01")
+    assert first_names(family.identify(photo_of(ANN), taken_at="1999-06-01T12:00")) == [""]
+    assert first_names(family.identify(photo_of(ANN), taken_at="2020-06-01T12:00")) == ["Ann"]
