@@ -1,17 +1,77 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STUBS := clients/python/whosin/v1
+PIP := $(BIN)/python -m pip --disable-pip-version-check
 TEST_MODELS := .cache/models
+STUBS := clients/python/whosin/v1
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--no-header --no-annotate pyproject.toml --extra server
+
+# Recipes read these from the environment, where a path's spaces and quotes stay as they are.
+override PHOTOS := $(value PHOTOS)
+override PEOPLE := $(value PEOPLE)
+override MODELS := $(value MODELS)
+ifeq ($(MODELS),test)
+override MODELS := $(TEST_MODELS)
+run: test-models
+endif
+export PHOTOS PEOPLE MODELS
 
 .DEFAULT_GOAL := help
-.PHONY: help stubs
+.PHONY: help setup run test-models test lint format stubs check-protos lock
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-stubs: ## Regenerate the Python stubs from the protos
+setup: .venv/.server ## Install Whosin into .venv
+
+run: setup ## Name the faces in PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]
+	@test -n "$$PHOTOS" || { echo 'Usage: make run PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]' >&2; exit 2; }
+	@$(BIN)/whosin import $${PEOPLE:+--people "$$PEOPLE"} $${MODELS:+--models "$$MODELS"} \
+		$$(test -t 0 && test -t 1 && echo --serve) -- "$$PHOTOS"
+
+test-models: setup ## Fetch checked copies of the models, without the hub
+	@$(BIN)/python scripts/fetch_test_models.py $(TEST_MODELS)
+
+test: .venv/.dev test-models ## Run the tests
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(TESTS)
+
+lint: .venv/.dev ## Check style, types and layering
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev ## Format the code and the protos
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/buf format --write
+
+# An old generator on purpose: its stubs set the lowest protobuf and grpcio that the SDK can use.
+stubs: .venv/.dev ## Regenerate the Python stubs from the protos
 	$(BIN)/uvx --quiet --python $(BIN)/python --from grpcio-tools==1.71.0 --with mypy-protobuf==3.6.0 \
 		python -m grpc_tools.protoc -I protos \
 		--python_out=clients/python --mypy_out=quiet:clients/python \
 		--grpc_python_out=clients/python --mypy_grpc_out=quiet:clients/python \
 		protos/whosin/v1/*.proto
+
+check-protos: stubs ## Lint the protos, and check them against the stubs and the last release
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+	$(BIN)/buf breaking --against protos/released.binpb
+	@test -z "$$(git status --porcelain $(STUBS))" || { echo 'The stubs are stale: commit what `make stubs` wrote.' >&2; exit 1; }
+
+lock: .venv/.dev ## Pin the dependencies in pyproject.toml by version and hash
+	$(LOCK) --output-file requirements/server.txt
+	$(LOCK) --group dev --constraint requirements/server.txt --output-file requirements/dev.txt
+
+.venv/.server: requirements/server.txt pyproject.toml
+	@echo 'Installing Whosin into .venv; this takes about a minute.' >&2
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(PIP) install --quiet --require-hashes --no-deps --requirement $<
+	@$(PIP) install --quiet --no-deps --editable .
+	@touch $@
+
+.venv/.dev: requirements/dev.txt | .venv/.server
+	@echo 'Installing the development tools.' >&2
+	@$(PIP) install --quiet --require-hashes --no-deps --requirement $<
+	@touch $@
