@@ -1,0 +1,1 @@
+"""Measuring Whosin on an album whose faces are known."""
