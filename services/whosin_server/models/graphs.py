@@ -6,15 +6,21 @@ from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import numpy_helper
+
+from whosin.errors import FailedPreconditionError
 
 Weights = dict[str, NDArray[Any]]
 
 
 def load(path: Path) -> onnx.ModelProto:
     """Read a model as a plain float graph: weights are constants, and only pictures are inputs."""
-    model = onnx.load(path, load_external_data=False)
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except DecodeError as error:
+        raise FailedPreconditionError(f"{path} is not an ONNX model: {error}") from error
     graph = model.graph
     weights = weights_of(model)
 

@@ -31,7 +31,10 @@ class Aligner:
         self._strides = np.repeat(_STRIDES, [len(axis) ** 2 for axis in grids])
 
     def face_in(self, crop: Bytes) -> tuple[Bytes, list[float]]:
-        """Return the aligned face; and the best score, the nose's offset and the mismatch."""
+        """Return the aligned face, and signs of its quality.
+
+        They are the best score, how far the head is turned, and how ill the landmarks fit.
+        """
         planes = crop.transpose(2, 0, 1)[::-1]
         batch = np.ascontiguousarray([planes, planes[..., ::-1]], np.float32)
         outputs = self._session.run(_OUTPUTS, {"input": batch})

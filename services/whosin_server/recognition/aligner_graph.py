@@ -1,4 +1,4 @@
-"""Sizes YuNet's graph for one crop and its mirror image."""
+"""Sizes YuNet's graph for a batch of crops, and keeps only the outputs named."""
 
 import onnx
 

@@ -52,7 +52,7 @@ class Calibration:
 def _mixture(rises: list[Floats], ratio: float) -> Floats:
     """Average the levels' densities, each given relative to the one below, by Horner's rule."""
     weights = [ratio**level for level in range(len(rises) + 1)]
-    *lower, total = (np.float32(weight / sum(weights)) for weight in weights)
+    *lower, total = (np.array(weight / sum(weights), np.float32) for weight in weights)
     for rise, weight in zip(reversed(rises), reversed(lower), strict=True):
         total = total * rise + weight
     return np.asarray(total)

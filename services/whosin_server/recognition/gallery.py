@@ -20,17 +20,20 @@ _RARE_LOOKS = 64
 
 # Separate photos of one person seldom pass the first cosine; a burst or a copy passes the second.
 _DISTINCT_COSINE, _COPY_COSINE = 0.80, 0.92
-# The odds that two labels of one name show one person, before looking at them.
-_LABEL_LOG_ODDS = 2.0
+# The odds that a reference is of an anchor's look, shared out among a person's references so that
+# many unlike ones cannot dilute a rare look.
+_SAME_LOOK_ODDS = 15.0
 # A reference's weight in a look falls by a factor of e as its cosine to the anchor falls by this.
 _LOOK_WIDTH = 1.5
 # A lone label that this many others contradict is half doubted. Each label that agrees with it
 # leaves a fraction of that doubt, and a wholly doubted one keeps a fraction of its evidence.
 _CONTRADICTIONS, _DOUBT_LEFT, _LEAST_TRUST = 2.0, 0.1, 0.2
 # Over about this long a face may change past recognition, though some never do.
-_DRIFT_DAYS, _LASTING_SHARE = 12 * 365.25, 0.3
+_DRIFT_DAYS, _LASTING_SHARE = 10 * 365.25, 0.3
+_DISTANT_WEIGHT = 0.01
 
-_BLOCK_CELLS = 2**18
+_EPSILON = 0.01
+_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,9 @@ def _batches(references: Faces, counts: Indices) -> Iterator[tuple[Indices, Indi
         step = max(1, _BLOCK_CELLS // count**2)
         for batch in np.split(people, range(step, len(people), step)):
             rows = _in_fixed_order(references, starts[batch, None] + np.arange(count))
-            yield batch, rows if count <= MAX_LOOKS else _thinned(references, rows[0])[None]
+            if count > MAX_LOOKS:
+                rows = np.array([_thinned(references, own) for own in rows])
+            yield batch, rows
 
 
 def _in_fixed_order(references: Faces, rows: Indices) -> Indices:
@@ -87,28 +92,35 @@ def _thinned(references: Faces, rows: Indices) -> Indices:
 
 
 def _looks_of(faces: Faces, calibration: Calibration) -> _Looks:
+    """Square arrays are people by anchors by references."""
     cosines = faces.embeddings @ faces.embeddings.mT
     anchors, others = faces.qualities[:, :, None], faces.qualities[:, None, :]
+    ratios = calibration.log_ratios(cosines, anchors, others)
     copies = np.clip((cosines - _DISTINCT_COSINE) / (_COPY_COSINE - _DISTINCT_COSINE), 0, 1)
     shares = 1 / copies.sum(axis=2)
-    unchanged = _unchanged(faces.days[:, :, None], faces.days[:, None, :])
-    ratios = calibration.log_ratios(cosines, anchors, others)
-    agreement = np.maximum(copies, 1 / (1 + np.exp(-ratios - _LABEL_LOG_ODDS)))
-    votes = shares[:, None, :] * unchanged
+    votes = shares[:, None, :] * _nearness(faces.days[:, :, None], faces.days[:, None, :])
 
-    # Inverse-variance weights, as each embedding is its quality times the ideal one, plus noise.
-    precision = (others + 1e-3) / (1.05 - others**2)
-    blend = agreement * votes * precision * np.exp((cosines - 1) / _LOOK_WIDTH)
+    odds = np.exp(ratios) * _SAME_LOOK_ODDS / shares.sum(axis=1)[:, None, None]
+    resemblance = np.maximum(copies, odds / (1 + odds)) * np.exp((cosines - 1) / _LOOK_WIDTH)
+    blend = votes * resemblance * _precision(others)
     # References that are more alike than their qualities predict share their noise too.
     spread = np.sqrt((blend @ np.maximum(cosines, anchors * others) * blend).sum(axis=2))
     qualities = (blend * others).sum(axis=2) / spread
 
-    verdicts = np.tanh(ratios / 2) * (1 - copies) * votes
-    against = np.maximum(-verdicts, 0).sum(axis=2) * (faces.qualities > 0)
-    backing = (np.maximum(np.tanh((ratios - _LABEL_LOG_ODDS) / 2), 0) * (1 - copies) * votes).sum(2)
-    doubt = against**2 / (against**2 + _CONTRADICTIONS**2) * _DOUBT_LEFT**backing
-    trust = 1 - (1 - _LEAST_TRUST) * doubt
+    trust = _trust(np.tanh(ratios / 2) * (1 - copies) * votes)
     return _Looks(unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust)
+
+
+def _precision(qualities: Floats) -> Floats:
+    """Weigh by inverse variance: an embedding is its quality times the ideal one, plus noise."""
+    return np.asarray((qualities + _EPSILON) / (1 + _EPSILON - qualities**2))
+
+
+def _trust(verdicts: Floats) -> Floats:
+    """Return how far to trust each label, given the others' verdicts on it, from -1 to 1."""
+    backing, against = np.maximum(verdicts, 0).sum(axis=2), np.minimum(verdicts, 0).sum(axis=2)
+    doubt = against**2 / (against**2 + _CONTRADICTIONS**2) * _DOUBT_LEFT**backing
+    return np.asarray(1 - (1 - _LEAST_TRUST) * doubt)
 
 
 def _weigh(probes: Faces, looks: _Looks, calibration: Calibration) -> Floats:
@@ -119,14 +131,13 @@ def _weigh(probes: Faces, looks: _Looks, calibration: Calibration) -> Floats:
     )
     ratios = calibration.log_ratios(cosines, probes.qualities[:, None], qualities)
     likelihoods = np.exp(np.minimum(ratios, ratios * trust))
-    unchanged = _unchanged(probes.days[:, None], days)
-    weights = weights * unchanged
+    nearness = _nearness(probes.days[:, None], days)
+    weights = weights * (nearness + _DISTANT_WEIGHT)
     mean = (weights * likelihoods).sum(axis=0) / weights.sum(axis=0)
-    current = unchanged.max(axis=0)
-    return np.asarray(np.log(current * mean + (1 - current)))
+    changed = (1 - _LASTING_SHARE) * (1 - nearness.max(axis=0))
+    return np.asarray(np.log((1 - changed) * mean + changed))
 
 
-def _unchanged(first_days: Floats, second_days: Floats) -> Floats:
-    """Return the chance that a person looks the same on both days; 1 if either is unknown."""
-    gaps = np.fmax(((first_days - second_days) / _DRIFT_DAYS) ** 2, 0)
-    return np.asarray(1 + (1 - _LASTING_SHARE) * np.expm1(-gaps))
+def _nearness(first_days: Floats, second_days: Floats) -> Floats:
+    """Return 1 for the same day, or if either is unknown, falling to 0 over the years."""
+    return np.asarray(np.exp(-np.fmax(((first_days - second_days) / _DRIFT_DAYS) ** 2, 0)))

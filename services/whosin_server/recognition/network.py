@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,18 @@ SFACE_GRAPH = "whosin_server.recognition.sface_graph"
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
 
 
+class Channels(StrEnum):
+    RGB = "rgb"
+    BGR = "bgr"
+
+
 @dataclass(frozen=True)
 class NetworkSpec:
     """An ONNX file that takes `(pixel - mean) / deviation`, as 1 x 3 x 112 x 112 floats."""
 
     file: str
     sha256: str
-    channels: Literal["rgb", "bgr"]
+    channels: Channels
     mean: float
     deviation: float
     peaks: list[list[float]] | None = None
@@ -76,7 +82,7 @@ class Network:
 
     def _read(self, crop: Bytes, *, deblurred: bool) -> Readings:
         face, measurements = self._aligner.face_in(crop)
-        planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == "rgb" else -1]
+        planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]
         planes = (planes.astype(np.float32, order="C") - self._spec.mean) / self._spec.deviation
         outputs = self._session.run(None, {self._input: planes})
         embedding = outputs[0].ravel()

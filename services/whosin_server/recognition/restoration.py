@@ -6,6 +6,7 @@ the background need not have moved with it.
 """
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from whosin_server.arrays import Bools, Bytes, Floats
 from whosin_server.models.alignment import CROP_SIDE
 
-_Complex = NDArray[np.complex64]
+_Complex = NDArray[np.complexfloating[Any, Any]]
 
 # Blur leaves no fine detail, so it is handled at half size. Lengths are in those pixels.
 _HALF = CROP_SIDE // 2
@@ -29,8 +30,10 @@ _FALLOFF = 3.3
 _CONDITIONS = ((0.3, 0.01), (0.6, 0.003), (1.0, 0.001), (1.6, 0.001))
 """Pairs of a softness, in pixels, and a noise level under which each streak is tried."""
 _LEAKAGE = 0.004
+"""The power that the window spreads into the frequencies that a streak removes."""
 _MIN_STREAK_EVIDENCE = 0.2
 """In nats for each frequency, against the best explanation without a streak."""
+
 _SMOOTHNESS, _ITERATIONS = 0.1, 8
 
 _HIGHLIGHT_PERCENTILE = 98
@@ -58,8 +61,8 @@ def deblur(crop: Bytes) -> Bytes | None:
     streak, evidence = _find_streak(luma)
     if evidence < _MIN_STREAK_EVIDENCE:
         return None
-    detail = _deconvolve(luma, streak) - luma
-    detail = cv2.resize(detail, (CROP_SIDE, CROP_SIDE), interpolation=cv2.INTER_CUBIC)
+    change = _deconvolve(luma, streak) - luma
+    detail = cv2.resize(change, (CROP_SIDE, CROP_SIDE), interpolation=cv2.INTER_CUBIC)
     return np.asarray(np.clip(crop + detail[..., None], 0, 255).round(), np.uint8)
 
 
@@ -78,6 +81,7 @@ def _find_streak(luma: Floats) -> tuple[complex, float]:
 
 @cache
 def _streak_bank() -> tuple[Floats, Bools, _Complex, Floats]:
+    """Return the window, the band, the streaks, and 1 over each one's spectrum by condition."""
     window = np.cos(np.minimum(_ellipse(_HALF, _WINDOW_RADII), 1) * np.pi / 2) ** 2
     frequencies = _frequencies(_HALF)
     band = (abs(frequencies) > _BAND[0]) & (abs(frequencies) < _BAND[1])
@@ -101,13 +105,13 @@ def _deconvolve(luma: Floats, streak: complex) -> Floats:
     side = _HALF + 2 * _PADDING
     frequencies = _frequencies(side)
     weights = np.clip(5 * (1 - _ellipse(side, _FACE_RADII)), 0, 1) ** 2
-    streaking = _response(np.complex64(streak), frequencies)
+    streaking = _response(np.array(streak, np.complex64), frequencies)
     roughness = _SMOOTHNESS * abs(frequencies) ** 2 + 1e-5
     preconditioner = 1 / (weights.mean() * streaking**2 * 2 + roughness)
     # The real transform holds every column but the first and the last for two.
     multiplicity = np.r_[1, np.full(side // 2 - 1, 2), 1].astype(np.float32)
 
-    def back_projected(picture: Floats) -> _Complex:
+    def back_projected(picture: NDArray[np.floating[Any]]) -> _Complex:
         return streaking * np.fft.rfft2(weights * picture)
 
     def normal(spectrum: _Complex) -> _Complex:
@@ -118,7 +122,7 @@ def _deconvolve(luma: Floats, streak: complex) -> Floats:
 
     observed = np.pad(luma, _PADDING, mode="edge")
     level = np.average(observed, weights=weights)
-    estimate = np.fft.rfft2(observed - level)
+    estimate: _Complex = np.fft.rfft2(observed - level)
     residual = back_projected(observed - level) - normal(estimate)
     direction = preconditioner * residual
     energy = dot(residual, direction)
@@ -132,12 +136,13 @@ def _deconvolve(luma: Floats, streak: complex) -> Floats:
 
 
 def _response(streaks: _Complex, frequencies: _Complex) -> Floats:
+    """Return how much of each frequency a streak lets through."""
     return np.asarray(np.sinc((streaks.conjugate() * frequencies).real))
 
 
 @cache
 def _frequencies(side: int) -> _Complex:
-    return (np.fft.rfftfreq(side) + 1j * np.fft.fftfreq(side)[:, None]).astype(np.complex64)
+    return np.asarray(np.fft.rfftfreq(side) + 1j * np.fft.fftfreq(side)[:, None], np.complex64)
 
 
 @cache

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from whosin.errors import InvalidArgumentError
+from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, GENDER_UNSPECIFIED, Gender
 from whosin.v1.recognition_pb2 import (
     CompareFacesRequest,
@@ -19,6 +19,7 @@ from whosin_server.arrays import Indices, from_pairs
 from whosin_server.belief import MassFunctions
 from whosin_server.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
 from whosin_server.models import ModelStore
+from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition import gallery, gender, wire
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
 from whosin_server.recognition.network import Network
@@ -34,6 +35,17 @@ class RecognitionServicer:
         self._manifest = read_manifest(manifest or SHIPPED)
         own = ModelStore(manifest.parent) if manifest else models
         self._network = Network(models, self._manifest.network, own)
+        if manifest:
+            self._check_heads(manifest)
+
+    def _check_heads(self, manifest: Path) -> None:
+        blank = self._network.read([np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)])
+        try:
+            self._manifest.heads.describe(blank)
+        except ValueError as error:
+            raise FailedPreconditionError(
+                f"In {manifest}, the heads do not fit the network: {error}", reason="BAD_MANIFEST"
+            ) from error
 
     def describe_faces(self, request: DescribeFacesRequest) -> DescribeFacesResponse:
         crops = [wire.from_crop(crop, f"crops[{row}]") for row, crop in enumerate(request.crops)]

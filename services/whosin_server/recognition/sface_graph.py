@@ -54,7 +54,7 @@ def tune(model: onnx.ModelProto, peaks: list[list[float]] | None = None) -> None
 def _in_floats(add: _Builder, pixels: str, layers: Layers) -> list[str]:
     """prelu(x, a) = (1 - a) * (relu(x) + x * a / (1 - a)); the next layer takes the factor."""
     x = add("Sub", pixels, np.array(PIXEL_MEAN, np.float32))
-    units = np.full(3, PIXEL_SCALE, np.float32)
+    units: Floats = np.full(3, PIXEL_SCALE, np.float32)
     for layer in layers.convolutions:
         x = add("Conv", x, layer.fed(units).kernel, layer.bias, **layer.attributes)
         units = 1 - layer.slopes
@@ -77,10 +77,10 @@ def _in_integers(add: _Builder, pixels: str, layers: Layers, peaks: list[list[fl
         return add("QLinearConv", *operands, **attributes)
 
     x = add("Cast", pixels, to=TensorProto.UINT8)
-    units = np.full(3, PIXEL_SCALE, np.float32)
+    units: Floats = np.full(3, PIXEL_SCALE, np.float32)
     for layer, peak in zip(layers.convolutions, peaks, strict=True):
         kernel = layer.fed(units).kernel
-        units = np.array(peak, np.float32) / _TOP
+        units = np.divide(peak, _TOP).astype(np.float32)
         x = convolve(x, kernel / units.reshape(-1, 1, 1, 1), layer.bias / units, **layer.attributes)
         slopes = layer.slopes.reshape(-1, 1, 1, 1)
         x = add("Max", x, convolve(x, slopes, np.zeros_like(units), group=len(units)))

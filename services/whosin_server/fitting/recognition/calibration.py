@@ -16,8 +16,8 @@ _DRAWS = 20_000
 _PRIOR = 0.05
 """About the share of the comparisons in an album that are of one person."""
 
-# Each parameter's start, least and greatest value. Collections of portraits hold no relatives and
-# no childhoods, so the last two are not let fall to what they would suggest.
+# In order, each parameter's start, least and greatest value. Collections of portraits hold no
+# relatives and no childhoods, so the last two may not fall as far as they would suggest.
 _SEARCH = {
     "top": (1.2, 0.3, 3.0),
     "scatter": (0.1, 0.02, 0.5),
@@ -40,11 +40,12 @@ class Trials:
         return calibration.log_ratios(self.cosines, self.first_qualities, self.second_qualities)
 
 
-def fit_calibration(samples: Samples) -> Calibration:
-    folds = np.unique(samples.people, return_inverse=True)[1] % _FOLDS
+def fit_calibration(samples: Samples) -> tuple[Calibration, float]:
+    """Return the calibration and its Cllr."""
+    recurring = np.unique(samples.people[samples.recurring])
     trials, sizes = [], []
     for fold in range(_FOLDS):
-        held_out = (folds == fold) & samples.recurring
+        held_out = np.isin(samples.people, recurring[fold::_FOLDS])
         faces = fit_heads(samples, ~held_out).describe(samples.readings)
         for collection in np.unique(samples.collections[held_out]):
             rows = np.flatnonzero(held_out & (samples.collections == collection))
@@ -52,16 +53,14 @@ def fit_calibration(samples: Samples) -> Calibration:
             sizes.append(np.sqrt(len(np.unique(samples.people[rows]))))
     starts, lows, highs = np.array(list(_SEARCH.values())).T
 
-    def calibration_at(point: Doubles) -> Calibration:
-        return Calibration(**dict(zip(_SEARCH, (point * starts).round(6).tolist(), strict=True)))
-
-    def loss(point: Doubles) -> float:
-        costs = [cost(it.log_ratios(calibration_at(point)), it.same, _PRIOR) for it in trials]
+    def loss(point: Doubles, prior: float = _PRIOR) -> float:
+        calibration = Calibration(*(point * starts).tolist())
+        costs = [cost(each.log_ratios(calibration), each.same, prior) for each in trials]
         return float(np.average(costs, weights=sizes))
 
     bounds = np.column_stack([lows, highs]) / starts[:, None]
     best = minimize(loss, np.ones(len(starts)), bounds=bounds, options={"eps": 1e-3, "ftol": 1e-6})
-    return calibration_at(best.x.round(2))
+    return Calibration(*(best.x * starts).round(3).tolist()), loss(best.x, prior=0.5)
 
 
 def draw_trials(samples: Samples, faces: Faces, rows: Indices) -> Trials:

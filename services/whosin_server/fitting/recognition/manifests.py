@@ -23,10 +23,11 @@ from whosin_server.fitting.recognition.portraits import (
 )
 from whosin_server.models import SFACE, ModelStore
 from whosin_server.recognition.manifest import SHIPPED, Manifest, write_manifest
-from whosin_server.recognition.network import Network, NetworkSpec
+from whosin_server.recognition.network import Channels, Network, NetworkSpec
 
 COLLECTIONS = "heads-lfw", "heads-poses"
 MIN_PEOPLE = 20
+_USELESS_CLLR = 0.8
 _DOMINANCE = 1.5
 """A photo's face is its subject only if it is this much taller than any other."""
 
@@ -41,15 +42,20 @@ def fit(shared: Path, work: Path, models: Path) -> None:
         for collection in COLLECTIONS
         for portrait in shared_portraits(shared, collection, "fit", work, models)
     ]
-    spec = NetworkSpec(SFACE.name, SFACE.sha256, "rgb", 0, 1, fit_peaks(store, portraits))
+    spec = NetworkSpec(SFACE.name, SFACE.sha256, Channels.RGB, 0, 1, fit_peaks(store, portraits))
     samples = read_samples(Network(store, spec, store), portraits)
-    manifest = _manifest("sface", spec, samples)
+    manifest, _ = _manifest("sface", spec, samples)
     heads = replace(manifest.heads, gender=fit_gender(samples, read_genders(shared)))
     write_manifest(replace(manifest, heads=heads), SHIPPED)
 
 
-def calibrate(spec: NetworkSpec, folder: Path, faces: Path, models: Path | None) -> Path:
-    """Write a manifest beside the network in `folder`, from a folder of photos for each person."""
+def calibrate(
+    spec: NetworkSpec, folder: Path, faces: Path, models: Path | None
+) -> tuple[Path, float]:
+    """Write a manifest beside the network in `folder`, from a folder of photos for each person.
+
+    Return its path, and its Cllr.
+    """
     network = Network(ModelStore(models), spec, ModelStore(folder))
     portraits = _labelled_portraits(faces, models)
     counts = Counter(portrait.person for portrait in portraits)
@@ -58,9 +64,15 @@ def calibrate(spec: NetworkSpec, folder: Path, faces: Path, models: Path | None)
             f"{faces} has {recurring} people with two or more usable photos, in a folder each; "
             f"calibration needs {MIN_PEOPLE}"
         )
-    path = folder / f"{Path(spec.file).stem}.whosin.json"
-    write_manifest(_manifest(Path(spec.file).stem, spec, read_samples(network, portraits)), path)
-    return path
+    manifest, cllr = _manifest(Path(spec.file).stem, spec, read_samples(network, portraits))
+    if not cllr < _USELESS_CLLR:
+        raise InvalidArgumentError(
+            f"{spec.file} hardly tells these people apart (Cllr {cllr:.2f}): "
+            "check the labels, and --channels, --mean and --deviation"
+        )
+    path = folder / f"{manifest.name}.whosin.json"
+    write_manifest(manifest, path)
+    return path, cllr
 
 
 def read_genders(shared: Path) -> dict[str, bool]:
@@ -70,9 +82,10 @@ def read_genders(shared: Path) -> dict[str, bool]:
     return {row["person"]: row["gender"] == "female" for row in rows}
 
 
-def _manifest(name: str, spec: NetworkSpec, samples: Samples) -> Manifest:
+def _manifest(name: str, spec: NetworkSpec, samples: Samples) -> tuple[Manifest, float]:
     heads = fit_heads(samples, np.ones(len(samples.people), np.bool_))
-    return Manifest(name, fit_calibration(samples), spec, heads)
+    calibration, cllr = fit_calibration(samples)
+    return Manifest(name, calibration, spec, heads), cllr
 
 
 def _labelled_portraits(faces: Path, models: Path | None) -> list[Portrait]:

@@ -1,0 +1,204 @@
+"""Faces here are points scattered around an identity, as real embeddings are."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.recognition.calls import compare
+from whosin.errors import FailedPreconditionError, InvalidArgumentError
+from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, Pairs
+from whosin.v1.recognition_pb2 import (
+    CompareFacesRequest,
+    DatedFace,
+    Enrolment,
+    FaceDescriptor,
+    MatchFacesRequest,
+)
+from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, from_messages
+from whosin_server.recognition.faces import unit
+from whosin_server.recognition.manifest import SHIPPED, read_manifest
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+MANIFEST = read_manifest(SHIPPED)
+YEAR = 365.25
+
+
+class Studio:
+    def __init__(self, seed=0):
+        self.random = np.random.default_rng(seed)
+
+    def person(self, like=None, cosine=0.0):
+        noise = unit(self.random.normal(size=MANIFEST.width))
+        return noise if like is None else unit(cosine * like + np.sqrt(1 - cosine**2) * noise)
+
+    def faces(self, person, count, quality=0.72, day=None, cosine=None):
+        """Two clear faces of one person have a cosine of about 0.65."""
+        points = (self.person(person, cosine or 1.12 * quality) for _ in range(count))
+        return [DatedFace(face=descriptor(point, quality), day=day) for point in points]
+
+
+def descriptor(point, quality=0.72, **fields):
+    embedding = point.astype("<f4").tobytes()
+    return FaceDescriptor(model=MANIFEST.version, embedding=embedding, quality=quality, **fields)
+
+
+def weigh(service, probes, *people, source="likeness"):
+    """Return probes by hypotheses: log ratios, read back from the mass functions."""
+    enrolled = [it if isinstance(it, Enrolment) else Enrolment(references=it) for it in people]
+    matches = service.match_faces(MatchFacesRequest(probes=probes, people=enrolled)).matches
+    functions = [getattr(match, source) for match in matches]
+    contour = from_messages(functions, FIRST_PERSON + len(people), str).log_contour()
+    table = contour - contour[:, [NOT_A_FACE]]
+    return table[:, FIRST_PERSON:] if source == "likeness" else table[:, 1:]
+
+
+@pytest.fixture
+def studio():
+    return Studio()
+
+
+def test_one_reference_weighs_as_a_pair_does(recognition, studio):
+    ann = studio.person()
+    (reference,) = studio.faces(ann, 1)
+    probes = [*studio.faces(ann, 3), *studio.faces(ann, 3, 0.3), *studio.faces(studio.person(), 3)]
+    pairs = compare(recognition, reference.face, *(probe.face for probe in probes))
+    assert weigh(recognition, probes, [reference])[:, 0] == pytest.approx(pairs, abs=1e-3)
+
+
+def test_no_references_and_no_quality_say_nothing(recognition, studio):
+    ann = studio.person()
+    useless = studio.faces(ann, 2, quality=0, cosine=0.8)
+    assert weigh(recognition, studio.faces(ann, 1), [], useless) == pytest.approx(0, abs=1e-5)
+    assert weigh(recognition, useless, studio.faces(ann, 2)) == pytest.approx(0, abs=1e-5)
+    assert not recognition.match_faces(MatchFacesRequest(people=[Enrolment()])).matches
+
+
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_the_ratio_is_finite_and_rises_with_the_cosine(first, second):
+    cosines = np.linspace(-1, 1, 81, dtype=np.float32)
+    ratios = MANIFEST.calibration.log_ratios(cosines, np.float32(first), np.float32(second))
+    assert np.isfinite(ratios).all()
+    assert np.diff(ratios).min() > -1e-5
+
+
+def test_several_poor_references_are_worth_more_than_one(recognition, studio):
+    ann = studio.person()
+    probes, references = studio.faces(ann, 100, 0.4), studio.faces(ann, 6, 0.4)
+    one, six = weigh(recognition, probes, references[:1], references).mean(axis=0)
+    assert six > one + 1.5
+
+
+def test_500_labels_do_not_swallow_a_lookalike_with_5(recognition, studio):
+    ann = studio.person()
+    sister = studio.person(ann, 0.7)
+    people = studio.faces(ann, 500), studio.faces(sister, 5)
+    for column, person in enumerate((ann, sister)):
+        clear, poor = (studio.faces(person, 200, quality) for quality in (0.72, 0.4))
+        assert (weigh(recognition, clear, *people).argmax(axis=1) == column).mean() > 0.98
+        assert (weigh(recognition, poor, *people).argmax(axis=1) == column).mean() > 0.85
+
+
+@pytest.mark.parametrize("right", [5, 30, 400])
+def test_one_wrong_label_does_little_harm(recognition, studio, right):
+    ann, stranger = studio.person(), studio.person()
+    clean, slip = studio.faces(ann, right), studio.faces(stranger, 1)
+    own = weigh(recognition, studio.faces(ann, 50), clean, clean + slip)
+    assert abs(own[:, 0] - own[:, 1]).max() < 0.3
+    alone, outvoted = weigh(recognition, studio.faces(stranger, 50), slip, clean + slip).T
+    assert np.median(alone) > 5
+    assert outvoted.max() < 1
+
+
+def test_a_rare_look_counts_once_it_is_labelled_a_few_times(recognition, studio):
+    ann, disguised = studio.person(), studio.person()
+    references = studio.faces(ann, 600) + studio.faces(disguised, 3)
+    assert np.median(weigh(recognition, studio.faces(disguised, 50), references)) > 3
+
+
+def test_a_burst_counts_about_once(recognition, studio):
+    ann = studio.person()
+    references = studio.faces(ann, 3)
+    shot = np.frombuffer(references[0].face.embedding, "<f4")
+    probes = studio.faces(ann, 30, 0.5) + studio.faces(studio.person(), 30)
+    copies, burst = references[:1] * 40, studio.faces(shot, 40, cosine=0.97)
+    once, copied, burst = weigh(
+        recognition, probes, references, references + copies, references + burst
+    ).T
+    assert copied == pytest.approx(once, abs=1e-2)
+    assert abs(burst - once).mean() < 0.3
+
+
+def test_a_look_may_drift_over_the_years(recognition, studio):
+    child, adult = studio.person(), studio.person()
+    then, now = studio.faces(child, 1, day=0), studio.faces(adult, 30, day=20 * YEAR)
+    # The one childhood label is not taken for a slip, and counts in full in its own time.
+    assert np.median(weigh(recognition, studio.faces(child, 30, day=YEAR), then + now)) > 3
+    # An old label hardly speaks against a face of today, as a recent one would.
+    recent = studio.faces(child, 1, day=20 * YEAR)
+    old, new = weigh(recognition, now, then, recent).mean(axis=0)
+    assert old > -0.5
+    assert new < -3
+
+
+@pytest.mark.parametrize("count", [2, 7, 300])
+def test_order_and_company_do_not_matter(recognition, studio, count):
+    ann = studio.person()
+    references, probes = studio.faces(ann, count), studio.faces(ann, 20, 0.5)
+    shuffled = [references[row] for row in studio.random.permutation(count)]
+    expected = weigh(recognition, probes, references)
+    assert (weigh(recognition, probes, shuffled) == expected).all()
+    others = [studio.faces(studio.person(), size) for size in (count, 1, 0)]
+    among = weigh(recognition, probes[:3], *others, shuffled)
+    assert among[:, -1] == pytest.approx(expected[:3, 0], abs=1e-3)
+
+
+def test_gender_is_discounted_and_yields_to_labelled_faces(recognition, studio):
+    ann = studio.person()
+    probe = DatedFace(face=descriptor(ann, female_log_ratio=50))
+    people = [
+        Enrolment(gender=GENDER_MALE),
+        Enrolment(gender=GENDER_FEMALE),
+        Enrolment(),
+        Enrolment(gender=GENDER_MALE, references=studio.faces(ann, 1)),
+    ]
+    ratios = np.exp(weigh(recognition, [probe], *people, source="gender")[0])
+    assert ratios == pytest.approx([0.15, 1.85, 0.15, 1.85, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("embedding", b"short"),
+        ("embedding", bytes(4 * MANIFEST.width)),
+        ("embedding", b"\xff" * 4 * MANIFEST.width),
+        ("quality", 1.5),
+        ("quality", np.nan),
+        ("female_log_ratio", np.inf),
+    ],
+)
+def test_a_bad_descriptor_is_named(recognition, studio, field, value):
+    good, bad = studio.faces(studio.person(), 2)
+    setattr(bad.face, field, value)
+    with pytest.raises(InvalidArgumentError, match=rf"^people\[2\].references\[1\].face.{field} "):
+        weigh(recognition, [good], [good], [], [good, bad])
+    with pytest.raises(InvalidArgumentError, match=rf"^faces\[1\].{field} "):
+        compare(recognition, good.face, bad.face)
+
+
+def test_other_bad_requests_are_named(recognition, studio):
+    (good,) = studio.faces(studio.person(), 1)
+    with pytest.raises(InvalidArgumentError, match=r"probes\[0\].day"):
+        weigh(recognition, [DatedFace(face=good.face, day=np.nan)])
+    with pytest.raises(InvalidArgumentError, match=r"people\[0\].gender"):
+        weigh(recognition, [good], Enrolment(gender=7))
+    with pytest.raises(InvalidArgumentError, match="several calls"):
+        weigh(recognition, [good] * 5000, *[Enrolment()] * 5000)
+    with pytest.raises(InvalidArgumentError, match=r"pairs\.second"):
+        recognition.compare_faces(
+            CompareFacesRequest(faces=[good.face], pairs=Pairs(first=[0], second=[1]))
+        )
+    good.face.model = "another"
+    with pytest.raises(FailedPreconditionError, match=r"probes\[0\].face.model is 'another'"):
+        weigh(recognition, [good])

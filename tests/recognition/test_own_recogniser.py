@@ -1,0 +1,111 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from tests.recognition.calls import compare, describe
+from whosin.errors import FailedPreconditionError, InvalidArgumentError
+from whosin_server.fitting.recognition import calibrate
+from whosin_server.models import SFACE, ModelStore, graphs
+from whosin_server.models.files import sha256_of
+from whosin_server.recognition import sface_graph
+from whosin_server.recognition.heads import Heads, Linear, Projection
+from whosin_server.recognition.manifest import SHIPPED, read_manifest, write_manifest
+from whosin_server.recognition.network import Channels, NetworkSpec
+from whosin_server.recognition.servicer import RecognitionServicer
+
+WIDTH = 192
+
+
+@pytest.fixture(scope="module")
+def network(models, tmp_path_factory):
+    """SFace in disguise: it takes BGR from -1 to 1, and its embedding is wider."""
+    model = graphs.load(models / SFACE.name)
+    sface_graph.tune(model, read_manifest(SHIPPED).network.peaks)
+    graph, widen = model.graph, np.random.default_rng(0).normal(size=(128, WIDTH)).astype("f")
+    constants = {"order": np.array([2, 1, 0]), "half": np.array(127.5, "f"), "widen": widen}
+    graphs.add_weights(model, constants)
+    before = [
+        helper.make_node("Gather", ["face", "order"], ["rgb"], axis=1),
+        helper.make_node("Mul", ["rgb", "half"], ["centred"]),
+        helper.make_node("Add", ["centred", "half"], ["data"]),
+    ]
+    after = helper.make_node("MatMul", [graph.output[0].name, "widen"], ["wide"])
+    graphs.replace(graph.node, [*before, *graph.node, after])
+    face = helper.make_tensor_value_info("face", TensorProto.FLOAT, ["n", 3, 112, 112])
+    graphs.replace(graph.input, [face])
+    graphs.replace(graph.output, [helper.make_empty_tensor_value_info("wide")])
+    onnx.save(model, path := tmp_path_factory.mktemp("own") / "mine.onnx")
+    return path
+
+
+@pytest.fixture
+def spec(network):
+    return NetworkSpec(network.name, sha256_of(network), Channels.BGR, 127.5, 127.5)
+
+
+@pytest.fixture
+def manifest(spec):
+    projection = Projection(np.full(WIDTH, 0.01, "f"), np.eye(WIDTH, dtype="f"))
+    heads = Heads(projection, Linear(np.full(6, 1e-6, "f"), 0.7))
+    return replace(read_manifest(SHIPPED), name="mine", network=spec, heads=heads)
+
+
+def serve(manifest, network, models):
+    write_manifest(manifest, path := network.with_name("written.json"))
+    return RecognitionServicer(ModelStore(models), path)
+
+
+def assert_recognises(service, crops):
+    ann, mirrored, beth = describe(service, crops[0], crops[0][:, ::-1], crops[1])
+    assert ann.model.startswith("mine-")
+    assert (len(ann.embedding), ann.female_log_ratio) == (4 * WIDTH, 0)
+    same, different = compare(service, ann, mirrored, beth)
+    assert same > 4
+    assert different < 0
+
+
+def test_a_manifest_replaces_the_recogniser(manifest, network, models, crops, recognition):
+    service = serve(manifest, network, models)
+    assert_recognises(service, crops)
+    with pytest.raises(FailedPreconditionError, match="describe the face again"):
+        compare(service, *describe(recognition, *crops))
+
+
+def test_the_version_follows_descriptors_and_not_the_calibration(manifest):
+    recalibrated = replace(manifest, calibration=replace(manifest.calibration, top=1))
+    renormalised = replace(manifest, network=replace(manifest.network, mean=0))
+    assert recalibrated.version == manifest.version != renormalised.version
+
+
+def test_a_bad_manifest_names_its_fault(manifest, network, models):
+    calibration = replace(manifest.calibration, scatter=0)
+    with pytest.raises(FailedPreconditionError, match=r"written\.json.*calibration\.scatter"):
+        serve(replace(manifest, calibration=calibration), network, models)
+    with pytest.raises(FailedPreconditionError, match="heads do not fit"):
+        serve(replace(manifest, heads=read_manifest(SHIPPED).heads), network, models)
+
+
+def test_too_few_people_are_refused(spec, network, models, tmp_path, caplog):
+    (tmp_path / "ann").mkdir()
+    (tmp_path / "ann" / "notes.txt").write_text("no photo")
+    with pytest.raises(InvalidArgumentError, match=r"has 0 people .* needs 20"):
+        calibrate(spec, network.parent, tmp_path, models)
+    assert "notes.txt" in caplog.text
+
+
+def test_calibrating_from_labelled_faces(network, models, shared, crops, tmp_path):
+    folders = (sorted(it.glob("*.jpg")) for it in sorted((shared / "data" / "heads-lfw").iterdir()))
+    for files in [files for files in folders if len(files) >= 4][:24]:
+        (tmp_path / files[0].parent.name).mkdir()
+        for file in files[:4]:
+            (tmp_path / file.parent.name / file.name).symlink_to(file)
+    command = [sys.executable, "-m", "whosin_server.fitting", "calibrate", network, tmp_path]
+    output = subprocess.check_output([*command, "--channels", "bgr", "--models", models], text=True)
+    written = network.with_name("mine.whosin.json")
+    assert f"--recogniser {written}" in output
+    assert_recognises(RecognitionServicer(ModelStore(models), written), crops)
