@@ -8,7 +8,7 @@ import whosin
 from tests.scenes import ANN, BETH, photo_of
 from whosin_server.assembly import Setup
 from whosin_server.rpc.services import Service
-from whosin_server.serving import serving
+from whosin_server.serving import Listening, serving
 
 ROOT = Path(__file__).parent.parent
 
@@ -38,14 +38,36 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(models, data):
-    with serving([Service.LIBRARY], Setup(models), data=data, host="127.0.0.1", port=0) as address:
-        yield address
+def running(models, data):
+    """A real server on free ports, as `whosin serve` starts it."""
+    services, listening = [Service.LIBRARY, Service.FUSION], Listening(port=0, http_port=0)
+    with serving(services, Setup(models), data=data, listening=listening) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")
-def client(server):
-    with whosin.connect(server) as connected:
+def server(running):
+    return running.address
+
+
+@pytest.fixture(scope="session")
+def http_url(running):
+    return running.http_url
+
+
+@pytest.fixture(scope="session")
+def admin_key(running):
+    return running.admin_key
+
+
+@pytest.fixture(scope="session")
+def page_link(running):
+    return running.page_link()
+
+
+@pytest.fixture(scope="session")
+def client(server, admin_key):
+    with whosin.connect(server, token=admin_key) as connected:
         yield connected
 
 

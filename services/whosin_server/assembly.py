@@ -4,17 +4,21 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
 from whosin import Client
-from whosin_server.library.core import Core
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.storage.database import Database
-from whosin_server.rpc.services import WORKERS, Service, as_servicer
+from whosin._deadlines import deadline
+from whosin._retries import OVERLOADED
+from whosin.errors import UnauthenticatedError, UnavailableError, WhosinError
+from whosin_server.rpc.services import WORKERS, Handler, Methods, Service, as_servicer
 from whosin_server.workers import Workers
+
+if TYPE_CHECKING:
+    from whosin_server.library.core import Core
 
 _WORKER_TIMEOUT_SECONDS = 120
 
@@ -31,6 +35,10 @@ class Setup:
     """An operator's own manifest, in place of SFace."""
     addresses: Mapping[Service, str] = field(default_factory=dict)
     """The workers that run elsewhere."""
+    worker_secret: str = field(default="", repr=False)
+    """What the library shows to workers that run elsewhere, and what they ask of it."""
+    ca: Path | None = None
+    """The authorities to trust for those workers' certificates; if None, the public ones."""
     parallelism: int = field(default_factory=available_cores)
 
 
@@ -60,19 +68,46 @@ def build_worker(service: Service, setup: Setup) -> Any:
 
 def reach_workers(setup: Setup, cleanup: ExitStack) -> Workers:
     def reach(service: Service) -> Any:
-        if service not in setup.addresses:
-            return build_worker(service, setup)
-        from whosin._channel import Channel
-
-        channel = Channel(setup.addresses[service], timeout=_WORKER_TIMEOUT_SECONDS)
-        cleanup.callback(channel.close)
-        return as_servicer(channel.methods(service.descriptor))
+        if service in setup.addresses:
+            methods = _remote_methods(service, setup, cleanup)
+        else:
+            methods = service.methods_of(build_worker(service, setup))
+        return as_servicer({name: partial(_ask, service, call) for name, call in methods.items()})
 
     return Workers(**{service.value: reach(service) for service in WORKERS})
 
 
-def build_core(setup: Setup, data: Path | None, cleanup: ExitStack) -> Core:
+def _remote_methods(service: Service, setup: Setup, cleanup: ExitStack) -> Methods:
+    from whosin._channel import Channel
+
+    channel = Channel(
+        setup.addresses[service],
+        timeout=_WORKER_TIMEOUT_SECONDS,
+        token=setup.worker_secret,
+        ca=setup.ca,
+    )
+    cleanup.callback(channel.close)
+    return channel.methods(service.descriptor)
+
+
+def _ask(service: Service, method: Handler, request: object) -> Any:
+    """Call a worker, if the answer is still wanted. Its own troubles are not the caller's fault."""
+    deadline.get().check()
+    try:
+        return method(request)
+    except WhosinError as error:
+        if isinstance(error, UnavailableError | UnauthenticatedError) or error.reason == OVERLOADED:
+            raise UnavailableError(
+                f"the {service} worker is unavailable: {error}", reason="WORKER_UNAVAILABLE"
+            ) from error
+        raise
+
+
+def build_core(setup: Setup, data: Path | None, cleanup: ExitStack) -> "Core":
     """Build the library on the database in `data`; with none, in memory."""
+    from whosin_server.library.core import Core
+    from whosin_server.library.storage.database import Database
+
     workers = reach_workers(setup, cleanup)
     database = Database.open(data) if data else Database.in_memory()
     cleanup.callback(database.close)
@@ -84,6 +119,8 @@ def embedded_client(setup: Setup, data: Path | None = None) -> Client:
 
     Nothing runs in the background: call `settle` after writing.
     """
+    from whosin_server.library.servicer import LibraryServicer
+
     with ExitStack() as cleanup:
         methods = Service.LIBRARY.methods_of(LibraryServicer(build_core(setup, data, cleanup)))
         return Client(methods, cleanup.pop_all().close)

@@ -1,40 +1,108 @@
-"""Running some of the services behind a port."""
+"""Running some of the services behind their ports."""
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from threading import Event
+from typing import Protocol
 
+from whosin._addresses import Address, host_and_port
+from whosin_server.access import admin_key
+from whosin_server.access.settings import Access
+from whosin_server.access.worker_guard import WorkerGuard
 from whosin_server.assembly import Setup, build_core, build_worker
-from whosin_server.library.background import Background
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.rpc.host import Host
-from whosin_server.rpc.services import Service
+from whosin_server.rpc.gateway import Gateway
+from whosin_server.rpc.host import GrpcHost
+from whosin_server.rpc.listening import Listening
+from whosin_server.rpc.running import Running, announcing
+from whosin_server.rpc.services import ACCESS, Service, methods_of
+from whosin_server.rpc.tls import Certificate
+
+__all__ = ["Listening", "Running", "serving"]
 
 GRACE_SECONDS = 20.0
 _BACKGROUND_GRACE_SECONDS = 5.0
 
 
+class _Host(Protocol):
+    def stop(self, grace_seconds: float) -> Event: ...
+
+
 @contextmanager
 def serving(
-    services: Collection[Service], setup: Setup, *, data: Path, host: str, port: int
-) -> Iterator[str]:
-    """Yield the address once every service is ready, and afterwards stop cleanly."""
-    server = Host(host, port, services)
-    with ExitStack() as cleanup:
-        try:
-            core = build_core(setup, data, cleanup) if Service.LIBRARY in services else None
-            if core:
-                background = Background(core)
-                cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
-                background.start()
-            for service in services:
-                if core is None:
-                    servicer = build_worker(service, setup)
-                elif service == Service.LIBRARY:
-                    servicer = LibraryServicer(core)
-                else:
-                    servicer = getattr(core.workers, service)
-                server.serve(service, service.methods_of(servicer))
-            yield server.address
-        finally:
-            server.stop(GRACE_SECONDS)
+    services: Collection[Service],
+    setup: Setup,
+    *,
+    data: Path,
+    listening: Listening,
+    access: Access | None = None,
+) -> Iterator[Running]:
+    """Listen at once, yield when every service is ready, and afterwards stop cleanly."""
+    has_library = Service.LIBRARY in services
+    descriptors = [service.descriptor for service in services] + [ACCESS] * has_library
+    gateway = Gateway(descriptors, setup.parallelism)
+    worker_guard = None if has_library else WorkerGuard(setup.worker_secret, listening)
+    chain, key = listening.tls_certificate, listening.tls_key
+    certificate = Certificate(chain, key) if chain and key else None
+    hosts: list[_Host] = []
+    # The ports close first, so that the calls under way still have their database.
+    with ExitStack() as cleanup, _stopping(gateway, hosts):
+        hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))
+        running = Running(str(Address(listening.public_host, grpc_host.port, bool(certificate))))
+        if worker_guard:
+            workers = {s.descriptor: s.methods_of(build_worker(s, setup)) for s in services}
+            gateway.start(workers, worker_guard)
+        else:
+            from whosin_server.http.host import HttpHost
+
+            hosts.append(http_host := HttpHost(gateway, listening, certificate))
+            place = host_and_port(listening.public_host, http_host.port)
+            running = replace(
+                running,
+                http_url=f"{'https' if certificate else 'http'}://{place}",
+                admin_key=_start_library(
+                    gateway, services, setup, data, access or Access(), cleanup
+                ),
+            )
+            cleanup.enter_context(announcing(running, data))
+        grpc_host.report_ready()
+        yield running
+
+
+def _start_library(
+    gateway: Gateway,
+    services: Collection[Service],
+    setup: Setup,
+    data: Path,
+    access: Access,
+    cleanup: ExitStack,
+) -> str:
+    """Return the admin key. The imports are here so that a process of workers goes without them."""
+    from whosin_server.access.guard import LibraryGuard
+    from whosin_server.access.keys import KeyStore
+    from whosin_server.access.servicer import AccessServicer
+    from whosin_server.library.background import Background
+    from whosin_server.library.servicer import LibraryServicer
+
+    core = build_core(setup, data, cleanup)
+    guard = LibraryGuard(core.database, access.platform, gateway.methods)
+    keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
+    keys.set_admin_key(secret)
+    background = Background(core)
+    cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
+    background.start()
+    servicers = {ACCESS: AccessServicer(keys), Service.LIBRARY.descriptor: LibraryServicer(core)}
+    servicers |= {s.descriptor: getattr(core.workers, s) for s in services if s != Service.LIBRARY}
+    gateway.start({service: methods_of(service, it) for service, it in servicers.items()}, guard)
+    return secret
+
+
+@contextmanager
+def _stopping(gateway: Gateway, hosts: list[_Host]) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        gateway.drain()
+        for stopped in [host.stop(GRACE_SECONDS) for host in hosts]:
+            stopped.wait()

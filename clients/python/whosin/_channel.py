@@ -1,9 +1,11 @@
 """Calling a service over gRPC. This is the one place where gRPC's errors become ours."""
 
-import json
+import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -11,8 +13,16 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from whosin._deadlines import seconds_left
-from whosin.errors import UnavailableError, error_for
+from whosin._addresses import Address
+from whosin._deadlines import deadline
+from whosin._retries import BRIEF_SECONDS, UNREACHABLE, Backoff, Outbox
+from whosin.errors import (
+    DeadlineExceededError,
+    InvalidArgumentError,
+    UnavailableError,
+    WhosinError,
+    error_for,
+)
 from whosin.limits import MAX_MESSAGE_BYTES
 
 REASON_TRAILER = "whosin-reason"
@@ -22,34 +32,38 @@ SIZE_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
 ]
-_RETRY_POLICY = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.2s",
-    "maxBackoff": "2s",
-    "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
-}
 _OPTIONS = [
     *SIZE_OPTIONS,
-    (
-        "grpc.service_config",
-        json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}]}),
-    ),
-    ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
+# A server that is stopping cancels the calls that it has not yet taken up.
+_CONNECTION_CODES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 class Channel:
-    def __init__(self, address: str, *, timeout: float, token: str | None = None) -> None:
-        """`timeout`, in seconds, bounds each call that is not a stream."""
-        self._address = address
+    def __init__(
+        self,
+        address: str,
+        *,
+        timeout: float,
+        token: str | None = None,
+        ca: Path | None = None,
+        outage_seconds: float = BRIEF_SECONDS,
+    ) -> None:
+        """`timeout`, in seconds, bounds each call that is not a stream.
+
+        A server that has answered before is waited for, for up to `outage_seconds`.
+        """
+        self._address = Address.parse(address)
         self._timeout = timeout
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
+        self._outage_seconds = outage_seconds
+        self._has_answered = self._is_closed = False
+        self._metadata = _credentials(token) if token else ()
+        self._channel = _open(self._address, ca)
 
     def close(self) -> None:
+        self._is_closed = True
         self._channel.close()
 
     def methods(self, service: ServiceDescriptor) -> dict[str, Callable[[Any], Any]]:
@@ -57,43 +71,112 @@ class Channel:
 
     def _bind(self, method: MethodDescriptor) -> Callable[[Any], Any]:
         call = getattr(self._channel, shape_of(method))(
-            f"/{method.containing_service.full_name}/{method.name}",
+            path_of(method),
             request_serializer=GetMessageClass(method.input_type).SerializeToString,
             response_deserializer=GetMessageClass(method.output_type).FromString,
         )
-        call = partial(call, metadata=self._metadata)
+        start = partial(call if method.server_streaming else call.future, metadata=self._metadata)
+        return partial(getattr(self, f"_{shape_of(method)}"), start)
 
-        def unary(request: Message | Iterator[Message]) -> Any:
-            timeout = None if method.client_streaming else min(self._timeout, seconds_left())
-            with self._translating():
-                return call(request, timeout=timeout)
-
-        def streaming(request: Message | Iterator[Message]) -> Iterator[Message]:
-            responses = call(request)
+    def _unary_unary(self, start: Callable[..., Any], request: Message) -> Any:
+        end = time.monotonic() + min(self._timeout, deadline.get().seconds_left())
+        backoff = self._backoff()
+        while True:
             try:
-                with self._translating():
-                    yield from responses
-            finally:
-                responses.cancel()
+                with self._following(start(request, timeout=end - time.monotonic())) as call:
+                    return call.result()
+            except WhosinError as error:
+                backoff.pause_or_raise(error)
 
-        return streaming if method.server_streaming else unary
+    def _stream_unary(self, start: Callable[..., Any], requests: Iterator[Message]) -> Any:
+        with self._following(start(requests)) as call:
+            return call.result()
+
+    def _unary_stream(self, start: Callable[..., Any], request: Message) -> Iterator[Message]:
+        backoff, response = self._backoff(), None
+        while True:
+            try:
+                with self._following(start(request)) as call:
+                    for response in call:
+                        yield response
+                return
+            except WhosinError as error:
+                if response is not None:
+                    raise  # starting again would repeat what was already yielded
+                backoff.pause_or_raise(error)
+
+    def _stream_stream(
+        self, start: Callable[..., Any], requests: Iterator[Message]
+    ) -> Iterator[Message]:
+        """Serve a method that answers each request in order, resending what a break left open."""
+        backoff, outbox = self._backoff(), Outbox(requests)
+        while True:
+            try:
+                with self._following(start(outbox.unanswered())) as call:
+                    for response in call:
+                        self._has_answered = True
+                        backoff = self._backoff()
+                        outbox.note_answer()
+                        yield response
+                return
+            except WhosinError as error:
+                backoff.pause_or_raise(error)
+
+    def _backoff(self) -> Backoff:
+        # A server that never answered is more likely a wrong address than a restart.
+        outage = self._outage_seconds if self._has_answered else BRIEF_SECONDS
+        return Backoff(overload_seconds=self._timeout, outage_seconds=min(outage, self._timeout))
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _following(self, call: Any) -> Iterator[Any]:
+        """Cancel the call along with the one being served, and translate its failure."""
         try:
-            yield
+            with deadline.get().on_cancel(call.cancel):
+                yield call
+            self._has_answered = True
+        except grpc.FutureCancelledError:
+            raise DeadlineExceededError("the call was cancelled") from None
         except grpc.RpcError as error:
-            trailers: Any = error.trailing_metadata() or ()
-            reason = dict(trailers).get(REASON_TRAILER, "")
-            if error.code() == grpc.StatusCode.UNAVAILABLE and not reason:
-                raise UnavailableError(
-                    f"no Whosin service answers at {self._address}; is `whosin serve` running? "
-                    f"({error.details()})"
-                ) from None
-            raise error_for(error.code().name, error.details() or "", reason) from None
+            raise self._translated(error) from None
+        finally:
+            call.cancel()
+
+    def _translated(self, error: grpc.RpcError) -> WhosinError:
+        trailers: Any = error.trailing_metadata() or ()
+        reason = dict(trailers).get(REASON_TRAILER, "")
+        if error.code() in _CONNECTION_CODES and not reason and not self._is_closed:
+            how = "with TLS" if self._address.tls else "without TLS"
+            return UnavailableError(
+                f"no Whosin service answers at {self._address.target} {how}; "
+                f"is `whosin serve` running? ({error.details()})",
+                reason=UNREACHABLE,
+            )
+        return error_for(error.code().name, error.details() or "", reason)
 
 
 def shape_of(method: MethodDescriptor) -> str:
     """Name a method's kind as gRPC does, such as "unary_stream"."""
     sides = (method.client_streaming, method.server_streaming)
     return "_".join("stream" if streams else "unary" for streams in sides)
+
+
+def path_of(method: MethodDescriptor) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def _credentials(token: str) -> tuple[tuple[str, str], ...]:
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise InvalidArgumentError("the token holds a space, or a character that no token has")
+    return (("authorization", f"Bearer {token.strip()}"),)
+
+
+def _open(address: Address, ca: Path | None) -> grpc.Channel:
+    target = f"dns:///{address.target}"
+    if not address.tls:
+        # A proxy named in the environment would see the token.
+        return grpc.insecure_channel(target, [*_OPTIONS, ("grpc.enable_http_proxy", 0)])
+    try:
+        trusted = ca.read_bytes() if ca else None
+    except OSError as error:
+        raise InvalidArgumentError(f"cannot read the CA file {ca}: {error.strerror}") from error
+    return grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), _OPTIONS)

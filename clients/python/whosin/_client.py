@@ -1,23 +1,28 @@
 """The way in: a connection to the library service."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 from whosin import _arguments as arguments
+from whosin._access import AccessClient
+from whosin._addresses import DEFAULT_ADDRESS, Address
 from whosin._library import LibraryClient
-from whosin.v1 import library_pb2
+from whosin.v1 import access_pb2, library_pb2
 from whosin.v1 import library_settings_pb2 as pb
 from whosin.v1.library_changes_pb2 import ListChangesResponse
 
 if TYPE_CHECKING:
+    from whosin.v1.access_pb2_grpc import AccessServiceStub
     from whosin.v1.library_pb2_grpc import LibraryServiceStub
 
-DEFAULT_PORT = 50051
-DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
+__all__ = ["DEFAULT_ADDRESS", "Client", "connect"]
 
 _CHUNK_BYTES = 2**20
+_RESTART_SECONDS = 30.0
 
 
 class Client:
@@ -28,6 +33,8 @@ class Client:
     ) -> None:
         self.api = cast("LibraryServiceStub", SimpleNamespace(**methods))
         """The service's own methods, for requests that you build yourself."""
+        self.access = AccessClient(cast("AccessServiceStub", self.api))
+        """Keys and tokens."""
         self._close = close
 
     def __enter__(self) -> Self:
@@ -79,10 +86,34 @@ class Client:
         return self.library("").list_changes(cursor)
 
 
-def connect(address: str = DEFAULT_ADDRESS, *, timeout: float = 300) -> Client:
-    """Connect to a library service. `timeout`, in seconds, bounds each call but the streams."""
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    ca: Path | str | None = None,
+    timeout: float = 300,
+) -> Client:
+    """Connect to a library service: by default at WHOSIN_SERVER, or else on this machine.
+
+    `address` is HOST:PORT, with TLS beyond loopback; grpcs:// or grpc:// before it overrules that.
+    `token` is a key or a token. WHOSIN_TOKEN stands in for it, but only at the default address.
+    `ca` is a PEM file of the authorities to trust; by default WHOSIN_CA, or else the public ones.
+    `timeout`, in seconds, bounds each call but the streams, with its waits on a busy server.
+    """
     from whosin._channel import Channel  # gRPC is slow to import, and not needed in one process
 
-    channel = Channel(address, timeout=timeout)
-    service = library_pb2.DESCRIPTOR.services_by_name["LibraryService"]
-    return Client(channel.methods(service), channel.close)
+    usual = os.environ.get("WHOSIN_SERVER") or DEFAULT_ADDRESS
+    address = address or usual
+    if token is None and Address.parse(address).is_same_server(Address.parse(usual)):
+        token = os.environ.get("WHOSIN_TOKEN")
+    ca = ca or os.environ.get("WHOSIN_CA")
+    channel = Channel(
+        address,
+        timeout=timeout,
+        token=token,
+        ca=Path(ca) if ca else None,
+        outage_seconds=_RESTART_SECONDS,
+    )
+    library = channel.methods(library_pb2.DESCRIPTOR.services_by_name["LibraryService"])
+    access = channel.methods(access_pb2.DESCRIPTOR.services_by_name["AccessService"])
+    return Client(library | access, channel.close)

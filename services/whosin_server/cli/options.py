@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,10 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 import platformdirs
 import typer
 
+from whosin import Client, connect
+from whosin._addresses import DEFAULT_PORT, Address
+from whosin.errors import FailedPreconditionError
+from whosin_server.access.settings import checked_secret
+from whosin_server.rpc.listening import DEFAULT_HOST, DEFAULT_HTTP_PORT
+from whosin_server.rpc.running import Running, running_on
 from whosin_server.rpc.services import WORKERS, Service
 
 if TYPE_CHECKING:
     from whosin_server.assembly import Setup
+
+__all__ = ["DEFAULT_HOST", "DEFAULT_HTTP_PORT", "DEFAULT_PORT", "running_on"]
 
 DEFAULT_DATA = platformdirs.user_data_path("whosin")
 
@@ -39,6 +48,61 @@ RemoteWorkers = Annotated[
     ),
 ]
 
+Host = Annotated[str, typer.Option(envvar="WHOSIN_HOST", help="Where to listen.")]
+Port = Annotated[
+    int,
+    typer.Option(envvar="WHOSIN_GRPC_PORT", min=0, max=65535, help="For gRPC; 0 takes a free one."),
+]
+HttpPort = Annotated[
+    int,
+    typer.Option(
+        envvar="WHOSIN_HTTP_PORT",
+        min=0,
+        max=65535,
+        help="For the page and HTTP; 0 takes a free one.",
+    ),
+]
+
+# The SDK reads the variables for these two, and pairs WHOSIN_TOKEN with WHOSIN_SERVER alone.
+Server = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="The gRPC address of a running Whosin to use."),
+]
+Token = Annotated[
+    str | None, typer.Option(help="A key for that server; or set WHOSIN_SERVER and WHOSIN_TOKEN.")
+]
+
+
+def client_from(data: Path, server: str | None, token: str | None) -> Client:
+    """Reach `server`, or WHOSIN_SERVER, or else the one that runs on `data`.
+
+    The folder's admin key goes only to the server that runs on it, and only if no token is given.
+    """
+    usual = os.environ.get("WHOSIN_SERVER")
+    address = server or usual or require_running(data).address
+    is_at = Address.parse(address).is_same_server
+    if token is None and not (
+        usual and is_at(Address.parse(usual)) and "WHOSIN_TOKEN" in os.environ
+    ):
+        running = running_on(data)
+        if running and is_at(Address.parse(running.address)):
+            token = running.admin_key or None
+    return connect(address, token=token)
+
+
+def require_running(data: Path) -> Running:
+    if running := running_on(data):
+        return running
+    raise FailedPreconditionError(
+        f"no server runs on {data}; start `whosin serve`, or name one with --data or --server",
+        reason="NOT_RUNNING",
+    )
+
+
+def secret_from(variable: str) -> str:
+    """Read a secret from the environment. It has no option, since anyone can see command lines."""
+    return checked_secret(os.environ[variable], variable) if variable in os.environ else ""
+
 
 def setup_from(
     models: Path | None, recogniser: Path | None, workers: Sequence[str] | None
@@ -54,4 +118,6 @@ def setup_from(
                 param_hint="--worker",
             )
         addresses[Service(name)] = address
-    return Setup(models, recogniser, addresses)
+    ca = os.environ.get("WHOSIN_CA")
+    secret = secret_from("WHOSIN_WORKER_SECRET")
+    return Setup(models, recogniser, addresses, worker_secret=secret, ca=Path(ca) if ca else None)

@@ -3,14 +3,22 @@
 import logging
 import signal
 import threading
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from whosin._client import DEFAULT_PORT
+from whosin_server.access.settings import Access, Platform
 from whosin_server.cli import options
 from whosin_server.cli.terminal import say
+from whosin_server.rpc.listening import Listening
 from whosin_server.rpc.services import Service
+
+
+def _network(*names: str, envvar: str, help: str) -> Any:
+    return typer.Option(*names, envvar=envvar, help=help, rich_help_panel="Beyond this machine")
 
 
 def serve(
@@ -22,23 +30,83 @@ def serve(
         ),
     ] = None,
     data: options.Data = options.DEFAULT_DATA,
-    host: Annotated[str, typer.Option(envvar="WHOSIN_HOST", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(envvar="WHOSIN_GRPC_PORT", min=0, max=65535, help="0 takes a free one.")
-    ] = DEFAULT_PORT,
+    host: options.Host = options.DEFAULT_HOST,
+    port: options.Port = options.DEFAULT_PORT,
+    http_port: options.HttpPort = options.DEFAULT_HTTP_PORT,
     models: options.Models = None,
     recogniser: options.Recogniser = None,
     worker: options.RemoteWorkers = None,
+    tls_certificate: Annotated[
+        Path | None,
+        _network(envvar="WHOSIN_TLS_CERTIFICATE", help="A PEM chain; read again when it changes."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None, _network(envvar="WHOSIN_TLS_KEY", help="That certificate's private key.")
+    ] = None,
+    plaintext: Annotated[
+        bool,
+        _network("--plaintext", envvar="WHOSIN_PLAINTEXT", help="Allow any --host without TLS."),
+    ] = False,
+    name: Annotated[
+        list[str] | None,
+        _network(envvar="WHOSIN_NAMES", help="A host name by which clients reach this server."),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        _network(envvar="WHOSIN_ORIGINS", help="A website whose pages may call the HTTP port."),
+    ] = None,
+    jwks_url: Annotated[
+        str, _network(envvar="WHOSIN_JWKS_URL", help="Accept tokens signed by the keys here.")
+    ] = "",
+    jwt_issuer: Annotated[
+        str, _network(envvar="WHOSIN_JWT_ISSUER", help="The `iss` that such tokens must have.")
+    ] = "",
+    jwt_audience: Annotated[
+        str, _network(envvar="WHOSIN_JWT_AUDIENCE", help="The `aud` that such tokens must have.")
+    ] = Platform.audience,
 ) -> None:
-    """Serve Whosin over gRPC: all of it in one process, or only some services."""
+    """Serve Whosin over gRPC and HTTP: all of it in one process, or only some services."""
     from whosin_server.serving import serving
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
     services = sorted(set(service or (Service.LIBRARY, Service.FUSION)))
     setup = options.setup_from(models, recogniser, worker)
-    with serving(services, setup, data=data, host=host, port=port) as address:
-        say(f"Serving {', '.join(services)} over gRPC at {address}")
+    listening = Listening(
+        host=host,
+        port=port,
+        http_port=http_port,
+        tls_certificate=tls_certificate,
+        tls_key=tls_key,
+        plaintext=plaintext,
+        names=name or (),
+        origins=allow_origin or (),
+    )
+    access = Access(
+        options.secret_from("WHOSIN_ADMIN_KEY"),
+        Platform(jwks_url, jwt_issuer, jwt_audience) if jwks_url or jwt_issuer else None,
+    )
+    with (
+        until_stopped() as stopping,
+        serving(services, setup, data=data, listening=listening, access=access) as running,
+    ):
+        say(f"Serving {', '.join(services)} over gRPC at {running.address}")
+        if running.http_url:
+            # A deployed server's output goes to logs, which must not hold a key.
+            is_personal = listening.is_loopback and not access.admin_key
+            say(f"The page is at {running.page_link() if is_personal else running.http_url}")
         stopping.wait()
+
+
+@contextmanager
+def until_stopped() -> Iterator[threading.Event]:
+    """Set up logging, and yield an event that SIGTERM and Ctrl-C set."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    stopping = threading.Event()
+    earlier = {
+        number: signal.signal(number, lambda *_: stopping.set())
+        for number in (signal.SIGTERM, signal.SIGINT)
+    }
+    try:
+        yield stopping
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,111 +1,149 @@
-"""A gRPC server for any of the services, with health checks and reflection."""
+"""The gRPC port, with health checks and reflection."""
 
-import time
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
-from google.rpc import code_pb2, error_details_pb2, status_pb2
+from google.rpc import code_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from grpc_status import rpc_status
 
-from whosin._channel import REASON_TRAILER, SIZE_OPTIONS, shape_of
-from whosin._deadlines import deadline
-from whosin.errors import FailedPreconditionError, UnavailableError, WhosinError
-from whosin_server.failures import as_whosin_error
-from whosin_server.rpc.services import Methods, Service
+from whosin._addresses import host_and_port
+from whosin._channel import REASON_TRAILER, SIZE_OPTIONS
+from whosin.errors import InvalidArgumentError, UnavailableError, WhosinError
+from whosin_server.rpc.errors import error_info, short_message
+from whosin_server.rpc.gateway import Call, Gateway
+from whosin_server.rpc.lanes import Lane
+from whosin_server.rpc.listening import Listening, cannot_listen
+from whosin_server.rpc.tls import Certificate
 
-_THREADS = 64
-_MAX_ERROR_CHARACTERS = 500
-"""An error travels in trailers, twice, and clients refuse more than 8 KB of those."""
+_OPTIONS = [
+    *SIZE_OPTIONS,
+    ("grpc.so_reuseport", 0),  # or a second server would silently share the first one's calls
+    # A call may send only this much before it is let in, however fast the connection is.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 2**16),
+    ("grpc.keepalive_time_ms", 60_000),  # frees the places of callers that vanished
+]
+_MAX_OPEN_CALLS = 2_048
+_REFLECTION_STREAMS = 4
 _Status = health_pb2.HealthCheckResponse
 
 
-class Host:
-    """Listens at once, and reports each service as serving only when it has been given."""
+class GrpcHost:
+    """Listens at once, and reports itself as serving only when told to."""
 
-    def __init__(self, host: str, port: int, services: Collection[Service]) -> None:
-        self._services = services
-        self._ready: dict[Service, Methods] = {}
+    def __init__(
+        self, gateway: Gateway, listening: Listening, certificate: Certificate | None
+    ) -> None:
+        self._gateway = gateway
+        self._names = [service.full_name for service in gateway.services]
         self._health = health.HealthServicer()
-        # With port reuse, a second server would silently share the first one's calls.
-        options = [*SIZE_OPTIONS, ("grpc.so_reuseport", 0)]
-        self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=options)
-        names = [service.descriptor.full_name for service in services]
-        for service in services:
-            handlers = {m.name: self._handler(service, m) for m in service.descriptor.methods}
-            generic = grpc.method_handlers_generic_handler(service.descriptor.full_name, handlers)
+        self._server = grpc.server(
+            ThreadPoolExecutor(gateway.threads + _REFLECTION_STREAMS, "grpc"),
+            options=_OPTIONS,
+            maximum_concurrent_rpcs=_MAX_OPEN_CALLS,
+        )
+        for service in gateway.services:
+            handlers = {method.name: self._handler(method) for method in service.methods}
+            generic = grpc.method_handlers_generic_handler(service.full_name, handlers)
             self._server.add_generic_rpc_handlers([generic])
-        for name in (health.OVERALL_HEALTH, *names):
-            self._health.set(name, _Status.NOT_SERVING)
+        self._report(_Status.NOT_SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names += [health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, self._server)
-        self.address = self._listen(f"[{host}]" if ":" in host else host, port)
+        reflector = _Reflection([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(reflector, self._server)
+        self.port = self._listen(host_and_port(listening.host, listening.port), certificate)
         self._server.start()
 
-    def serve(self, service: Service, methods: Methods) -> None:
-        self._ready[service] = methods
-        self._health.set(service.descriptor.full_name, _Status.SERVING)
-        if len(self._ready) == len(self._services):
-            self._health.set(health.OVERALL_HEALTH, _Status.SERVING)
+    def report_ready(self) -> None:
+        self._report(_Status.SERVING)
 
-    def stop(self, grace_seconds: float) -> None:
-        """Take no new calls, and let those under way finish."""
+    def stop(self, grace_seconds: float) -> threading.Event:
+        """Take no new calls, and let those under way finish. The event is set once they have."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(grace_seconds).wait()
+        return self._server.stop(grace_seconds)
 
-    def _listen(self, host: str, port: int) -> str:
+    def _report(self, status: _Status.ServingStatus.ValueType) -> None:
+        for name in (*self._names, health.OVERALL_HEALTH):
+            self._health.set(name, status)
+
+    def _listen(self, address: str, certificate: Certificate | None) -> int:
         try:
-            return f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+            if certificate:
+                return self._server.add_secure_port(address, certificate.for_grpc())
+            return self._server.add_insecure_port(address)
         except RuntimeError as error:
-            raise FailedPreconditionError(
-                f"cannot listen on {host}:{port}; if it is in use, choose another --port"
-            ) from error
+            raise cannot_listen(address, "--port") from error
 
-    def _handler(self, service: Service, method: MethodDescriptor) -> Any:
-        def call(request: Message | Iterator[Message]) -> Any:
-            if service not in self._ready:
-                raise UnavailableError(f"the {service} service is starting", reason="STARTING")
-            return self._ready[service][method.name](request)
+    def _handler(self, method: MethodDescriptor) -> Any:
+        """Take each request as a stream: gRPC would read a single one before we could refuse."""
 
-        def unary(request: Message | Iterator[Message], context: grpc.ServicerContext) -> Any:
-            with _serving(context):
-                return call(request)
+        def unary(raw: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+            with _aborting(context), self._admit(method, context) as call:
+                return bytes(call.answer(_request_of(method, raw)).SerializeToString())
 
-        def streaming(
-            request: Message | Iterator[Message], context: grpc.ServicerContext
-        ) -> Iterator[Message]:
-            with _serving(context):
-                yield from call(request)
+        def streaming(raw: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+            with _aborting(context), self._admit(method, context) as call:
+                for response in call.answers(_request_of(method, raw)):
+                    yield response.SerializeToString()
 
-        return getattr(grpc, f"{shape_of(method)}_rpc_method_handler")(
-            streaming if method.server_streaming else unary,
-            request_deserializer=GetMessageClass(method.input_type).FromString,
-            response_serializer=GetMessageClass(method.output_type).SerializeToString,
-        )
+        if method.server_streaming:
+            return grpc.stream_stream_rpc_method_handler(streaming)
+        return grpc.stream_unary_rpc_method_handler(unary)
+
+    def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Call:
+        authorization = dict(context.invocation_metadata()).get("authorization", "")
+        call = self._gateway.admit(method, str(authorization), context.time_remaining())
+        if not context.add_callback(call.deadline.cancel):
+            call.deadline.cancel()
+        return call
+
+
+class _Reflection(reflection.ReflectionServicer):
+    """It needs no key, so its streams may hold only a few threads."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(names)
+        self._lane = Lane("reflections", running=_REFLECTION_STREAMS, places=_REFLECTION_STREAMS)
+
+    def ServerReflectionInfo(self, request_iterator: Any, context: Any) -> Any:  # noqa: N802
+        with _aborting(context), self._lane.place():
+            yield from super().ServerReflectionInfo(request_iterator, context)
+
+
+def _request_of(method: MethodDescriptor, raw: Iterator[bytes]) -> Message | Iterator[Message]:
+    requests = _parsed(method, raw)
+    if method.client_streaming:
+        return requests
+    if (request := next(requests, None)) is None:
+        raise InvalidArgumentError("the call holds no request")
+    return request
+
+
+def _parsed(method: MethodDescriptor, raw: Iterator[bytes]) -> Iterator[Message]:
+    try:
+        yield from map(GetMessageClass(method.input_type).FromString, raw)
+    except DecodeError as error:
+        raise InvalidArgumentError(f"the request is no {method.input_type.full_name}") from error
+    except grpc.RpcError as error:
+        raise UnavailableError("the caller hung up") from error
 
 
 @contextmanager
-def _serving(context: grpc.ServicerContext) -> Iterator[None]:
-    """Pass the call's deadline down, and turn our errors into gRPC's."""
-    deadline.set(time.monotonic() + context.time_remaining())
+def _aborting(context: grpc.ServicerContext) -> Iterator[None]:
+    """Turn our errors into gRPC's."""
     try:
-        with as_whosin_error():
-            try:
-                yield
-            except grpc.RpcError as error:
-                raise UnavailableError("the caller hung up") from error
+        yield
     except WhosinError as error:
-        message = error.message[:_MAX_ERROR_CHARACTERS]
-        rich = status_pb2.Status(code=code_pb2.Code.Value(error.code), message=message)
-        rich.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="whosin"))
+        rich = status_pb2.Status(code=code_pb2.Code.Value(error.code), message=short_message(error))
+        rich.details.add().Pack(error_info(error))
         status = rpc_status.to_status(rich)
         context.set_trailing_metadata((*status.trailing_metadata, (REASON_TRAILER, error.reason)))
         context.abort(status.code, status.details)

@@ -9,7 +9,11 @@ from typing import Any
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-Methods = Mapping[str, Callable[[Any], Any]]
+from whosin.v1 import access_pb2
+
+Handler = Callable[[Any], Any]
+"""Takes a request or an iterator of them, and returns a response or an iterator of them."""
+Methods = Mapping[str, Handler]
 """A service's methods by their names in its proto."""
 
 
@@ -21,16 +25,27 @@ class Service(StrEnum):
     FUSION = "fusion"
 
     @property
+    def proto_name(self) -> str:
+        return f"{self.title()}Service"
+
+    @property
     def descriptor(self) -> ServiceDescriptor:
         proto = importlib.import_module(f"whosin.v1.{self}_pb2").DESCRIPTOR
-        descriptor: ServiceDescriptor = proto.services_by_name[f"{self.title()}Service"]
+        descriptor: ServiceDescriptor = proto.services_by_name[self.proto_name]
         return descriptor
 
     def methods_of(self, servicer: object) -> Methods:
-        return {m.name: getattr(servicer, _snake_case(m.name)) for m in self.descriptor.methods}
+        return methods_of(self.descriptor, servicer)
 
 
 WORKERS = [service for service in Service if service != Service.LIBRARY]
+
+ACCESS: ServiceDescriptor = access_pb2.DESCRIPTOR.services_by_name["AccessService"]
+"""Keys and tokens. It is served wherever the library is."""
+
+
+def methods_of(service: ServiceDescriptor, servicer: object) -> Methods:
+    return {method.name: getattr(servicer, _snake_case(method.name)) for method in service.methods}
 
 
 def as_servicer(methods: Methods) -> Any:

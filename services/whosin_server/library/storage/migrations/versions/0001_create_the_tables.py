@@ -51,6 +51,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("library_id", "id_hash", name=op.f("pk_tombstones")),
     )
     op.create_table(
+        "access_keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("library_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("made_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["library_id"],
+            ["libraries.id"],
+            name=op.f("fk_access_keys_libraries"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["made_by"],
+            ["access_keys.id"],
+            name=op.f("fk_access_keys_access_keys"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_access_keys")),
+        info={"archived": False},
+    )
+    op.create_index(op.f("ix_access_keys_expires_at"), "access_keys", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_access_keys_library_id"), "access_keys", ["library_id"], unique=False)
+    op.create_index(op.f("ix_access_keys_made_by"), "access_keys", ["made_by"], unique=False)
+    op.create_index(op.f("ix_access_keys_secret_hash"), "access_keys", ["secret_hash"], unique=True)
+    op.create_table(
         "actions",
         sa.Column("library_id", sa.Text(), nullable=False),
         sa.Column("id", sa.BigInteger(), nullable=False),

@@ -1,0 +1,50 @@
+"""Keys and tokens."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING, Literal
+
+from whosin import _arguments as arguments
+from whosin.v1 import access_pb2 as pb
+
+if TYPE_CHECKING:
+    from whosin.v1.access_pb2_grpc import AccessServiceStub
+
+TokenRole = Literal["upload", "read", "write"]
+KeyRole = Literal["upload", "read", "write", "admin"]
+
+
+class AccessClient:
+    def __init__(self, api: "AccessServiceStub") -> None:
+        self.api = api
+        """The service's own methods, for requests that you build yourself."""
+
+    def describe_caller(self) -> pb.Caller:
+        """Say what this client's own key or token allows."""
+        return self.api.DescribeCaller(pb.DescribeCallerRequest())
+
+    def create_key(self, name: str, *, role: KeyRole, library_id: str = "") -> pb.CreateKeyResponse:
+        """Make a key for one library, or for all. Its `secret` is shown only now."""
+        return self.api.CreateKey(
+            pb.CreateKeyRequest(name=name, role=f"ROLE_{role.upper()}", library_id=library_id)
+        )
+
+    def list_keys(self) -> Iterator[pb.Key]:
+        for page in arguments.pages(self.api.ListKeys, pb.ListKeysRequest()):
+            yield from page.keys
+
+    def revoke_key(self, key_id: str) -> None:
+        """Revoke a key, and the tokens that it made, at once."""
+        self.api.RevokeKey(pb.RevokeKeyRequest(key_id=key_id))
+
+    def create_token(
+        self, library_id: str, *, role: TokenRole, lifetime: timedelta = timedelta(hours=1)
+    ) -> pb.Token:
+        """Make a short-lived token for one library, to hand to a phone or a browser."""
+        request = pb.CreateTokenRequest(library_id=library_id, role=f"ROLE_{role.upper()}")
+        request.lifetime.FromTimedelta(lifetime)
+        return self.api.CreateToken(request)
+
+
+def role_name(role: pb.Role.ValueType) -> str:
+    return pb.Role.Name(role).removeprefix("ROLE_").lower()

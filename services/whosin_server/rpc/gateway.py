@@ -1,0 +1,104 @@
+"""The way every call takes, whichever port it came through: a permit, a place, then its turn."""
+
+import contextvars
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Protocol, Self
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import Message
+
+from whosin._deadlines import Deadline, deadline
+from whosin._retries import STARTING, STOPPING
+from whosin.errors import UnavailableError
+from whosin_server.failures import as_whosin_error
+from whosin_server.rpc.lanes import Lane, Lanes
+from whosin_server.rpc.services import Handler, Methods
+
+_SPARE_THREADS = 16
+"""For health checks and refusals, which must not wait behind the calls that were let in."""
+
+
+class Guard(Protocol):
+    def permit(self, method: MethodDescriptor, secret: str, handler: Handler) -> Handler:
+        """Raise if `secret` may not call `method`; else return a handler that checks requests."""
+
+
+class Call:
+    """A call that was let in. It holds a place in its lane until it is closed."""
+
+    def __init__(self, handler: Handler, lane: Lane, seconds: float) -> None:
+        self.deadline = Deadline(seconds)
+        self._handler = handler
+        self._lane = lane
+        self._context = contextvars.Context()
+        self._context.run(deadline.set, self.deadline)
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(lane.place())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.deadline.cancel()
+        self._cleanup.close()
+
+    def answer(self, request: Message | Iterator[Message]) -> Any:
+        return self._context.run(self._answer, request)
+
+    def answers(self, request: Message | Iterator[Message]) -> Iterator[Message]:
+        """Return a stream's responses. Any thread may take the next one."""
+        responses = self._answers(request)
+        self._cleanup.callback(responses.close)
+        return iter(lambda: self._context.run(lambda: next(responses, None)), None)
+
+    def _answer(self, request: Message | Iterator[Message]) -> Any:
+        with as_whosin_error(), self._lane.turn():
+            return self._handler(request)
+
+    def _answers(self, request: Message | Iterator[Message]) -> Generator[Message]:
+        with as_whosin_error(), self._lane.turn():
+            yield from self._handler(request)
+
+
+class Gateway:
+    def __init__(self, services: Sequence[ServiceDescriptor], cores: int) -> None:
+        self.services = services
+        self.methods = [method for service in services for method in service.methods]
+        self.lanes = Lanes(cores)
+        self.threads = sum(lane.places for lane in self.lanes.all) + _SPARE_THREADS
+        """How many a port needs, so that no call waits for one."""
+        self._lane_of = {method: self.lanes.of(method) for method in self.methods}
+        self._handlers: Mapping[ServiceDescriptor, Methods] = {}
+        self._guard: Guard | None = None
+        self._is_stopping = False
+
+    def start(self, handlers: Mapping[ServiceDescriptor, Methods], guard: Guard) -> None:
+        self._handlers = handlers
+        self._guard = guard
+
+    def drain(self) -> None:
+        """Take no more requests on open streams. Their senders go on elsewhere, or later."""
+        self._is_stopping = True
+
+    def admit(self, method: MethodDescriptor, authorization: str, seconds: float) -> Call:
+        """Let a call in or refuse it, from its headers alone."""
+        if self._guard is None:
+            raise UnavailableError("the server is starting", reason=STARTING)
+        lane = self._lane_of[method]
+        lane.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
+        scheme, _, secret = authorization.strip().partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        with as_whosin_error():
+            handler = self._guard.permit(
+                method, secret, self._handlers[method.containing_service][method.name]
+            )
+        if method.client_streaming and method.server_streaming:
+            return Call(lambda requests: handler(self._until_drained(requests)), lane, seconds)
+        return Call(handler, lane, seconds)
+
+    def _until_drained(self, requests: Iterator[Message]) -> Iterator[Message]:
+        for request in requests:
+            if self._is_stopping:
+                raise UnavailableError("the server is stopping", reason=STOPPING)
+            yield request
