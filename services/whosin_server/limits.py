@@ -1,6 +1,7 @@
 """The limits on one photo. Each lies above what cameras and phones produce."""
 
-MAX_PHOTO_BYTES = 128 * 2**20
+from whosin.limits import MAX_PHOTO_BYTES as MAX_PHOTO_BYTES
+
 MAX_PHOTO_PIXELS = 260_000_000
 MAX_PHOTO_SIDE = 65_535
 MAX_JPEG_SCANS = 500

@@ -73,16 +73,16 @@ class Closeups:
         cells, owners = self.detector.candidates(views, _FAINTEST)
         cells = cells.mirrored(side) if mirrored else cells
 
-        near_middle = np.abs(cells.centres - complex(side, side) / 2) < _REACH * side
-        eligible = near_middle & (cells.heights > _SMALLEST * side)
+        nearness = 1 - (np.abs(cells.centres - complex(side, side) / 2) / (_REACH * side)) ** 2
+        eligible = (nearness > 0) & (cells.heights > _SMALLEST * side)
         scores = (owners == np.arange(len(faces))[:, None]) * eligible * cells.scores
         seen = np.flatnonzero(scores.any(axis=1))
         unseen = replace(faces, scores=np.zeros(len(faces)))
         if not len(seen):
             return unseen
-        scores = scores[seen]
-        best = cells.centres[scores.argmax(axis=1), None]
-        weights = scores**_SCORE_POWER * (np.abs(cells.centres - best) < _AGREEMENT * side)
+        best = cells.centres[(scores[seen] * nearness).argmax(axis=1), None]
+        scores = scores[seen] * (np.abs(cells.centres - best) < _AGREEMENT * side)
+        weights = scores**_SCORE_POWER
         weights /= weights.sum(axis=1, keepdims=True)
         means = (weights @ column for column in (cells.centres, cells.sizes, cells.landmarks))
         found = Faces(scores.max(axis=1), faces.hints[seen], *means)

@@ -10,17 +10,16 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from whosin_server.arrays import Bools, Doubles, Floats, Indices
-
-Points = NDArray[np.complex128]
+from whosin_server.models.alignment import Points
 
 _EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
 _SIDES_SWAPPED = [1, 0, 2, 4, 3]
 
 _SAME_FACE = 0.3
 """Boxes with a greater intersection over union show one face."""
+_NESTED = 0.8
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,11 @@ class Faces:
     def among(self, others: Self) -> Bools:
         return np.asarray((overlaps(self.boxes, others.boxes) > _SAME_FACE).any(axis=1))
 
+    def nested_with(self, others: Self) -> Bools:
+        """Return which faces' boxes lie inside one of the others', or around it."""
+        shared, one, other = _areas(self.boxes, others.boxes)
+        return np.asarray((shared > _NESTED * np.minimum(one, other)).any(axis=1))
+
     def merged(self) -> Self:
         """Keep the best look at each face, with the best hint that led to it."""
         if len(self) < 2:
@@ -133,9 +137,14 @@ def to_extents(boxes: Doubles) -> Doubles:
 
 def overlaps(first: Doubles, second: Doubles) -> Floats:
     """Return the intersection over union of each of the first boxes with each of the second."""
+    shared, one, other = _areas(first, second)
+    return np.asarray(shared / (one + other - shared))
+
+
+def _areas(first: Doubles, second: Doubles) -> tuple[Floats, Floats, Floats]:
+    """Return the area that each pair of boxes shares, and that of either, which is never 0."""
     one, other = first.T.astype(np.float32)[..., None], second.T.astype(np.float32)
     widths = np.minimum(one[2], other[2]) - np.maximum(one[0], other[0])
     heights = np.minimum(one[3], other[3]) - np.maximum(one[1], other[1])
-    shared = np.maximum(widths, 0) * np.maximum(heights, 0)
-    areas = ((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
-    return np.asarray(shared / np.maximum(sum(areas) - shared, np.finfo(np.float32).tiny))
+    own = [np.maximum((box[2] - box[0]) * (box[3] - box[1]), 1) for box in (one, other)]
+    return np.maximum(widths, 0) * np.maximum(heights, 0), own[0], own[1]

@@ -27,7 +27,8 @@ def include_known(faces: Faces, boxes: Doubles, closeups: Closeups) -> tuple[Fac
     if not len(boxes):
         return faces, np.empty(0, np.intp)
     fits, alike = overlaps(boxes, faces.boxes), overlaps(boxes, boxes) > _SAME_BOX
-    rows, added = np.full(len(boxes), -1), []
+    rows = np.full(len(boxes), -1)
+    added: list[np.intp] = []
     for index in np.argsort(-fits.max(axis=1, initial=0), kind="stable"):
         if rows[index] >= 0:
             continue

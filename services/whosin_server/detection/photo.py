@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
 
 from whosin.errors import InvalidArgumentError
@@ -51,7 +51,7 @@ def decode(content: bytes) -> Photo:
     if len(content) > MAX_PHOTO_BYTES:
         raise _too_large(f"{len(content):,} bytes; the limit is {MAX_PHOTO_BYTES:,}", "BYTES")
     format_name = readable_format(content)
-    _load_plugin(format_name)
+    load_plugin(format_name)
     try:
         return _decode_as(content, format_name)
     except InvalidArgumentError as error:
@@ -64,7 +64,7 @@ def decode(content: bytes) -> Photo:
 
 
 @cache
-def _load_plugin(format_name: str) -> None:
+def load_plugin(format_name: str) -> None:
     """These take long to import. Like every part of a call, they keep to one thread."""
     if format_name == "HEIF":
         import pi_heif
@@ -90,13 +90,13 @@ def _decode_as(content: bytes, format_name: str) -> Photo:
             else:
                 picture = _pixels(image, reduction)
                 width, height = image.size
-            orientation, metadata = _read_metadata(image)
+            orientation, metadata = read_metadata(image)
     except (InvalidArgumentError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
         raise _too_large(f"more than the limit of {MAX_PHOTO_PIXELS:,} pixels", "PIXELS") from error
     except Exception as error:  # Decoders raise nearly every built-in exception on bad bytes.
-        unreadable = isinstance(error, Image.UnidentifiedImageError)
+        unreadable = isinstance(error, UnidentifiedImageError)
         cause = "its header cannot be read" if unreadable else str(error).strip()
         raise InvalidArgumentError(
             f"The {format_name} file is cut short or damaged: {cause}", reason="DAMAGED_IMAGE"
@@ -162,19 +162,22 @@ def _pixels(image: Image.Image, reduction: int) -> Bytes:
     return np.asarray(image)
 
 
-def _read_metadata(image: Image.Image) -> tuple[int, Metadata]:
+def read_metadata(image: Image.Image) -> tuple[int, Metadata]:
     """Return the orientation that is still to be applied, and the rest.
 
     Each directory is read by itself, so that a broken one costs only what it holds. The plugins
     for HEIC and TIFF turn the pixels themselves; AVIF's reports the container's rotation as EXIF.
     """
     orientation = 1
-    directories: dict[int, dict[int, object]] = {IFD.Exif: {}, IFD.GPSInfo: {}}
     with suppress(Exception):
         if image.format != "HEIF":
             orientation = int(image.getexif()[Base.Orientation])
-    for directory, tags in directories.items():
-        with suppress(Exception):
-            tags.update(image.getexif().get_ifd(directory))
     xmp = image.info.get("xmp")
-    return orientation, Metadata(*directories.values(), xmp if isinstance(xmp, bytes) else b"")
+    exif, gps = _directory(image, IFD.Exif), _directory(image, IFD.GPSInfo)
+    return orientation, Metadata(exif, gps, xmp if isinstance(xmp, bytes) else b"")
+
+
+def _directory(image: Image.Image, tag: IFD) -> dict[int, object]:
+    with suppress(Exception):
+        return image.getexif().get_ifd(tag)
+    return {}

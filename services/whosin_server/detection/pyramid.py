@@ -13,7 +13,8 @@ _BILINEAR_LIMIT = 1.4
 
 class Pyramid:
     def __init__(self, picture: Bytes) -> None:
-        self.height, self.width = picture.shape[:2]
+        self.height: int = picture.shape[0]
+        self.width: int = picture.shape[1]
         self._levels = {1: picture}
 
     def level(self, reduction: int) -> Bytes:

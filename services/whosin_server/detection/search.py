@@ -12,7 +12,7 @@ import numpy as np
 
 from whosin_server.arrays import Bytes
 from whosin_server.detection.closeups import Closeups
-from whosin_server.detection.faces import Faces, to_xy
+from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.spots import scan_spots
 from whosin_server.detection.yunet import YuNet
@@ -21,26 +21,27 @@ from whosin_server.limits import MAX_FACES_IN_PHOTO
 # The detector's scores, from a trace to beyond doubt.
 _HINT = 0.1
 _SMALL_HINT = 0.15
+"""At the smallest sizes, every rock and leaf gives a trace."""
 _PLAUSIBLE = 0.3
-_LYING_HINT = 0.5
+_LIKELY = 0.5
 _CONFIDENT = 0.8
 _TURNED = 0.85
 """Clutter has three more chances when it is turned, so a turned face must do better."""
 _UPRIGHT = 0.9
 """A face that is upside down can score up to this."""
-
 _SETBACK = 0.1
+"""A real face seldom loses this much of its score from close by."""
 
-# Heights of faces, in the pixels of the level that is scanned.
-_SMALLEST_SEEN = 16
-_LARGEST_SEEN = 200
 _SMALLEST_FACE = 14
+"""A hint's height, in the picture's pixels."""
+_SMALLEST_SEEN, _LARGEST_SEEN = 17, 200
+"""The heights between which a scan is dependable, in the pixels of the level that it scans."""
 
 _OVERVIEW_PIXELS = 800_000
 _DISTANT_VIEW = 4
 _FINEST_SCAN = 2
-"""Faces that need a scan of the unreduced picture are too small to name, so only a crowd gets it."""
-_CROWD = 12
+"""Few faces that need the unreduced picture can be named, so only a group earns a scan of it."""
+_GROUP = 4
 _MOST_SCANNED_PIXELS = 17_000_000
 _NARROWEST_SCAN = 32
 _TILE, _TILE_OVERLAP = 704, 48
@@ -58,8 +59,8 @@ def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     if quarters:
         picture, origin = _set_upright(pyramid.level(1), quarters)
         faces = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
-    centres = to_xy(faces.centres)
-    return faces[((centres > 0) & (centres < (pyramid.width, pyramid.height))).all(axis=1)]
+    x, y = faces.centres.real, faces.centres.imag
+    return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
 
 
 class _Search:
@@ -80,10 +81,10 @@ class _Search:
                 faces = self._add(
                     faces, scan_spots(self._detector, self._pyramid, finer, _PLAUSIBLE)
                 )
-            if _count_small(faces, reduction) >= (1 if finer >= _FINEST_SCAN else _CROWD):
+            if _count_small(faces, reduction) >= (1 if finer >= _FINEST_SCAN else _GROUP):
                 faces = self._add(faces, self._scan_tiles(finer))
             reduction = finer
-        return self._try_turning(faces)
+        return _without_echoes(self._try_turning(faces))
 
     def quarter_turns(self, faces: Faces) -> int:
         """Return how far the picture's content is turned clockwise, given the faces so far."""
@@ -97,13 +98,7 @@ class _Search:
     def _can_scan(self, reduction: int) -> bool:
         width, height = self._pyramid.width, self._pyramid.height
         small_enough = width * height <= _MOST_SCANNED_PIXELS * reduction**2
-        worthwhile = reduction >= min(_FINEST_SCAN, self._overview // 2)
-        return (
-            reduction > 0
-            and worthwhile
-            and small_enough
-            and min(width, height) >= _NARROWEST_SCAN * reduction
-        )
+        return small_enough and min(width, height) >= _NARROWEST_SCAN * reduction
 
     def _scan(self, reduction: int, quarters: int = 0) -> Faces:
         picture, origin = _set_upright(self._pyramid.level(reduction), quarters)
@@ -141,13 +136,15 @@ class _Search:
     def _try_turning(self, faces: Faces) -> Faces:
         """See whether a doubtful face is a clear one that lies on its side or upside down."""
         if (faces.scores > _UPRIGHT).any():
-            doubtful = faces[(faces.scores < _CONFIDENT) & (faces.hints > _LYING_HINT)]
+            doubtful = faces[(faces.scores < _CONFIDENT) & (faces.hints > _LIKELY)]
         else:
             doubtful = faces
         if not len(doubtful):
             return faces
         level = doubtful.levelled()
         seen = self._closeups.glance(Faces.join(level.turned(1j**turn) for turn in _ROTATIONS))
+        # The first glance may still be 45 degrees off; the second follows its landmarks.
+        seen = self._closeups.glance(seen[seen.scores > _LIKELY])
         seen = self._closeups.study(seen[seen.scores > _CONFIDENT])
         clear = seen[seen.scores > _TURNED]
         return Faces.join([faces, clear]).merged() if len(clear) else faces
@@ -155,6 +152,12 @@ class _Search:
 
 def _sifted(hints: Faces) -> Faces:
     return hints[hints.heights > _SMALLEST_FACE].distinct(_MOST_HINTS)
+
+
+def _without_echoes(faces: Faces) -> Faces:
+    """Drop doubtful boxes that show only a part of a confident face, or it and its surroundings."""
+    confident = faces.scores > _CONFIDENT
+    return faces[confident | ~faces.nested_with(faces[confident])]
 
 
 def _count_small(faces: Faces, reduction: int) -> int:

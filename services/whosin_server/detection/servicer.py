@@ -9,7 +9,6 @@ from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest, DetectFace
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.photo_pb2 import Box, FaceCrop, Point
 from whosin_server.arrays import Doubles, to_pixels
-from whosin_server.detection.alignment import cut_faces
 from whosin_server.detection.calibration import Calibration
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, to_extents, to_xy
@@ -22,8 +21,9 @@ from whosin_server.detection.yunet import YuNet
 from whosin_server.evidence import NOT_A_FACE
 from whosin_server.limits import MAX_FACES_IN_PHOTO, MAX_PREVIEW_SIDE
 from whosin_server.models import ModelStore
+from whosin_server.models.alignment import CROP_SIDE, align
 
-MODEL = "yunet-2023mar.2"
+MODEL = "yunet-2023mar.3"
 
 _WORTH_REPORTING = 0.2
 """The least probability of being a face. Each one reported costs an embedding."""
@@ -93,7 +93,10 @@ def _known_boxes(request: DetectFacesRequest) -> Doubles:
 def _to_messages(faces: Faces, probabilities: Doubles, pyramid: Pyramid) -> list[DetectedFace]:
     size = pyramid.width, pyramid.height
     boxes, landmarks = faces.boxes, to_xy(faces.landmarks)
-    crops = cut_faces(pyramid, faces.landmarks)
+    crops = [
+        pyramid.view(origin, step, CROP_SIDE, CROP_SIDE)
+        for origin, step in zip(*align(faces.landmarks), strict=True)
+    ]
     torsos = cut_torsos(
         pyramid.level(1), to_extents(boxes).astype(np.float32), landmarks.astype(np.float32)
     )
