@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
+from datetime import timedelta
 from itertools import groupby
 
 import numpy as np
@@ -74,6 +76,44 @@ def swapped_clothes(library: KnownLibrary, share: float = 1.0, seed: int = 0) ->
     return library.with_photos(photos)
 
 
+def related(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
+    """Sort everyone into families of about three, whose looks have `share` of their variance in
+    common."""
+    rng = np.random.default_rng(seed)
+    who = {face: truth.who for face, truth in library.truths.items()}
+    who |= library.album.statements.labels
+    regulars = sorted(name for name, count in Counter(who.values()).items() if count > 1)
+    family_of = {name: rank // 3 for rank, name in enumerate(rng.permutation(regulars).tolist())}
+
+    def resemble(face: Face) -> Face:
+        family = family_of.get(who.get(face.id, ""))
+        if family is None:
+            return face
+        return _blended(face, np.random.default_rng([seed, family]), share * face.look.quality**2)
+
+    photos = library.album.photos.by_id.values()
+    return library.with_photos(replace(p, faces=tuple(map(resemble, p.faces))) for p in photos)
+
+
+def with_bursts(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
+    """Take a share of the photos up to four times more, within seconds and changing a little."""
+    rng = np.random.default_rng(seed)
+    photos, truths = list(library.album.photos.by_id.values()), dict(library.truths)
+    for photo in [p for p in photos if p.taken_at and rng.random() < share]:
+        for shot in range(1, rng.integers(2, 6)):
+            faces = {
+                face.id: replace(
+                    _blended(face, rng, rng.uniform(0.05, 0.3)), id=f"{face.id}/{shot}"
+                )
+                for face in photo.faces
+            }
+            truths |= {faces[first].id: truths[first] for first in faces if first in truths}
+            taken_at = photo.taken_at and photo.taken_at + timedelta(seconds=2 * shot)
+            again = tuple(faces.values())
+            photos.append(replace(photo, id=f"{photo.id}/{shot}", faces=again, taken_at=taken_at))
+    return replace(library.with_photos(photos), truths=truths)
+
+
 def reviewed(library: KnownLibrary, count: int, wrong: float = 0.0, seed: int = 0) -> KnownLibrary:
     """Let a user name or ignore `count` faces in the earlier half, and score only the later.
 
@@ -92,6 +132,16 @@ def reviewed(library: KnownLibrary, count: int, wrong: float = 0.0, seed: int = 
     labels = {**said.labels, **{face: name for face, name in names.items() if name}}
     said = replace(said, labels=labels, strangers=frozenset(names.keys() - labels.keys()))
     return replace(library.with_statements(said), scored=library.scored[half:])
+
+
+def _blended(face: Face, rng: np.random.Generator, share: float) -> Face:
+    """Replace a share of the variance of a face's embedding with a random direction."""
+    embedding = np.frombuffer(face.look.embedding, "<f4")
+    direction = rng.normal(size=len(embedding)) / np.sqrt(len(embedding))
+    blend = np.sqrt(1 - share) * embedding + np.sqrt(share) * direction
+    look = copy(face.look)
+    look.embedding = (blend / np.linalg.norm(blend)).astype("<f4").tobytes()
+    return replace(face, look=look)
 
 
 def _labelled(library: KnownLibrary, labels: Mapping[str, str]) -> KnownLibrary:

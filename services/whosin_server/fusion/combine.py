@@ -41,8 +41,9 @@ class Case:
         prior = _temper(prior or MassFunctions.vacuous(1, inquiry.size), inquiry.weight(POPULARITY))
         self._base_rates = measure(prior).pignistic
         self._prior = prior.take(np.zeros(len(inquiry), np.intp))
+        powers = constants.context if inquiry.strategy == STRATEGY_ADAPTIVE else {}
         sources = {
-            name: _temper(functions, inquiry.weight(name))
+            name: _temper(functions, inquiry.weight(name) * powers.get(name, 1.0))
             for name, functions in inquiry.sources.items()
             if inquiry.weight(name)
         }
@@ -51,7 +52,8 @@ class Case:
         self._evidence = conjoin(
             MassFunctions.vacuous(len(inquiry), inquiry.size), *sources.values()
         )
-        self._log_odds = self._evidence.log_contour() + self._contours[POPULARITY]
+        self._own = conjoin(self._prior, self._evidence)
+        self._log_odds = self._own.log_contour()
 
     def settle(self) -> Doubles:
         """Return the belief in each face in question, once neighbours have informed each other."""
@@ -111,8 +113,8 @@ class Case:
         return derived
 
     def _believe(self, hearing: Hearing | None) -> Doubles:
-        derived = map(MassFunctions.from_log_ratios, self._derive(hearing).values())
-        return measure(conjoin(self._prior, self._evidence, *derived)).belief
+        derived = sum(self._derive(hearing).values(), np.zeros_like(self._log_odds))
+        return measure(conjoin(self._own, MassFunctions.from_log_ratios(derived))).belief
 
 
 def merge_unknowns(shares: Doubles) -> Doubles:

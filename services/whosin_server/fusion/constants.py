@@ -1,8 +1,10 @@
 """The numbers that `whosin_server.fitting.fusion` fits."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")
 
@@ -17,36 +19,33 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Adaptive:
+    """Slopes are on log ratios and on qualities; docs/mathematics.md places each in the model."""
+
     look_offset: float
     look_slope: float
-    look_clarity: float
+    look_ceiling: float
+    look_own_quality: float
+    look_their_quality: float
     look_power: float
-    stranger_power: float
-    references_inside: float
-    references_outside: float
-    references_offset: float
+    reference_power: float
     window_offset: float
-    window_clarity: float
+    window_fading: float
+    window_own_quality: float
+    window_their_quality: float
+    window_look_slope: float
     window_power: float
-    fading: float
     clothes_slope: float
+    stranger_rate: float
 
 
 @dataclass(frozen=True)
 class Constants:
     adaptive: Adaptive
+    context: Mapping[str, float]
+    """Under the adaptive strategy, the powers of sources that overlap with the neighbours."""
     contest: Threshold
     """On the intersection of histograms, as is the next."""
     reinforce: Threshold
 
 
-def read_constants(path: Path) -> Constants:
-    saved = json.loads(path.read_bytes())
-    return Constants(
-        Adaptive(**saved["adaptive"]),
-        Threshold(**saved["contest"]),
-        Threshold(**saved["reinforce"]),
-    )
-
-
-FITTED = read_constants(CONSTANTS_FILE)
+FITTED = msgspec.json.decode(CONSTANTS_FILE.read_bytes(), type=Constants)

@@ -149,7 +149,8 @@ class Source(google.protobuf.message.Message):
     DISCOUNT_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Unique in the inquiry; candidates give their reasons under it. The adaptive strategy takes a
-    source named "face" to be likeness to references, and pools it with likeness to neighbours.
+    source named "face" to be likeness to references, and pools it with likeness to neighbours;
+    it weakens sources named "event", "place" and "company", which overlap with the neighbours.
     """
     discount: builtins.float
     """How unreliable the source is, from 0 to 1: this share of its mass moves to the whole frame."""

@@ -87,19 +87,25 @@ class Ranking(google.protobuf.message.Message):
 
     CANDIDATES_FIELD_NUMBER: builtins.int
     CONFLICT_FIELD_NUMBER: builtins.int
+    MISSING_SOURCES_FIELD_NUMBER: builtins.int
     conflict: builtins.float
     """How much the sources contradict each other, from 0 to 1."""
     @property
     def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Candidate]:
         """Best first. "Nobody known" is one candidate, which covers unknown men and women."""
 
+    @property
+    def missing_sources(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Sources whose service is down, so that the ranking rests on the other evidence."""
+
     def __init__(
         self,
         *,
         candidates: collections.abc.Iterable[global___Candidate] | None = ...,
         conflict: builtins.float = ...,
+        missing_sources: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "conflict", b"conflict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "conflict", b"conflict", "missing_sources", b"missing_sources"]) -> None: ...
 
 global___Ranking = Ranking
 

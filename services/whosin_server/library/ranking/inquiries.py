@@ -24,7 +24,6 @@ from whosin_server.workers import Workers
 _MAX_CELLS = 150_000
 """Faces times hypotheses in one inquiry, which bounds its size on the wire."""
 _DERIVED = frozenset({"look-alikes", "clothes", "recurrence", "uniqueness"})
-_CONTEXT_WEIGHTS = {"place": 0.3, "event": 0.3, "company": 0.3}
 
 
 class Inquirer:
@@ -48,15 +47,19 @@ class Inquirer:
     def face_ids(self, rows: Indices) -> list[str]:
         return [self.gallery.faces[row].id for row in rows.tolist()]
 
-    def inquire(self, rows: Indices, inquiry: Inquiry, *, with_context: bool = True) -> None:
-        """Fill in `inquiry` with all that bears on `rows`, which are whole photos."""
+    def inquire(self, rows: Indices, inquiry: Inquiry, *, afresh: bool = False) -> None:
+        """Fill in `inquiry` with all that bears on `rows`, which are whole photos.
+
+        If `afresh`, leave out what was believed of these faces, and the context that rests on it.
+        """
+        recalled = self._is_adaptive and not afresh
         self._describe(rows, inquiry)
         inquiry.strategy = self._options.strategy
         evidence = self._options.evidence
         inquiry.sources.extend(sources.supplied(evidence, self.book, self.face_ids(rows)))
         if inquiry.strategy != STRATEGY_FACE:
-            self._add_neighbours(rows, inquiry)
-        if self._is_adaptive and with_context:
+            self._add_neighbours(rows, inquiry, recalled)
+        if recalled:
             self._add_context(rows, inquiry)
         self._weigh(inquiry)
 
@@ -81,7 +84,7 @@ class Inquirer:
 
     def settle(self, rows: Indices) -> dict[str, Belief]:
         request = SettleFacesRequest()
-        self.inquire(rows, request.inquiry, with_context=False)
+        self.inquire(rows, request.inquiry, afresh=True)
         beliefs = map(read_belief, self._workers.fusion.settle_faces(request).beliefs)
         return {
             face_id: self._stated_belief(face_id) or belief
@@ -105,13 +108,17 @@ class Inquirer:
         ]
         inquiry.sources.extend(source for source in found if source.name not in self._without)
 
-    def _add_neighbours(self, rows: Indices, inquiry: Inquiry) -> None:
+    def _add_neighbours(self, rows: Indices, inquiry: Inquiry, recalled: bool) -> None:
         neighbourhood = self._indexes.neighbourhood(self._workers, rows)
         inquiry.links.CopyFrom(neighbourhood.links)
+        # A copy of a face repeats its evidence, but what a user said of that copy is news.
+        for link, row in neighbourhood.copies:
+            if self.book.stated(self.gallery.faces[row].id):
+                inquiry.links.redundancies[link] = 0
         inquiry.population = min(len(self.gallery), SEARCHED_FACES)
         inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
         members, sightings = neighbourhood.witnesses, [*inquiry.witnesses]
-        if self._priors.beliefs and self._is_adaptive:
+        if recalled:
             members, sightings = np.concatenate([rows, members]), [*inquiry.faces, *sightings]
         for sighting, belief in zip(sightings, self._beliefs(members), strict=True):
             write_belief(belief, sighting.belief)
@@ -171,7 +178,7 @@ class Inquirer:
         for name in _DERIVED.union(source.name for source in inquiry.sources):
             weight = 0.0 if name in self._without else 1.0
             if self._is_adaptive:
-                weight *= self._priors.weights.get(name, 1.0) * _CONTEXT_WEIGHTS.get(name, 1.0)
+                weight *= self._priors.weights.get(name, 1.0)
             inquiry.weights[name] = weight
 
     def _open(self, rows: Indices) -> dict[int, int]:

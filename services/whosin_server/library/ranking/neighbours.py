@@ -14,7 +14,7 @@ LOOK_ALIKES = 24
 SEARCHED_BLOCKS = 2
 """Look-alikes are sought this many blocks to either side, so that time grows with the library,
 not with its square."""
-COPY_COSINE = 0.9
+COPY_COSINE = 0.8
 """Faces this alike are a burst, or copies of one shot."""
 
 SEARCHED_FACES = (2 * SEARCHED_BLOCKS + 1) * BLOCK

@@ -22,6 +22,8 @@ class Neighbourhood:
     rows: Indices
     witnesses: Indices
     links: Links
+    copies: list[tuple[int, int]]
+    """The links to copies of their own face, each with that copy's row."""
 
 
 def measure_neighbourhood(workers: Workers, gallery: Gallery, rows: Indices) -> Neighbourhood:
@@ -66,7 +68,9 @@ def measure_neighbourhood(workers: Workers, gallery: Gallery, rows: Indices) -> 
         intersections=intersections[pair_of].tolist(),
         redundancies=found.redundancies.tolist() if found.redundancies.any() else [],
     )
-    return Neighbourhood(rows, witnesses, links)
+    copied = np.flatnonzero(found.redundancies == 1)
+    copies = list(zip(copied.tolist(), found.neighbours[copied].tolist(), strict=True))
+    return Neighbourhood(rows, witnesses, links, copies)
 
 
 def _known(values: Doubles) -> list[float]:

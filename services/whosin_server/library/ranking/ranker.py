@@ -8,7 +8,7 @@ import numpy as np
 
 from whosin.errors import NotFoundError
 from whosin.v1.fusion_pb2 import RankFacesRequest
-from whosin.v1.ranking_pb2 import Ranking
+from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
 from whosin_server.library.album import Album, Photo, Photos
 from whosin_server.library.ranking import feedback
 from whosin_server.library.ranking.indexes import Indexes
@@ -17,8 +17,6 @@ from whosin_server.library.ranking.options import Options
 from whosin_server.library.ranking.priors import Belief, Priors
 from whosin_server.workers import Workers
 
-SWEEPS = 2
-"""The base rates, and the beliefs that cross batches, are renewed after each."""
 _DEFAULT_OPTIONS = Options()
 
 
@@ -77,9 +75,9 @@ class Ranker:
         return feedback.learn({face_id: rankings[face_id] for face_id in hidden}, said)
 
     def _settle(self, album: Album, priors: Priors, options: Options) -> Priors:
-        for _ in range(SWEEPS):
-            priors = self._sweep(album, priors, options)
-        return priors
+        """A first sweep, of each photo alone, gives the second its base rates and witnesses."""
+        priors = self._sweep(album, priors, replace(options, strategy=STRATEGY_FACE))
+        return self._sweep(album, priors, options)
 
     def _sweep(self, album: Album, priors: Priors, options: Options) -> Priors:
         inquirer = self._inquirer(album, priors, options)
