@@ -22,9 +22,18 @@ from whosin.errors import (
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.library_changes_pb2 import Change, ChangeKind
 from whosin.v1.library_faces_pb2 import Action, Face, FaceState
+from whosin.v1.library_groups_pb2 import (
+    Group,
+    MergeSide,
+    MergeSuggestion,
+    Question,
+    QuestionKind,
+    SimilarFace,
+)
+from whosin.v1.library_jobs_pb2 import Job, JobKind, Upgrade, UpgradeState
 from whosin.v1.library_people_pb2 import Person
 from whosin.v1.library_photos_pb2 import Event, Photo, Place, Region, Upload, UploadState
-from whosin.v1.library_settings_pb2 import Library, LibrarySettings
+from whosin.v1.library_settings_pb2 import Library, LibrarySettings, Quota
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 
@@ -43,23 +52,34 @@ __all__ = [
     "FaceState",
     "FailedPreconditionError",
     "FocalSet",
+    "Group",
     "InvalidArgumentError",
+    "Job",
+    "JobKind",
     "Library",
     "LibraryClient",
     "LibrarySettings",
     "MassFunction",
     "Masses",
+    "MergeSide",
+    "MergeSuggestion",
     "NewPhoto",
     "NotFoundError",
     "PermissionDeniedError",
     "Person",
     "Photo",
     "Place",
+    "Question",
+    "QuestionKind",
+    "Quota",
     "Ranking",
     "Region",
     "ResourceExhaustedError",
+    "SimilarFace",
     "UnauthenticatedError",
     "UnavailableError",
+    "Upgrade",
+    "UpgradeState",
     "Upload",
     "UploadState",
     "WhosinError",

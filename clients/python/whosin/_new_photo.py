@@ -24,9 +24,13 @@ class NewPhoto:
     """Faces already marked."""
     mentions: Sequence[str] = ()
     """The ids of people said to be in it, with no box."""
+    guesses: Sequence[str] = ()
+    """The ids of people whom another program guesses to be in it, with no box."""
     portrait_of: str = ""
     """Makes it a reference photo of the person with this id."""
     reuse_deleted_id: bool = False
+    backfill: bool = False
+    """Makes it wait for as long as live photos do."""
 
     def request(self, library_id: str, strategy: StrategyName | None) -> AddPhotoRequest:
         return AddPhotoRequest(
@@ -38,6 +42,8 @@ class NewPhoto:
             position=arguments.position(self.position),
             regions=self.regions,
             mentioned_person_ids=self.mentions,
+            guessed_person_ids=self.guesses,
+            backfill=self.backfill,
             portrait_of=self.portrait_of,
             ranking=arguments.ranking(strategy),
             reuse_deleted_id=self.reuse_deleted_id,

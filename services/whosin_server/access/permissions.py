@@ -75,6 +75,10 @@ _PERMISSIONS = {
         "FindSimilarFaces": READ,
         "NextQuestion": READ,
         "ListChanges": READ,
+        "ListJobs": READ,
+        "UpgradeModel": MANAGE_ALL,
+        "GetUpgrade": READ,
+        "SetQuota": MANAGE_ALL,
     },
     "AccessService": {
         "DescribeCaller": ANYONE,

@@ -39,7 +39,9 @@ def require(scope: Scope, person_ids: Iterable[str]) -> None:
 
 
 def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
-    row = {**details, "id": person_id, "folded_name": checks.folded_name(details["name"])}
+    # Folding can lengthen a name past what an index holds.
+    sort_key = checks.folded_name(details["name"])[: checks.MAX_NAME_LENGTH]
+    row = {**details, "id": person_id, "folded_name": sort_key}
     scope.delete(people, people.c.id == person_id)
     scope.insert(people, [row])
     feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)

@@ -66,6 +66,10 @@ class Statements:
     """Photo id to the people said to be in it, with no box."""
     pins: Mapping[str, str] = field(default_factory=dict)
     """Face id to the group that a person put it in."""
+    partings: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Face id to the sides that it was put on, when a person told two sets of faces apart."""
+    hints: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Face id, or photo id where there is no box, to the people whom another program guessed."""
     use_gender: bool = True
 
 

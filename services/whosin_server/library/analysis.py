@@ -1,9 +1,9 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
 import hashlib
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor, DescribeClothesRequest
 from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest
@@ -11,12 +11,23 @@ from whosin.v1.photo_pb2 import Box, FaceCrop, TorsoCrop
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
 from whosin_server.library import checks
 from whosin_server.library.album import Face
+from whosin_server.library.outages import ClothingDownError
+from whosin_server.library.slots import Slots
 from whosin_server.library.storage import crops
 from whosin_server.workers import Workers
 
 PREVIEW_SIDE = 1280
 
-Description = tuple[FaceDescriptor, ClothesDescriptor | None]
+
+class Describers(NamedTuple):
+    """The versions of the models that describe faces and clothes."""
+
+    recogniser: str
+    clothes_model: str
+    """Empty while the clothing service is down."""
+
+    def __str__(self) -> str:
+        return "+".join(filter(None, self))
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ class Analysis:
     """For each box that the caller marked, its index in `faces`."""
     preview: bytes
     detector: str
-    describers: str
+    describers: Describers
 
     @property
     def model(self) -> str:
@@ -54,21 +65,30 @@ class Analyser:
     def __init__(self, workers: Workers, parallelism: int) -> None:
         self._workers = workers
         # Decoded photos are large, so only as many are open as can be worked on.
-        self._slots = threading.BoundedSemaphore(parallelism)
+        self.slots = Slots(parallelism)
 
     def analyse(
-        self, image: bytes, *, known_boxes: Sequence[Box] = (), preview: bool = False
+        self,
+        image: bytes,
+        recogniser: str,
+        *,
+        known_boxes: Sequence[Box] = (),
+        preview: bool = False,
+        background: bool = False,
     ) -> Analysis:
         request = DetectFacesRequest(
             image=image, known_boxes=known_boxes, preview_size=PREVIEW_SIDE if preview else 0
         )
-        with self._slots:
+        with self.slots.taken(background=background):
             found = self._workers.detection.detect_faces(request)
-            torsos = [face.torso if face.HasField("torso") else None for face in found.faces]
-            descriptions, describers = self.describe([face.crop for face in found.faces], torsos)
+            looks, recogniser = self.describe_faces([f.crop for f in found.faces], recogniser)
+            torsos = [crops.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
+            outfits, clothes_model = self.describe_clothes(torsos)
             faces = [
-                FoundFace(face, *description, crops.pack(face.crop), torso and crops.pack(torso))
-                for face, torso, description in zip(found.faces, torsos, descriptions, strict=True)
+                FoundFace(face, look, clothes, crops.pack(face.crop), torso)
+                for face, look, clothes, torso in zip(
+                    found.faces, looks, outfits, torsos, strict=True
+                )
             ]
         return Analysis(
             sha256=hashlib.sha256(image).hexdigest(),
@@ -80,23 +100,31 @@ class Analyser:
             known_faces=found.known_faces,
             preview=found.preview,
             detector=found.model,
-            describers=describers,
+            describers=Describers(recogniser, clothes_model),
         )
 
-    def describe(
-        self, faces: Sequence[FaceCrop], torsos: Sequence[TorsoCrop | None]
-    ) -> tuple[list[Description], str]:
-        """Describe each face and its torso, and name the models that did it."""
-        looks = self._workers.recognition.describe_faces(DescribeFacesRequest(crops=faces))
-        visible = [torso for torso in torsos if torso is not None]
-        clothes = self._workers.clothing.describe_clothes(DescribeClothesRequest(torsos=visible))
-        outfits = iter(clothes.descriptors)
-        descriptions = [
-            (look, None if torso is None else next(outfits))
-            for look, torso in zip(looks.descriptors, torsos, strict=True)
-        ]
-        return descriptions, f"{looks.model}+{clothes.model}"
+    def describe_faces(
+        self, faces: Sequence[FaceCrop], recogniser: str
+    ) -> tuple[Sequence[FaceDescriptor], str]:
+        """Also name the model, which is the default one if `recogniser` is not on offer."""
+        request = DescribeFacesRequest(crops=faces, model=recogniser)
+        response = self._workers.recognition.describe_faces(request)
+        return response.descriptors, response.model
 
-    def describers(self) -> str:
-        """Name the models that describe faces and clothes now."""
-        return self.describe([], [])[1]
+    def describe_clothes(
+        self, packed_torsos: Sequence[bytes | None]
+    ) -> tuple[list[ClothesDescriptor | None], str]:
+        """Work from the stored form, so that a descriptor filled in later comes out the same."""
+        torsos = [crops.unpack(packed, TorsoCrop) for packed in packed_torsos if packed]
+        try:
+            response = self._workers.clothing.describe_clothes(
+                DescribeClothesRequest(torsos=torsos)
+            )
+        except ClothingDownError:
+            return [None] * len(packed_torsos), ""
+        outfits = iter(response.descriptors)
+        return [next(outfits) if packed else None for packed in packed_torsos], response.model
+
+    def describers(self, recogniser: str) -> Describers:
+        """Name the models that would now describe a library that uses `recogniser`."""
+        return Describers(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])

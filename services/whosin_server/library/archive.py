@@ -15,31 +15,31 @@ from sqlalchemy.exc import IntegrityError
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.library.storage import schema
-from whosin_server.library.storage.scope import Record, Scope
+from whosin_server.library.storage.scope import Scope
+from whosin_server.library.vault import Vault
 from whosin_server.limits import MAX_PHOTO_BYTES
 
 FORMAT_VERSION = 1
 
 _MANIFEST = "library.json"
-_TABLES = [
-    table
-    for table in schema.metadata.sorted_tables
-    if "library_id" in table.c and table.info.get("archived", True)
-]
+_TABLES = [table for table in schema.metadata.sorted_tables if table.info.get("archived")]
 _MAX_LINE_BYTES = 2 * MAX_PHOTO_BYTES
 _MAX_EXPANSION = 1000
 _ROWS_IN_BATCH = 200
 
 
-def write(scope: Scope, file: IO[bytes]) -> None:
+def write(scope: Scope, vault: Vault, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        manifest = {"format": FORMAT_VERSION, "library": _encoded(scope.library)}
+        manifest = {"format": FORMAT_VERSION, "library": _encoded(scope.library._asdict())}
         archive.writestr(_MANIFEST, json.dumps(manifest))
         for table in _TABLES:
             query = scope.query(table).execution_options(yield_per=_ROWS_IN_BATCH)
             with archive.open(f"{table.name}.jsonl", "w", force_zip64=True) as lines:
                 for row in scope.connection.execute(query):
-                    lines.write(json.dumps(_encoded(row)).encode() + b"\n")
+                    values = row._asdict()
+                    if table is schema.crops:
+                        values |= {**vault.crops_of(row)._asdict(), "object_key": None}
+                    lines.write(json.dumps(_encoded(values)).encode() + b"\n")
 
 
 class Reader:
@@ -64,6 +64,8 @@ class Reader:
         with _as_bad_archive():
             for table in _TABLES:
                 rows = (_decoded(table, line) for line in self._lines(f"{table.name}.jsonl"))
+                if table is schema.crops:  # an archive may not point into the bucket
+                    rows = ({**row, "object_key": None} for row in rows)
                 while batch := list(islice(rows, _ROWS_IN_BATCH)):
                     scope.insert(table, batch)
 
@@ -72,10 +74,10 @@ class Reader:
             yield from map(json.loads, iter(partial(lines.readline, _MAX_LINE_BYTES), b""))
 
 
-def _encoded(row: Record) -> dict[str, Any]:
+def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: base64.b64encode(value).decode() if isinstance(value, bytes) else value
-        for name, value in row._asdict().items()
+        for name, value in row.items()
         if name != "library_id"
     }
 

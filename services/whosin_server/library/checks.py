@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box, Position
 
-MAX_ID_LENGTH = 256
+MAX_ID_BYTES = 256
 MAX_NAME_LENGTH = 256
 MAX_TITLE_LENGTH = 4096
 MAX_NICKNAMES = 32
@@ -28,7 +28,11 @@ def at_most(items: Sized, limit: int, field: str, unit: str = "items") -> None:
 
 
 def identifier(text: str, field: str) -> str:
-    at_most(text, MAX_ID_LENGTH, field, "characters")
+    at_most(text.encode(), MAX_ID_BYTES, field, "bytes")
+    return _one_line(text, field)
+
+
+def _one_line(text: str, field: str) -> str:
     if not text:
         raise InvalidArgumentError(f"{field} is empty")
     if any(unicodedata.category(character) == "Cc" for character in text):
@@ -38,7 +42,7 @@ def identifier(text: str, field: str) -> str:
 
 def name(text: str, field: str) -> str:
     at_most(text, MAX_NAME_LENGTH, field, "characters")
-    return identifier(tidy_name(text), field)
+    return _one_line(tidy_name(text), field)
 
 
 def tidy_name(text: str) -> str:

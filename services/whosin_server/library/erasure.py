@@ -26,7 +26,8 @@ def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
         return
     for table in (schema.descriptors, schema.crops):
         scope.delete_among(table, "face_id", [face.id for face in kept])
-    scope.update_each(faces, {face.id: {"erased": True, "group_id": ""} for face in kept})
+    ungrouped = {"erased": True, "group_id": "", "found_group_id": ""}
+    scope.update_each(faces, {face.id: ungrouped for face in kept})
     guessed = [face for face in kept if face.state in (FACE_STATE_SUGGESTED, FACE_STATE_DOUBTFUL)]
     scope.update_each(faces, {face.id: UNNAMED for face in guessed})
     scope.update_each(photos, {face.photo_id: {"revision": scope.revision} for face in kept})
@@ -44,13 +45,14 @@ def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
 
 
 def delete_photo(scope: Scope, photo_id: str) -> None:
+    remaining = scope.library.photo_count - scope.count(photos, photos.c.id == photo_id)
     scope.delete(photos, photos.c.id == photo_id)
     for table in (schema.uploads, schema.changes):
         scope.delete(table, table.c.photo_id == photo_id)
     tombstone = Tombstone.of(scope, "photo", photo_id)
     tombstone.remove()
     tombstone.place()
-    scope.update_library(erased_revision=scope.revision)
+    scope.update_library(erased_revision=scope.revision, photo_count=remaining)
     feed.announce(scope, kinds.CHANGE_KIND_PHOTO_DELETED, photo_id=photo_id)
     scope.has_erased = True
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1.library_faces_pb2 import DrawFaceRequest, Face
@@ -12,6 +13,7 @@ from whosin_server.library import address_book, checks, photo_store, records, st
 from whosin_server.library.album import Photo
 from whosin_server.library.analysis import Analyser, Analysis
 from whosin_server.library.portraits import subject_of
+from whosin_server.library.quotas import Quotas
 from whosin_server.library.ranking import Options
 from whosin_server.library.rematching import overlaps
 from whosin_server.library.snapshots import Snapshots
@@ -38,6 +40,7 @@ def check_addition(request: AddPhotoRequest) -> str:
     """Check all that can be checked without the database or a worker, and return the photo's id."""
     checks.at_most(request.regions, MAX_FACES_IN_PHOTO, "regions")
     checks.at_most(request.mentioned_person_ids, MAX_FACES_IN_PHOTO, "mentioned_person_ids")
+    checks.at_most(request.guessed_person_ids, MAX_FACES_IN_PHOTO, "guessed_person_ids")
     for index, region in enumerate(request.regions):
         checks.box(region.box, f"regions[{index}].box")
     _given(request, _GIVEN_COLUMNS)
@@ -64,24 +67,39 @@ class Intake:
         recognition: Recognition,
         snapshots: Snapshots,
         suggester: Suggester,
+        quotas: Quotas,
     ) -> None:
         self._database = database
         self._analyser = analyser
         self._recognition = recognition
         self._snapshots = snapshots
         self._suggester = suggester
+        self._quotas = quotas
 
-    def add(self, request: AddPhotoRequest) -> str:
+    def charge(self, library: Record) -> None:
+        """Count one analysis against the library's quota."""
+        if self._quotas.is_metered(library):
+            with self._database.write(library.id, unsettles=False) as scope:
+                self._quotas.charge(scope)
+
+    def add(self, request: AddPhotoRequest, *, is_admitted: bool = False) -> str:
+        """Return the photo's id. One that `is_admitted` has met the quotas, when it was queued."""
         photo_id, receipt = check_addition(request), retries.request_hash(request)
         with self._database.read(request.library_id) as scope:
             if is_added(scope, request, photo_id, receipt):
                 return photo_id
             library, stored = scope.library, scope.find(photos, id=photo_id)
             drawn = _drawn_boxes(scope, photo_id) if stored else []
+        if not is_admitted:
+            self.charge(library)
 
         boxes = [*(region.box for region in request.regions), *drawn]
         analysis = self._analyser.analyse(
-            request.image, known_boxes=boxes, preview=library.keep_previews
+            request.image,
+            library.recogniser,
+            known_boxes=boxes,
+            preview=library.keep_previews,
+            background=request.backfill,
         )
         labels = self._labels(request, analysis)
         withheld = self._withheld(library, analysis, labels)
@@ -94,12 +112,14 @@ class Intake:
                 face_ids = self._replace_pixels(scope, stored, analysis, withheld)
                 photo_store.change(scope, photo_id, given)
             else:
+                if not is_admitted:
+                    self._quotas.admit_photo(scope)
                 if request.reuse_deleted_id:
                     Tombstone.of(scope, "photo", photo_id).remove()
                 given["is_reference"] = bool(request.portrait_of)
                 face_ids = photo_store.create(scope, photo_id, analysis, given, withheld)
             named = {face_ids[index]: person_id for index, person_id in labels.items()}
-            _state_with_photo(scope, photo_id, named, request.mentioned_person_ids)
+            _state_with_photo(scope, photo_id, named, _tags(request, photo_id, analysis, face_ids))
             retries.note_written(scope, receipt)
         return photo_id
 
@@ -126,9 +146,10 @@ class Intake:
     def draw(self, request: DrawFaceRequest) -> str:
         checks.box(request.box, "box")
         with self._database.read(request.library_id) as scope:
-            stored = scope.get(photos, "photo", request.photo_id)
+            library, stored = scope.library, scope.get(photos, "photo", request.photo_id)
             image = request.image or _preview_of(scope, stored)
-        analysis = self._analyser.analyse(image, known_boxes=[request.box])
+        self.charge(library)
+        analysis = self._analyser.analyse(image, library.recogniser, known_boxes=[request.box])
         if not _same_shape(stored, analysis):
             raise InvalidArgumentError(
                 f"image is {analysis.width} x {analysis.height}, so it is not photo "
@@ -144,10 +165,13 @@ class Intake:
         with self._database.read(request.library_id) as scope:
             library, stored = scope.library, scope.get(photos, "photo", request.photo_id)
             drawn = _drawn_boxes(scope, stored.id)
-        preview = library.keep_previews
-        analysis = self._analyser.analyse(request.image, known_boxes=drawn, preview=preview)
+        self.charge(library)
+        analyse = partial(
+            self._analyser.analyse, request.image, library.recogniser, preview=library.keep_previews
+        )
+        analysis = analyse(known_boxes=drawn)
         if drawn and not _same_shape(stored, analysis):
-            analysis = self._analyser.analyse(request.image, preview=preview)
+            analysis = analyse()
         return analysis, self._withheld(library, analysis, {})
 
     def _replace_pixels(
@@ -158,17 +182,14 @@ class Intake:
     def _labels(self, request: AddPhotoRequest, analysis: Analysis) -> dict[int, str]:
         """Map the index of each face that the request names to its person."""
         marked = zip(analysis.known_faces, request.regions, strict=False)
-        labels = {index: region.person_id for index, region in marked if region.person_id}
+        labels = {
+            i: region.person_id
+            for i, region in marked
+            if region.person_id and not region.by_machine
+        }
         if (subject := request.portrait_of) and subject not in labels.values():
-
-            def probabilities() -> list[float]:
-                return [
-                    sum(c.probability for c in ranking.candidates if c.person_id == subject)
-                    for ranking in self._rank_unstored(request.library_id, analysis)
-                ]
-
             detected = [face.detected for face in analysis.faces]
-            labels.setdefault(subject_of(detected, probabilities), subject)
+            labels.setdefault(subject_of(detected), subject)
         return labels
 
     def _withheld(self, library: Record, analysis: Analysis, labels: Collection[int]) -> set[int]:
@@ -209,21 +230,42 @@ def is_added(scope: Scope, request: AddPhotoRequest, photo_id: str, receipt: str
             f"photo {photo_id!r} holds another file; use UpdatePhoto to change its pixels"
         )
     marked = (region.person_id for region in request.regions)
-    named = {request.portrait_of, *marked, *request.mentioned_person_ids}
+    named = {
+        request.portrait_of,
+        *marked,
+        *request.mentioned_person_ids,
+        *request.guessed_person_ids,
+    }
     address_book.require(scope, named - {""})
     return False
 
 
+def _tags(
+    request: AddPhotoRequest, photo_id: str, analysis: Analysis, face_ids: Sequence[str]
+) -> list[Statement]:
+    """Return the names that came with a photo and are not labels."""
+    marked = zip(analysis.known_faces, request.regions, strict=False)
+    return [
+        *(Statement(photo_id, "", Kind.MENTION, who) for who in request.mentioned_person_ids),
+        *(Statement(photo_id, "", Kind.HINT, who) for who in request.guessed_person_ids),
+        *(
+            Statement(photo_id, face_ids[index], Kind.HINT, region.person_id)
+            for index, region in marked
+            if region.person_id and region.by_machine
+        ),
+    ]
+
+
 def _state_with_photo(
-    scope: Scope, photo_id: str, labels: Mapping[str, str], mentioned: Sequence[str]
+    scope: Scope, photo_id: str, labels: Mapping[str, str], tags: Sequence[Statement]
 ) -> None:
     """Store the names that came with a photo, except where a person has since said otherwise."""
-    if not labels and not mentioned:
+    if not labels and not tags:
         return
     earlier = statements.by_face(statements.about_photos(scope, [photo_id]))
     offered = [Statement(photo_id, face, Kind.PERSON, who) for face, who in labels.items()]
     new = [said for said in offered if not any(map(said.overrules, earlier[said.face_id]))]
-    statements.amend(scope, add=[*new, *photo_store.mentions(scope, photo_id, mentioned)])
+    statements.amend(scope, add=[*new, *tags])
 
 
 def _draw(scope: Scope, request: DrawFaceRequest, analysis: Analysis) -> Face:

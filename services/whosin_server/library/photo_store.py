@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from whosin.v1 import library_changes_pb2 as kinds
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.library import address_book, erasure, feed, records, statements
-from whosin_server.library.analysis import Analysis, FoundFace
+from whosin_server.library.analysis import Analysis
+from whosin_server.library.redescribing import describers_of
 from whosin_server.library.rematching import rematch
 from whosin_server.library.statements import Kind, Statement
 from whosin_server.library.storage.schema import crops, descriptors, faces, photos, previews
@@ -38,6 +39,7 @@ def create(
         "revision": scope.revision,
     }
     scope.insert(photos, [row])
+    scope.update_library(photo_count=scope.library.photo_count + 1)
     _insert_faces(scope, photo_id, analysis, dict(enumerate(face_ids)), withheld)
     _store_preview(scope, photo_id, analysis)
     feed.announce(scope, kinds.CHANGE_KIND_PHOTO_STORED, photo_id=photo_id)
@@ -95,7 +97,7 @@ def refresh_faces(
             for index, face in matches.items()
         },
     )
-    _describe(scope, {f.id: analysis.faces[i] for i, f in matches.items() if i not in withheld})
+    _describe(scope, analysis, {i: face.id for i, face in matches.items()}, withheld)
 
 
 def change(scope: Scope, photo_id: str, values: Mapping[str, object]) -> None:
@@ -114,7 +116,8 @@ def mentions(scope: Scope, photo_id: str, person_ids: Collection[str]) -> list[S
 def _match(
     scope: Scope, recognition: Recognition, old: Sequence[Record], analysis: Analysis
 ) -> dict[int, Record]:
-    index_of = {face.id: i for i, face in enumerate(old) if face.model == analysis.describers}
+    recogniser = analysis.describers.recogniser
+    index_of = {face.id: i for i, face in enumerate(old) if face.recogniser == recogniser}
     looks = {
         index_of[row.face_id]: FaceDescriptor.FromString(row.look)
         for row in scope.rows_among(descriptors, "face_id", index_of)
@@ -141,7 +144,7 @@ def _as_found(analysis: Analysis, index: int, withheld: Set[int]) -> dict[str, o
         "y": box.y,
         "width": box.width,
         "height": box.height,
-        "model": analysis.describers,
+        **analysis.describers._asdict(),
         "drawn": index in analysis.known_faces,
         "erased": index in withheld,
     }
@@ -155,10 +158,17 @@ def _insert_faces(
         for i, new_id in face_ids.items()
     )
     scope.insert(faces, rows)
-    _describe(scope, {id_: analysis.faces[i] for i, id_ in face_ids.items() if i not in withheld})
+    _describe(scope, analysis, face_ids, withheld)
 
 
-def _describe(scope: Scope, found: Mapping[str, FoundFace]) -> None:
+def _describe(
+    scope: Scope, analysis: Analysis, face_ids: Mapping[int, str], withheld: Set[int]
+) -> None:
+    found = {face_ids[index]: analysis.faces[index] for index in face_ids.keys() - withheld}
+    if not scope.library.recogniser:
+        scope.update_library(**analysis.describers._asdict())
+    if analysis.describers != describers_of(scope.library) or not all(analysis.describers):
+        scope.update_library(has_stale_faces=True)
     scope.insert(
         descriptors,
         (

@@ -1,44 +1,67 @@
-"""Finding the person in a photo that was given to show what they look like."""
+"""Finding the person in a photo that was given to show what they look like.
 
-from collections.abc import Callable, Sequence
+Only the framing counts. Recognising them would make the answer depend on which photo came first.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.detection_pb2 import DetectedFace
+from whosin.v1.photo_pb2 import Box
 from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, from_messages
 
+# Sizes relative to the subject's face.
 _BYSTANDER_SIZE = 0.5
-"""A face this much smaller than the largest is in the background."""
-_CLOSE_UP_HEIGHT = 0.3
-_RECOGNISED = 0.9
+"""A face this small is in the background."""
+_PEER_SIZE = 0.8
+"""One this large is as near the camera as the subject; heads differ by as much."""
+
+_CLOSE_UP_HEIGHT = 0.25
+"""A face that fills this much of the height makes it a picture of head and shoulders."""
+_CENTRED = 0.25
+"""In widths of the face. Of two people cheek to cheek, each is twice as far off centre."""
 
 
-def subject_of(faces: Sequence[DetectedFace], probabilities: Callable[[], Sequence[float]]) -> int:
-    """Return the subject's index. `probabilities` says how likely each face is to be them."""
+def subject_of(faces: Sequence[DetectedFace]) -> int:
+    """Return the index of the face that the photo is of."""
     evidence = from_messages([face.evidence for face in faces], FIRST_PERSON, str).log_contour()
     real = np.flatnonzero(evidence[:, UNKNOWN_MAN] > evidence[:, NOT_A_FACE]).tolist()
     if not real:
         raise InvalidArgumentError("no face was found in this reference photo", reason="NO_FACE")
 
-    largest: int = max(real, key=lambda index: faces[index].box.height)
-    least_height = _BYSTANDER_SIZE * faces[largest].box.height
-    rivals = [i for i in real if i != largest and faces[i].box.height > least_height]
-    if not rivals or (_is_close_up(faces[largest]) and len(rivals) == 1):
-        return largest
-
-    recognised = [index for index, p in enumerate(probabilities()) if p >= _RECOGNISED]
-    if len(recognised) == 1:
-        return recognised[0]
+    tallest = max(faces[index].box.height for index in real)
+    boxes = {i: faces[i].box for i in real if faces[i].box.height > _BYSTANDER_SIZE * tallest}
+    subjects: list[int] = [
+        index
+        for index, box in boxes.items()
+        if _stands_out(box, [other for i, other in boxes.items() if i != index])
+    ]
+    if len(subjects) == 1:
+        return subjects[0]
     raise InvalidArgumentError(
-        f"this reference photo shows {len(rivals) + 1} people, and it is not clear which is "
-        "meant; add a photo of the person alone",
+        f"this reference photo shows {len(real)} people, and it is not clear which is meant; "
+        "add a photo of the person alone",
         reason="SEVERAL_FACES",
     )
 
 
-def _is_close_up(face: DetectedFace) -> bool:
-    """Say whether the photo is framed around this face, whoever else leans into it."""
-    box = face.box
-    off_centre = abs(box.x + box.width / 2 - 0.5)
-    return box.height > _CLOSE_UP_HEIGHT and off_centre < box.width / 5
+def _stands_out(face: Box, others: Sequence[Box]) -> bool:
+    """Say whether the photo is framed on this face: others are further off, or one leans in."""
+    if not others:
+        return True
+    peers = [other for other in others if other.height > _PEER_SIZE * face.height]
+    return (
+        face.height > _CLOSE_UP_HEIGHT
+        and abs(face.x + face.width / 2 - 0.5) < _CENTRED * face.width
+        and len(peers) <= 1
+        and all(_is_half_hidden(peer, face) for peer in peers)
+    )
+
+
+def _is_half_hidden(peer: Box, face: Box) -> bool:
+    """Say whether a face is partly behind the subject's head, or cut off by the photo's edge."""
+    is_behind = peer.x < face.x + face.width and face.x < peer.x + peer.width
+    is_cut = peer.x <= 0 or peer.x + peer.width >= 1 - np.finfo(np.float32).eps
+    return bool(is_behind or is_cut) and face.height > _PEER_SIZE * peer.height

@@ -1,34 +1,73 @@
-"""Describing stored faces again, from their crops, after a change of model."""
+"""Describing stored faces again from their crops: under a new model, or after an outage."""
 
-from whosin.v1.photo_pb2 import FaceCrop, TorsoCrop
-from whosin_server.library.analysis import Analyser
-from whosin_server.library.storage import crops as packing
+from whosin.v1.photo_pb2 import FaceCrop
+from whosin_server.library.analysis import Analyser, Describers
+from whosin_server.library.storage import crops
 from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.schema import crops, descriptors, faces, photos
-from whosin_server.library.storage.scope import batches
+from whosin_server.library.storage.schema import descriptors, faces, photos
+from whosin_server.library.storage.scope import Condition, Record, Scope, batches
+from whosin_server.library.vault import Vault
 
-_FACES_IN_BATCH = 64
+FACES_IN_BATCH = 64
 
 
-def redescribe(database: Database, analyser: Analyser, library_id: str, describers: str) -> None:
-    """Each batch is its own transaction, so an interrupted run goes on where it stopped."""
-    with database.read(library_id) as scope:
-        stale = scope.ids(faces, faces.c.model != describers, ~faces.c.erased)
-    for face_ids in batches(stale, _FACES_IN_BATCH):
-        with database.read(library_id) as scope:
-            stored = scope.rows_among(crops, "face_id", face_ids)
-        descriptions, model = analyser.describe(
-            [packing.unpack(row.face, FaceCrop) for row in stored],
-            [row.torso and packing.unpack(row.torso, TorsoCrop) for row in stored],
-        )
-        with database.write(library_id) as scope:
-            for row, (look, clothes) in zip(stored, descriptions, strict=True):
-                scope.update(
-                    descriptors,
-                    descriptors.c.face_id == row.face_id,
-                    look=look.SerializeToString(),
-                    clothes=clothes and clothes.SerializeToString(),
-                )
-            scope.update(faces, faces.c.id.in_(face_ids), model=model)
-            photo_ids = scope.query(faces, faces.c.photo_id).where(faces.c.id.in_(face_ids))
-            scope.update(photos, photos.c.id.in_(photo_ids), revision=scope.revision)
+def describers_of(row: Record) -> Describers:
+    """Read the models of a library or of a face."""
+    return Describers(row.recogniser, row.clothes_model)
+
+
+class Redescriber:
+    def __init__(self, database: Database, analyser: Analyser, vault: Vault) -> None:
+        self._database = database
+        self._analyser = analyser
+        self._vault = vault
+
+    def level(self, library: Record) -> None:
+        """See that all of a library's faces are described by the models now on offer.
+
+        Each batch is its own transaction, so an interrupted run goes on where it stopped.
+        """
+        served = self._analyser.describers(library.recogniser)
+        wanted = Describers(served.recogniser, served.clothes_model or library.clothes_model)
+        if wanted == describers_of(library) and not library.has_stale_faces:
+            return
+        old_look = faces.c.recogniser != wanted.recogniser
+        old_clothes = faces.c.clothes_model != wanted.clothes_model
+        for face_ids in self._batches(library.id, old_look):
+            self._describe_faces(library.id, face_ids, wanted.recogniser)
+        for face_ids in self._batches(library.id, old_clothes) if served.clothes_model else ():
+            self._describe_clothes(library.id, face_ids)
+        with self._database.write(library.id, unsettles=False) as scope:
+            if scope.library.recogniser == library.recogniser:  # no upgrade came in between
+                is_stale = bool(scope.count(faces, old_look | old_clothes, ~faces.c.erased))
+                is_stale |= not wanted.clothes_model
+                scope.update_library(**wanted._asdict(), has_stale_faces=is_stale)
+
+    def _batches(self, library_id: str, is_stale: Condition) -> list[list[str]]:
+        with self._database.read(library_id) as scope:
+            return list(batches(scope.ids(faces, is_stale, ~faces.c.erased), FACES_IN_BATCH))
+
+    def _describe_faces(self, library_id: str, face_ids: list[str], recogniser: str) -> None:
+        stored = self._vault.read(library_id, face_ids)
+        pictures = [crops.unpack(each.face, FaceCrop) for each in stored.values()]
+        looks, model = self._analyser.describe_faces(pictures, recogniser)
+        with self._database.write(library_id) as scope:
+            for face_id, look in zip(stored, looks, strict=True):
+                this = descriptors.c.face_id == face_id
+                scope.update(descriptors, this, look=look.SerializeToString())
+            _note(scope, face_ids, recogniser=model)
+
+    def _describe_clothes(self, library_id: str, face_ids: list[str]) -> None:
+        stored = self._vault.read(library_id, face_ids)
+        outfits, model = self._analyser.describe_clothes([each.torso for each in stored.values()])
+        with self._database.write(library_id) as scope:
+            for face_id, clothes in zip(stored, outfits, strict=True):
+                this = descriptors.c.face_id == face_id
+                scope.update(descriptors, this, clothes=clothes and clothes.SerializeToString())
+            _note(scope, face_ids, clothes_model=model)
+
+
+def _note(scope: Scope, face_ids: list[str], **model: str) -> None:
+    scope.update(faces, faces.c.id.in_(face_ids), **model)
+    photo_ids = scope.query(faces, faces.c.photo_id).where(faces.c.id.in_(face_ids))
+    scope.update(photos, photos.c.id.in_(photo_ids), revision=scope.revision)

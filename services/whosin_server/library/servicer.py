@@ -3,12 +3,19 @@
 from whosin_server.library.api.browsing import BrowsingMethods
 from whosin_server.library.api.faces import FaceMethods
 from whosin_server.library.api.groups import GroupMethods
+from whosin_server.library.api.jobs import JobMethods
 from whosin_server.library.api.libraries import LibraryMethods
 from whosin_server.library.api.people import PeopleMethods
 from whosin_server.library.api.photos import PhotoMethods
 
 
 class LibraryServicer(
-    LibraryMethods, PeopleMethods, PhotoMethods, BrowsingMethods, FaceMethods, GroupMethods
+    LibraryMethods,
+    PeopleMethods,
+    PhotoMethods,
+    BrowsingMethods,
+    FaceMethods,
+    GroupMethods,
+    JobMethods,
 ):
     pass

@@ -1,11 +1,12 @@
 """Bringing all that is inferred level with a library's photos and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED
-from whosin.v1.ranking_pb2 import Ranking
-from whosin_server.library import erasure, feed
+from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
+from whosin_server.library import erasure, feed, hints
 from whosin_server.library.context import Scenes
+from whosin_server.library.grouping import Grouper, name_clusters
 from whosin_server.library.ranking import Options, Ranker
 from whosin_server.library.snapshots import Snapshot, Snapshots
 from whosin_server.library.statements import VERDICTS
@@ -17,10 +18,13 @@ from whosin_server.library.suggestions import suggestion_in
 
 
 class Settler:
-    def __init__(self, database: Database, snapshots: Snapshots, ranker: Ranker) -> None:
+    def __init__(
+        self, database: Database, snapshots: Snapshots, ranker: Ranker, grouper: Grouper
+    ) -> None:
         self._database = database
         self._snapshots = snapshots
         self._ranker = ranker
+        self._grouper = grouper
 
     def settle(self, library_id: str) -> None:
         """Return once every write made before the call is reflected."""
@@ -40,14 +44,16 @@ class Settler:
         snapshot = self._snapshots.current(library_id)
         album = snapshot.album
         priors = self._ranker.settle(album)
-        rankings = self._ranker.rank(album, priors, album.photos.by_id, Options(max_candidates=1))
+        options = Options(max_candidates=1, evidence=hints.added_to({}, album, album.photos.by_id))
+        rankings = self._ranker.rank(album, priors, album.photos.by_id, options)
+        clusters = self._grouper.group(album, doubtful_in(rankings))
         scenes = Scenes(album.photos)
 
         with self._database.write(library_id, unsettles=False) as scope:
             library = scope.library
             if library.epoch != snapshot.epoch or library.settled_revision > snapshot.revision:
                 return False
-            _index_faces(scope, snapshot, rankings)
+            _index_faces(scope, snapshot, rankings, clusters)
             _index_photos(scope, scenes)
             # The old priors may still speak of what was erased.
             scope.has_erased = library.erased_revision > library.settled_revision
@@ -68,18 +74,37 @@ class Settler:
         return True
 
 
-def _index_faces(scope: Scope, snapshot: Snapshot, rankings: Mapping[str, Ranking]) -> None:
-    """Store each open face's suggestion, unless a write since the snapshot made it doubtful."""
-    is_open = faces.c.state.not_in(VERDICTS.values())
-    rows = scope.rows(faces, is_open, ~faces.c.erased, faces.c.said_revision <= snapshot.revision)
+def doubtful_in(rankings: Mapping[str, Ranking]) -> set[str]:
+    """Return the faces that are likeliest to be no faces at all."""
+    return {
+        face_id
+        for face_id, ranking in rankings.items()
+        if ranking.candidates[0].kind == CANDIDATE_KIND_NOT_A_FACE
+    }
+
+
+def _index_faces(
+    scope: Scope,
+    snapshot: Snapshot,
+    rankings: Mapping[str, Ranking],
+    clusters: Sequence[Sequence[str]],
+) -> None:
+    """Store each face's group and suggestion, unless a write since the snapshot outdated them."""
+    rows, pins = scope.rows(faces, ~faces.c.erased), snapshot.album.statements.pins
+    previous = {face.id: face.group_id for face in rows}
+    group_of = name_clusters(clusters, previous, pins, {face.found_group_id for face in rows})
     recognisable = {"", *scope.ids(people, ~people.c.opted_out)}
     updates, moved = {}, []
     for face in rows:
-        if face.id not in rankings:
+        if face.id not in rankings or face.said_revision > snapshot.revision:
             continue
-        index = suggestion_in(rankings[face.id])
-        if index["person_id"] not in recognisable:
-            continue
+        index = {column: getattr(face, column) for column in (*erasure.UNNAMED, "found_group_id")}
+        suggestion = suggestion_in(rankings[face.id])
+        if face.state not in VERDICTS.values() and suggestion["person_id"] in recognisable:
+            index |= suggestion
+        index["group_id"] = group_of.get(face.id, "")
+        if face.id not in pins:
+            index["found_group_id"] = index["group_id"]
         changed = {column for column, value in index.items() if getattr(face, column) != value}
         if changed:
             updates[face.id] = index

@@ -13,13 +13,13 @@ from whosin.v1.evidence_pb2 import MassFunction
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.library import records, statements
 from whosin_server.library.album import Album, Face, Person, Photo, Photos, Statements
-from whosin_server.library.analysis import Analyser
+from whosin_server.library.analysis import Describers
 from whosin_server.library.ranking import Priors
-from whosin_server.library.redescribing import redescribe
+from whosin_server.library.redescribing import Redescriber, describers_of
 from whosin_server.library.statements import ABOUT_A_PERSON, Kind
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import descriptors, faces, people, photos
-from whosin_server.library.storage.scope import Scope
+from whosin_server.library.storage.scope import Record, Scope
 
 MAX_CACHED_PHOTOS = 200_000
 MAX_CACHED_LIBRARIES = 1_000
@@ -28,30 +28,35 @@ MAX_CACHED_LIBRARIES = 1_000
 @dataclass(frozen=True)
 class Snapshot:
     epoch: str
-    describers: str
+    describers: Describers
     revision: int = -1
     priors_revision: int = -1
     album: Album = field(default_factory=Album)
     priors: Priors = field(default_factory=Priors)
     names: Mapping[str, str] = field(default_factory=dict)
+    lacks_clothes: bool = False
+    """Whether some faces came while the clothing service was down, and it still is."""
+
+    def is_of(self, library: Record) -> bool:
+        return (self.epoch, self.describers) == (library.epoch, describers_of(library))
 
 
 class Snapshots:
-    def __init__(self, database: Database, analyser: Analyser) -> None:
+    def __init__(self, database: Database, redescriber: Redescriber) -> None:
         self._database = database
-        self._analyser = analyser
+        self._redescriber = redescriber
         self._cache = OrderedDict[str, Snapshot]()
         self._lock = threading.Lock()
 
     def current(self, library_id: str) -> Snapshot:
-        """Return the library as of every acknowledged write, described by today's models."""
-        describers = self._analyser.describers()
-        known = self._cache.get(library_id)
-        if known is None or known.describers != describers:
-            redescribe(self._database, self._analyser, library_id, describers)
+        """Return the library as of every acknowledged write, described by the models on offer."""
         with self._database.read(library_id) as scope:
-            if not known or (known.epoch, known.describers) != (scope.library.epoch, describers):
-                known = Snapshot(scope.library.epoch, describers)
+            library = scope.library
+        self._redescriber.level(library)
+        known = self._cache.get(library_id)
+        with self._database.read(library_id) as scope:
+            if not (known and known.is_of(scope.library)):
+                known = Snapshot(scope.library.epoch, describers_of(scope.library))
             snapshot = _caught_up(known, scope)
         self._keep(library_id, snapshot)
         return snapshot
@@ -61,7 +66,7 @@ class Snapshots:
         with self._lock:
             known = self._cache.pop(library_id, None)
         with suppress(NotFoundError), self._database.read(library_id) as scope:
-            if known and known.epoch == scope.library.epoch:
+            if known and known.is_of(scope.library):
                 self._keep(library_id, _caught_up(known, scope))
 
     def cached_ids(self) -> list[str]:
@@ -83,6 +88,8 @@ class Snapshots:
 
 def _caught_up(known: Snapshot, scope: Scope) -> Snapshot:
     library = scope.library
+    if known.lacks_clothes != library.has_stale_faces:
+        known = replace(known, lacks_clothes=library.has_stale_faces)
     if known.priors_revision != library.settled_revision:
         priors = Priors.from_bytes(library.priors) if library.priors else Priors()
         known = replace(known, priors=priors, priors_revision=library.settled_revision)
@@ -107,8 +114,11 @@ def _photos(known: Snapshot, scope: Scope) -> Photos:
     described = scope.query(photos, *faces.c, *descriptors.c["detection", "look", "clothes"])
     joined = described.join(faces).join(descriptors).where(is_newer)
     faces_of = defaultdict[str, list[Face]](list)
-    for row in scope.run(joined):
-        clothes = None if row.clothes is None else ClothesDescriptor.FromString(row.clothes)
+    recogniser, clothes_model = known.describers
+    # A face under another model comes in when it has been described again.
+    for row in scope.run(joined.where(faces.c.recogniser == recogniser)):
+        has_clothes = row.clothes is not None and row.clothes_model == clothes_model
+        clothes = ClothesDescriptor.FromString(row.clothes) if has_clothes else None
         evidence, look = MassFunction.FromString(row.detection), FaceDescriptor.FromString(row.look)
         faces_of[row.photo_id].append(Face(row.id, records.box_of(row), evidence, look, clothes))
     for row in changed:
@@ -145,5 +155,7 @@ def _statements(scope: Scope) -> Statements:
         non_faces=frozenset(subjects[Kind.NOT_A_FACE]),
         mentions={photo_id: frozenset(who) for photo_id, who in subjects[Kind.MENTION].items()},
         pins={face_id: min(group) for face_id, group in subjects[Kind.GROUP].items()},
+        partings={face_id: frozenset(sides) for face_id, sides in subjects[Kind.APART].items()},
+        hints={about: frozenset(who) for about, who in subjects[Kind.HINT].items()},
         use_gender=not scope.library.ignore_gender,
     )

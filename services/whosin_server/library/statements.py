@@ -18,7 +18,11 @@ class Kind(StrEnum):
     NOT_A_FACE = "not_a_face"
     NOT_PERSON = "not_person"
     GROUP = "group"
+    APART = "apart"
+    """Its subject is one side of a parting between two sets of faces."""
     MENTION = "mention"
+    HINT = "hint"
+    """Another program's guess, about a face or a photo."""
 
 
 VERDICTS = {
@@ -28,13 +32,13 @@ VERDICTS = {
 }
 """The kinds that settle who a face is, and the states that they put it in. A face has one."""
 
-ABOUT_A_PERSON = (Kind.PERSON, Kind.NOT_PERSON, Kind.MENTION)
+ABOUT_A_PERSON = (Kind.PERSON, Kind.NOT_PERSON, Kind.MENTION, Kind.HINT)
 
 
 class Statement(NamedTuple):
     photo_id: str
     face_id: str
-    """Empty for a mention."""
+    """Empty for what is said of the whole photo."""
     kind: Kind
     subject: str = ""
     """A person's or a group's id."""
@@ -117,14 +121,15 @@ def amend(
 
 def _index(face: Record, said: Sequence[Statement]) -> dict[str, object]:
     """Work out a face's listing from what is said of it, without waiting for the next settling."""
-    pin = next((s.subject for s in said if s.kind == Kind.GROUP), face.group_id)
+    pin = next((s.subject for s in said if s.kind == Kind.GROUP), face.found_group_id)
+    rejected = {s.subject for s in said if s.kind == Kind.NOT_PERSON}
     if verdict := next((s for s in said if s.kind in VERDICTS), None):
         index = {
             "state": VERDICTS[verdict.kind],
             "person_id": verdict.subject,
             "probability": float(verdict.kind == Kind.PERSON),
         }
-    elif face.state in VERDICTS.values() or face.person_id in {s.subject for s in said}:
+    elif face.state in VERDICTS.values() or face.person_id in rejected:
         index = dict(erasure.UNNAMED)
     else:
         index = {column: getattr(face, column) for column in erasure.UNNAMED}

@@ -8,8 +8,9 @@ from whosin.v1 import library_faces_pb2 as states
 from whosin.v1 import ranking_pb2 as kinds
 from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
-from whosin_server.library import checks, erasure
+from whosin_server.library import checks, erasure, hints
 from whosin_server.library.album import Album, Photo, Photos
+from whosin_server.library.outages import ClothingDownError, without_clothes
 from whosin_server.library.ranking import Options, Ranker
 from whosin_server.library.snapshots import Snapshot
 
@@ -52,9 +53,17 @@ class Suggester:
     ) -> Mapping[str, Ranking]:
         # A photo may have been deleted since the caller read its id.
         present = [photo_id for photo_id in photo_ids if photo_id in snapshot.album.photos.by_id]
-        rankings = self._ranker.rank(snapshot.album, snapshot.priors, present, options)
+        album, lacks_clothes = snapshot.album, snapshot.lacks_clothes
+        options = replace(options, evidence=hints.added_to(options.evidence, album, present))
+        try:
+            rankings = self._ranker.rank(album, snapshot.priors, present, options)
+        except ClothingDownError:
+            rankings = self._ranker.rank(without_clothes(album), snapshot.priors, present, options)
+            lacks_clothes = True
         for ranking in rankings.values():
             _name(ranking.candidates, snapshot)
+            if lacks_clothes:
+                ranking.missing_sources.append("clothes")
         return rankings
 
     def rank_names(

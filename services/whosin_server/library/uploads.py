@@ -1,14 +1,15 @@
 """The queue of photos that are safe on disk and not yet added."""
 
 import threading
-import time
+from contextlib import ExitStack, suppress
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from whosin.errors import (
     AlreadyExistsError,
     DeadlineExceededError,
     NotFoundError,
+    ResourceExhaustedError,
     UnavailableError,
     WhosinError,
 )
@@ -18,12 +19,18 @@ from whosin.v1.library_photos_pb2 import AddPhotoRequest, Failure, Upload
 from whosin_server.failures import as_whosin_error
 from whosin_server.library import feed
 from whosin_server.library.intake import Intake, check_addition, is_added
+from whosin_server.library.quotas import Quotas
 from whosin_server.library.storage import retries
 from whosin_server.library.storage.database import Database
+from whosin_server.library.storage.leases import Leases, is_held
 from whosin_server.library.storage.schema import photos, uploads
 from whosin_server.library.storage.scope import Scope
 
-WAITING = uploads.c.request.is_not(None)
+WAITING = uploads.c.turn.is_not(None)
+
+_MAX_ATTEMPTS = 5
+"""A photo whose processes keep dying may be what kills them."""
+_LEASE_PREFIX = "upload:"
 
 
 def failure_of(error: WhosinError) -> Failure:
@@ -42,65 +49,84 @@ def state_of(scope: Scope, photo_id: str) -> Upload:
 
 
 class UploadQueue:
-    def __init__(self, database: Database, intake: Intake) -> None:
+    def __init__(self, database: Database, intake: Intake, leases: Leases, quotas: Quotas) -> None:
         self._database = database
         self._intake = intake
-        self._taken: set[tuple[str, str]] = set()
-        self._lock = threading.Lock()
+        self._leases = leases
+        self._quotas = quotas
+        self._choosing = threading.Lock()
 
     def put(self, request: AddPhotoRequest) -> Upload:
         photo_id, payload = check_addition(request), request.SerializeToString()
         with self._database.write(request.library_id, unsettles=False) as scope:
-            if not is_added(scope, request, photo_id, retries.request_hash(request)):
-                waiting = scope.find(uploads, photo_id=photo_id)
-                if waiting and waiting.request not in (None, payload):
-                    raise AlreadyExistsError(f"another request for photo {photo_id!r} is queued")
-                scope.delete(uploads, uploads.c.photo_id == photo_id)
-                row = {"photo_id": photo_id, "queued_at": time.time(), "request": payload}
-                scope.insert(uploads, [row])
+            earlier = scope.find(uploads, photo_id=photo_id)
+            if earlier and earlier.request not in (None, payload):
+                raise AlreadyExistsError(f"another request for photo {photo_id!r} is queued")
+            is_queued = earlier is not None and earlier.request is not None
+            if not (is_queued or is_added(scope, request, photo_id, retries.request_hash(request))):
+                self._enqueue(scope, photo_id, payload, request.backfill)
             return state_of(scope, photo_id)
 
     def work_on_one(self) -> bool:
-        """Add the photo that has waited longest; return whether there was one."""
-        key = self._take()
-        if key is None:
-            return False
-        try:
-            self._add(*key)
-        except NotFoundError:
-            pass  # the library was deleted meanwhile
-        finally:
-            self._taken.discard(key)
+        """Add the photo whose turn it is; return whether there was one."""
+        is_free = ~is_held(uploads.c.library_id, _LEASE_PREFIX + uploads.c.photo_id)
+        waiting = select(*uploads.c["library_id", "photo_id"]).where(WAITING, is_free)
+        with suppress(NotFoundError), ExitStack() as lease:  # its library may go meanwhile
+            with self._choosing:
+                with self._database.reading() as connection:
+                    in_turn = waiting.order_by(uploads.c.backfill, uploads.c.turn).limit(1)
+                    chosen = connection.execute(in_turn).first()
+                if chosen is None:
+                    return False
+                name = _LEASE_PREFIX + chosen.photo_id
+                attempt = lease.enter_context(self._leases.hold(chosen.library_id, name))
+            if attempt:
+                self._add(chosen.library_id, chosen.photo_id, attempt)
         return True
 
-    def _take(self) -> tuple[str, str] | None:
-        oldest = select(*uploads.c["library_id", "photo_id"]).where(WAITING)
-        with self._lock, self._database.reading() as connection:
-            query = oldest.order_by(uploads.c.queued_at).limit(len(self._taken) + 1)
-            for library_id, photo_id in connection.execute(query).all():
-                if (library_id, photo_id) not in self._taken:
-                    self._taken.add((library_id, photo_id))
-                    return library_id, photo_id
-        return None
+    def _enqueue(self, scope: Scope, photo_id: str, payload: bytes, backfill: bool) -> None:
+        waiting = scope.count(uploads, WAITING)
+        self._quotas.admit_queued(scope, waiting)
+        # A library's photos take successive turns from the front of the queue, so that libraries
+        # alternate and a newcomer does not wait behind another's thousands.
+        peers = uploads.c.backfill == backfill
+        front = scope.connection.scalar(select(func.min(uploads.c.turn)).where(peers))
+        own_last = scope.connection.scalar(
+            scope.query(uploads, func.max(uploads.c.turn)).where(peers)
+        )
+        turn = (own_last or front or 0) + 1
+        scope.delete(uploads, uploads.c.photo_id == photo_id)
+        row = {"photo_id": photo_id, "backfill": backfill, "turn": turn, "request": payload}
+        scope.insert(uploads, [row])
+        scope.update_library(queued_in_run=scope.library.queued_in_run + 1 if waiting else 1)
 
-    def _add(self, library_id: str, photo_id: str) -> None:
+    def _add(self, library_id: str, photo_id: str, attempt: int) -> None:
         with self._database.read(library_id) as scope:
-            waiting = scope.find(uploads, photo_id=photo_id)
-        if waiting is None or waiting.request is None:
+            queued = scope.find(uploads, photo_id=photo_id)
+        if queued is None or queued.request is None:
             return
-        request, failure = AddPhotoRequest.FromString(waiting.request), None
+        request = AddPhotoRequest.FromString(queued.request)
         request.library_id = library_id  # it may have been queued before an export and import
-        try:
-            with as_whosin_error():
-                self._intake.add(request)
-        except (UnavailableError, DeadlineExceededError):
-            raise  # it stays queued
-        except WhosinError as error:
-            failure = failure_of(error).SerializeToString()
+        failure = self._try_adding(request, attempt)
         with self._database.write(library_id, unsettles=False) as scope:
             this = uploads.c.photo_id == photo_id
             if failure is None:
                 scope.delete(uploads, this)
             elif scope.count(uploads, this):
-                scope.update(uploads, this, request=None, failure=failure)
+                failed = failure_of(failure).SerializeToString()
+                scope.update(uploads, this, request=None, turn=None, failure=failed)
                 feed.announce(scope, kinds.CHANGE_KIND_PHOTO_FAILED, photo_id=photo_id)
+            # The original has faces that the library may not keep.
+            scope.has_erased = scope.library.enrolled_only
+
+    def _try_adding(self, request: AddPhotoRequest, attempt: int) -> WhosinError | None:
+        if attempt > _MAX_ATTEMPTS:
+            return WhosinError(f"{_MAX_ATTEMPTS} processes died while adding this photo")
+        try:
+            with as_whosin_error():
+                self._intake.add(request, is_admitted=True)
+        except (UnavailableError, DeadlineExceededError, ResourceExhaustedError):
+            raise  # it stays queued
+        except WhosinError as error:
+            return error
+        return None

@@ -9,6 +9,7 @@ from whosin.v1.photo_pb2 import Position
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.library import records, statements
 from whosin_server.library.ranking import Options
+from whosin_server.library.redescribing import describers_of
 from whosin_server.library.snapshots import Snapshot
 from whosin_server.library.statements import VERDICTS, Kind
 from whosin_server.library.storage.schema import faces, people, previews
@@ -39,7 +40,7 @@ def faces_of(scope: Scope, rows: Sequence[Record]) -> list[Face]:
             ),
             erased=face.erased,
             missing=face.missing,
-            model=face.model,
+            model=str(describers_of(face)),
         )
         for face in rows
     ]

@@ -110,20 +110,24 @@ class ListChangesRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     CURSOR_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
+    FROM_NOW_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library; if empty, all libraries."""
     cursor: builtins.str
     """The `cursor` of the last response; empty to start from the beginning."""
     page_size: builtins.int
     """At most this many are returned: 50 if 0, and never more than 1000."""
+    from_now: builtins.bool
+    """Return no changes, only the cursor of the feed's present end."""
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         cursor: builtins.str = ...,
         page_size: builtins.int = ...,
+        from_now: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "library_id", b"library_id", "page_size", b"page_size"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "from_now", b"from_now", "library_id", b"library_id", "page_size", b"page_size"]) -> None: ...
 
 global___ListChangesRequest = ListChangesRequest
 

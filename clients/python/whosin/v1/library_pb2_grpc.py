@@ -7,6 +7,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from whosin.v1 import library_changes_pb2 as whosin_dot_v1_dot_library__changes__pb2
 from whosin.v1 import library_faces_pb2 as whosin_dot_v1_dot_library__faces__pb2
 from whosin.v1 import library_groups_pb2 as whosin_dot_v1_dot_library__groups__pb2
+from whosin.v1 import library_jobs_pb2 as whosin_dot_v1_dot_library__jobs__pb2
 from whosin.v1 import library_people_pb2 as whosin_dot_v1_dot_library__people__pb2
 from whosin.v1 import library_photos_pb2 as whosin_dot_v1_dot_library__photos__pb2
 from whosin.v1 import library_settings_pb2 as whosin_dot_v1_dot_library__settings__pb2
@@ -35,7 +36,7 @@ class LibraryServiceStub(object):
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -240,13 +241,33 @@ class LibraryServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.FromString,
                 _registered_method=True)
+        self.ListJobs = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListJobs',
+                request_serializer=whosin_dot_v1_dot_library__jobs__pb2.ListJobsRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__jobs__pb2.ListJobsResponse.FromString,
+                _registered_method=True)
+        self.UpgradeModel = channel.unary_unary(
+                '/whosin.v1.LibraryService/UpgradeModel',
+                request_serializer=whosin_dot_v1_dot_library__jobs__pb2.UpgradeModelRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__jobs__pb2.Upgrade.FromString,
+                _registered_method=True)
+        self.GetUpgrade = channel.unary_unary(
+                '/whosin.v1.LibraryService/GetUpgrade',
+                request_serializer=whosin_dot_v1_dot_library__jobs__pb2.GetUpgradeRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__jobs__pb2.Upgrade.FromString,
+                _registered_method=True)
+        self.SetQuota = channel.unary_unary(
+                '/whosin.v1.LibraryService/SetQuota',
+                request_serializer=whosin_dot_v1_dot_library__settings__pb2.SetQuotaRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__settings__pb2.Quota.FromString,
+                _registered_method=True)
 
 
 class LibraryServiceServicer(object):
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -524,6 +545,34 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListJobs(self, request, context):
+        """Lists a library's unfinished long work, with its progress.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpgradeModel(self, request, context):
+        """Starts moving a library to another recogniser, or back to its previous one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetUpgrade(self, request, context):
+        """Says how a library's latest upgrade stands.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetQuota(self, request, context):
+        """Gives a library a quota of its own, and returns the quota that now holds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LibraryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -722,6 +771,26 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.SerializeToString,
             ),
+            'ListJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListJobs,
+                    request_deserializer=whosin_dot_v1_dot_library__jobs__pb2.ListJobsRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__jobs__pb2.ListJobsResponse.SerializeToString,
+            ),
+            'UpgradeModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpgradeModel,
+                    request_deserializer=whosin_dot_v1_dot_library__jobs__pb2.UpgradeModelRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__jobs__pb2.Upgrade.SerializeToString,
+            ),
+            'GetUpgrade': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUpgrade,
+                    request_deserializer=whosin_dot_v1_dot_library__jobs__pb2.GetUpgradeRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__jobs__pb2.Upgrade.SerializeToString,
+            ),
+            'SetQuota': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetQuota,
+                    request_deserializer=whosin_dot_v1_dot_library__settings__pb2.SetQuotaRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__settings__pb2.Quota.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'whosin.v1.LibraryService', rpc_method_handlers)
@@ -734,7 +803,7 @@ class LibraryService(object):
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -1781,6 +1850,114 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/ListChanges',
             whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.SerializeToString,
             whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListJobs',
+            whosin_dot_v1_dot_library__jobs__pb2.ListJobsRequest.SerializeToString,
+            whosin_dot_v1_dot_library__jobs__pb2.ListJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpgradeModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/UpgradeModel',
+            whosin_dot_v1_dot_library__jobs__pb2.UpgradeModelRequest.SerializeToString,
+            whosin_dot_v1_dot_library__jobs__pb2.Upgrade.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUpgrade(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/GetUpgrade',
+            whosin_dot_v1_dot_library__jobs__pb2.GetUpgradeRequest.SerializeToString,
+            whosin_dot_v1_dot_library__jobs__pb2.Upgrade.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetQuota(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/SetQuota',
+            whosin_dot_v1_dot_library__settings__pb2.SetQuotaRequest.SerializeToString,
+            whosin_dot_v1_dot_library__settings__pb2.Quota.FromString,
             options,
             channel_credentials,
             insecure,

@@ -12,6 +12,7 @@ import typing
 import whosin.v1.library_changes_pb2
 import whosin.v1.library_faces_pb2
 import whosin.v1.library_groups_pb2
+import whosin.v1.library_jobs_pb2
 import whosin.v1.library_people_pb2
 import whosin.v1.library_photos_pb2
 import whosin.v1.library_settings_pb2
@@ -27,7 +28,7 @@ class LibraryServiceStub:
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -268,11 +269,35 @@ class LibraryServiceStub:
     ]
     """Lists what finished, moved or was deleted, oldest first."""
 
+    ListJobs: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.ListJobsRequest,
+        whosin.v1.library_jobs_pb2.ListJobsResponse,
+    ]
+    """Lists a library's unfinished long work, with its progress."""
+
+    UpgradeModel: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.UpgradeModelRequest,
+        whosin.v1.library_jobs_pb2.Upgrade,
+    ]
+    """Starts moving a library to another recogniser, or back to its previous one."""
+
+    GetUpgrade: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.GetUpgradeRequest,
+        whosin.v1.library_jobs_pb2.Upgrade,
+    ]
+    """Says how a library's latest upgrade stands."""
+
+    SetQuota: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_settings_pb2.SetQuotaRequest,
+        whosin.v1.library_settings_pb2.Quota,
+    ]
+    """Gives a library a quota of its own, and returns the quota that now holds."""
+
 class LibraryServiceAsyncStub:
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -512,11 +537,35 @@ class LibraryServiceAsyncStub:
     ]
     """Lists what finished, moved or was deleted, oldest first."""
 
+    ListJobs: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.ListJobsRequest,
+        whosin.v1.library_jobs_pb2.ListJobsResponse,
+    ]
+    """Lists a library's unfinished long work, with its progress."""
+
+    UpgradeModel: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.UpgradeModelRequest,
+        whosin.v1.library_jobs_pb2.Upgrade,
+    ]
+    """Starts moving a library to another recogniser, or back to its previous one."""
+
+    GetUpgrade: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_jobs_pb2.GetUpgradeRequest,
+        whosin.v1.library_jobs_pb2.Upgrade,
+    ]
+    """Says how a library's latest upgrade stands."""
+
+    SetQuota: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_settings_pb2.SetQuotaRequest,
+        whosin.v1.library_settings_pb2.Quota,
+    ]
+    """Gives a library a quota of its own, and returns the quota that now holds."""
+
 class LibraryServiceServicer(metaclass=abc.ABCMeta):
     """The public service, and the only one with state. A library is one address book with its photos;
     nothing ever matches across libraries.
 
-    Ids are the caller's to choose: 1 to 256 characters, with no control characters. Every write is
+    Ids are the caller's to choose: 1 to 256 bytes of UTF-8, with no control characters. Every write is
     on disk when it is acknowledged, and is safe to retry. Errors carry a google.rpc.ErrorInfo.
     """
 
@@ -833,5 +882,37 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_changes_pb2.ListChangesResponse, collections.abc.Awaitable[whosin.v1.library_changes_pb2.ListChangesResponse]]:
         """Lists what finished, moved or was deleted, oldest first."""
+
+    @abc.abstractmethod
+    def ListJobs(
+        self,
+        request: whosin.v1.library_jobs_pb2.ListJobsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_jobs_pb2.ListJobsResponse, collections.abc.Awaitable[whosin.v1.library_jobs_pb2.ListJobsResponse]]:
+        """Lists a library's unfinished long work, with its progress."""
+
+    @abc.abstractmethod
+    def UpgradeModel(
+        self,
+        request: whosin.v1.library_jobs_pb2.UpgradeModelRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_jobs_pb2.Upgrade, collections.abc.Awaitable[whosin.v1.library_jobs_pb2.Upgrade]]:
+        """Starts moving a library to another recogniser, or back to its previous one."""
+
+    @abc.abstractmethod
+    def GetUpgrade(
+        self,
+        request: whosin.v1.library_jobs_pb2.GetUpgradeRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_jobs_pb2.Upgrade, collections.abc.Awaitable[whosin.v1.library_jobs_pb2.Upgrade]]:
+        """Says how a library's latest upgrade stands."""
+
+    @abc.abstractmethod
+    def SetQuota(
+        self,
+        request: whosin.v1.library_settings_pb2.SetQuotaRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_settings_pb2.Quota, collections.abc.Awaitable[whosin.v1.library_settings_pb2.Quota]]:
+        """Gives a library a quota of its own, and returns the quota that now holds."""
 
 def add_LibraryServiceServicer_to_server(servicer: LibraryServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

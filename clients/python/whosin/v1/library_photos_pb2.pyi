@@ -142,8 +142,11 @@ class Region(google.protobuf.message.Message):
 
     BOX_FIELD_NUMBER: builtins.int
     PERSON_ID_FIELD_NUMBER: builtins.int
+    BY_MACHINE_FIELD_NUMBER: builtins.int
     person_id: builtins.str
     """Who it is, if known."""
+    by_machine: builtins.bool
+    """The name is another program's guess: evidence, and neither a label nor a reference."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -153,9 +156,10 @@ class Region(google.protobuf.message.Message):
         *,
         box: whosin.v1.photo_pb2.Box | None = ...,
         person_id: builtins.str = ...,
+        by_machine: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "person_id", b"person_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "by_machine", b"by_machine", "person_id", b"person_id"]) -> None: ...
 
 global___Region = Region
 
@@ -179,6 +183,8 @@ class AddPhotoRequest(google.protobuf.message.Message):
     RANKING_FIELD_NUMBER: builtins.int
     REUSE_DELETED_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    GUESSED_PERSON_IDS_FIELD_NUMBER: builtins.int
+    BACKFILL_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -199,6 +205,8 @@ class AddPhotoRequest(google.protobuf.message.Message):
     """
     request_id: builtins.str
     """Needed only with `reuse_deleted_id`: without that, equal requests happen once anyway."""
+    backfill: builtins.bool
+    """Part of a bulk import: it waits for as long as live photos do."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Overrules the file's."""
@@ -215,6 +223,10 @@ class AddPhotoRequest(google.protobuf.message.Message):
     def ranking(self) -> whosin.v1.library_faces_pb2.RankingOptions:
         """How to rank the faces in the response."""
 
+    @property
+    def guessed_person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """People whom another program guesses to be in it, with no box."""
+
     def __init__(
         self,
         *,
@@ -230,9 +242,11 @@ class AddPhotoRequest(google.protobuf.message.Message):
         ranking: whosin.v1.library_faces_pb2.RankingOptions | None = ...,
         reuse_deleted_id: builtins.bool = ...,
         request_id: builtins.str = ...,
+        guessed_person_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        backfill: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["backfill", b"backfill", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title"]) -> None: ...
 
 global___AddPhotoRequest = AddPhotoRequest
 

@@ -28,6 +28,9 @@ class Library(google.protobuf.message.Message):
     QUEUED_COUNT_FIELD_NUMBER: builtins.int
     SETTLED_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    SUGGESTED_COUNT_FIELD_NUMBER: builtins.int
+    UNNAMED_COUNT_FIELD_NUMBER: builtins.int
+    QUOTA_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller."""
     photo_count: builtins.int
@@ -42,9 +45,17 @@ class Library(google.protobuf.message.Message):
     """Output only. Whether priors, groups, events and indexes reflect every write."""
     model: builtins.str
     """Output only. The versions of the models that made the library's descriptors."""
+    suggested_count: builtins.int
+    """Output only. Faces with a suggestion that nobody has confirmed, as last settled."""
+    unnamed_count: builtins.int
+    """Output only. Faces with no label and no suggestion, as last settled."""
     @property
     def settings(self) -> global___LibrarySettings:
         """What the library keeps and uses."""
+
+    @property
+    def quota(self) -> global___Quota:
+        """Output only. Its own quota, or else the deployment's."""
 
     def __init__(
         self,
@@ -57,11 +68,71 @@ class Library(google.protobuf.message.Message):
         queued_count: builtins.int = ...,
         settled: builtins.bool = ...,
         model: builtins.str = ...,
+        suggested_count: builtins.int = ...,
+        unnamed_count: builtins.int = ...,
+        quota: global___Quota | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "settings", b"settings", "settled", b"settled"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["quota", b"quota", "settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "quota", b"quota", "settings", b"settings", "settled", b"settled", "suggested_count", b"suggested_count", "unnamed_count", b"unnamed_count"]) -> None: ...
 
 global___Library = Library
+
+@typing.final
+class Quota(google.protobuf.message.Message):
+    """How much one library may hold and ask for; 0 is no limit. Past it, calls get RESOURCE_EXHAUSTED
+    with the reason QUOTA.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MAX_PHOTOS_FIELD_NUMBER: builtins.int
+    MAX_PEOPLE_FIELD_NUMBER: builtins.int
+    MAX_QUEUED_FIELD_NUMBER: builtins.int
+    PHOTOS_PER_MINUTE_FIELD_NUMBER: builtins.int
+    max_photos: builtins.int
+    """Stored and queued together."""
+    max_people: builtins.int
+    """In the address book."""
+    max_queued: builtins.int
+    """Photos waiting to be added."""
+    photos_per_minute: builtins.int
+    """Photos sent for analysis, stored or not. A minute's worth may come at once."""
+    def __init__(
+        self,
+        *,
+        max_photos: builtins.int = ...,
+        max_people: builtins.int = ...,
+        max_queued: builtins.int = ...,
+        photos_per_minute: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["max_people", b"max_people", "max_photos", b"max_photos", "max_queued", b"max_queued", "photos_per_minute", b"photos_per_minute"]) -> None: ...
+
+global___Quota = Quota
+
+@typing.final
+class SetQuotaRequest(google.protobuf.message.Message):
+    """A library's new quota."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    QUOTA_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    @property
+    def quota(self) -> global___Quota:
+        """If absent, the deployment's holds again."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        quota: global___Quota | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["quota", b"quota"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "quota", b"quota"]) -> None: ...
+
+global___SetQuotaRequest = SetQuotaRequest
 
 @typing.final
 class LibrarySettings(google.protobuf.message.Message):

@@ -29,9 +29,11 @@ class FaceDescriptor(google.protobuf.message.Message):
     embedding: builtins.bytes
     """A unit vector of little-endian 32-bit floats. Alike faces have a high dot product."""
     quality: builtins.float
-    """How well the face can be recognised, from 0 (not at all) to 1."""
+    """How well the face can be recognised, from 0 (not at all) to 1. A clear face has about 0.7."""
     female_log_ratio: builtins.float
-    """The natural logarithm of how much likelier this look is for a woman than for a man."""
+    """The natural logarithm of how much likelier this look is for a woman than for a man; 0
+    if the recogniser cannot tell.
+    """
     def __init__(
         self,
         *,
@@ -51,6 +53,9 @@ class DescribeFacesRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CROPS_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    model: builtins.str
+    """The recogniser to use. If it is not on offer, the default one is used, and the response says so."""
     @property
     def crops(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.FaceCrop]:
         """As the detection service cuts them. May be empty, to learn the model's version."""
@@ -59,8 +64,9 @@ class DescribeFacesRequest(google.protobuf.message.Message):
         self,
         *,
         crops: collections.abc.Iterable[whosin.v1.photo_pb2.FaceCrop] | None = ...,
+        model: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["crops", b"crops"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["crops", b"crops", "model", b"model"]) -> None: ...
 
 global___DescribeFacesRequest = DescribeFacesRequest
 
@@ -126,7 +132,9 @@ class Enrolment(google.protobuf.message.Message):
     """Optional."""
     @property
     def references(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DatedFace]:
-        """The faces labelled as this person. With none, likeness says nothing about them."""
+        """The faces labelled as this person, in any order. Copies count once, and a face that the
+        others contradict is doubted. With none, likeness says nothing about this person.
+        """
 
     def __init__(
         self,
@@ -148,7 +156,7 @@ class MatchFacesRequest(google.protobuf.message.Message):
     PEOPLE_FIELD_NUMBER: builtins.int
     @property
     def probes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DatedFace]:
-        """The faces in question."""
+        """The faces in question. Their number times that of `people` may be up to 20,000,000."""
 
     @property
     def people(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Enrolment]:
@@ -200,7 +208,9 @@ class FaceMatch(google.protobuf.message.Message):
 
     @property
     def gender(self) -> whosin.v1.evidence_pb2.MassFunction:
-        """From the gender that the face appears to have."""
+        """From the gender that the face appears to have. It bears on the unknown man and woman, and on
+        people who have a gender and no references.
+        """
 
     def __init__(
         self,

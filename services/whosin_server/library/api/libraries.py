@@ -1,14 +1,16 @@
 """Libraries, their settings and their change feed."""
 
 import tempfile
+import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from whosin.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from whosin.v1 import library_settings_pb2 as pb
@@ -18,8 +20,11 @@ from whosin.v1.library_changes_pb2 import (
     ListChangesRequest,
     ListChangesResponse,
 )
+from whosin.v1.library_faces_pb2 import FACE_STATE_SUGGESTED, FACE_STATE_UNNAMED
 from whosin_server.library import archive, checks, erasure, feed
 from whosin_server.library.api import Methods
+from whosin_server.library.quotas import Quotas
+from whosin_server.library.redescribing import describers_of
 from whosin_server.library.storage import paging, retries
 from whosin_server.library.storage.retries import Tombstone
 from whosin_server.library.storage.schema import (
@@ -27,7 +32,6 @@ from whosin_server.library.storage.schema import (
     faces,
     libraries,
     people,
-    photos,
     previews,
     uploads,
 )
@@ -41,11 +45,12 @@ _CHUNK_BYTES = 2**20
 class LibraryMethods(Methods):
     def create_library(self, request: pb.CreateLibraryRequest) -> pb.Library:
         settings = _columns(request.settings)
-        with self._database.writing() as connection:
+        with self._database.writing(f"library:{request.library_id}") as connection:
             this = libraries.c.id == request.library_id
             existing = connection.execute(select(libraries).where(this)).first()
             if existing is None:
-                _create(connection, request.library_id, settings, request.reuse_deleted_id)
+                scope = _create(connection, request.library_id, settings, request.reuse_deleted_id)
+                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
             elif any(getattr(existing, name) != value for name, value in settings.items()):
                 raise AlreadyExistsError(f"library {existing.id!r} exists, with other settings")
         return self._library(request.library_id)
@@ -54,10 +59,9 @@ class LibraryMethods(Methods):
         return self._library(request.library_id)
 
     def list_libraries(self, request: pb.ListLibrariesRequest) -> pb.ListLibrariesResponse:
-        model = self._core.analyser.describers()
         with self._database.reading() as connection:
             rows, token = paging.page(connection, select(libraries), [libraries.c.id], request)
-            shown = [_view(Scope(connection, row), model) for row in rows]
+            shown = [_view(Scope(connection, row), self._core.quotas) for row in rows]
         return pb.ListLibrariesResponse(libraries=shown, next_page_token=token)
 
     def update_library(self, request: pb.UpdateLibraryRequest) -> pb.Library:
@@ -72,6 +76,7 @@ class LibraryMethods(Methods):
                 scope.has_erased = True
         if fields & {"enrolled_only", "face_lifetime"}:
             self._core.settler.settle(request.library_id)  # which erases what may not be kept
+            self._core.after_erasing(request.library_id)
         return self._library(request.library_id)
 
     def delete_library(self, request: pb.DeleteLibraryRequest) -> Empty:
@@ -83,10 +88,11 @@ class LibraryMethods(Methods):
             with self._database.reading() as connection:
                 if not Tombstone(connection, library_id, "library", library_id).exists():
                     raise
-        self._core.snapshots.purge(library_id)
+        self._core.after_erasing(library_id)
         return Empty()
 
     def settle_library(self, request: pb.SettleLibraryRequest) -> pb.Library:
+        self._core.snapshots.current(request.library_id)  # which fills in missing descriptors
         self._core.settler.settle(request.library_id)
         return self._library(request.library_id)
 
@@ -96,7 +102,7 @@ class LibraryMethods(Methods):
         # Spooled, so that a slow reader holds no transaction open.
         with tempfile.TemporaryFile() as file:
             with self._database.read(request.library_id) as scope:
-                archive.write(scope, file)
+                archive.write(scope, self._core.vault, file)
             file.seek(0)
             for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
                 yield pb.ExportLibraryResponse(chunk=chunk)
@@ -105,7 +111,10 @@ class LibraryMethods(Methods):
         first = next(requests, pb.ImportLibraryRequest())
         with tempfile.TemporaryFile() as file:
             file.writelines(request.chunk for request in chain([first], requests))
-            with archive.Reader(file) as reader, self._database.writing() as connection:
+            with (
+                archive.Reader(file) as reader,
+                self._database.writing(f"library:{first.library_id}") as connection,
+            ):
                 taken = select(libraries.c.id).where(libraries.c.id == first.library_id)
                 if connection.scalar(taken):
                     raise AlreadyExistsError(f"library {first.library_id!r} exists")
@@ -113,12 +122,17 @@ class LibraryMethods(Methods):
                     connection, first.library_id, reader.library, first.reuse_deleted_id
                 )
                 reader.fill(scope)
+                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
         return self._library(first.library_id)
 
     def list_changes(self, request: ListChangesRequest) -> ListChangesResponse:
         order = changes.c.sequence
         query = select(changes).order_by(order).limit(paging.page_limit(request.page_size))
-        if request.library_id:
+        if request.from_now:
+            return ListChangesResponse(cursor=paging.make_token([feed.horizon(self._database)]))
+        if not request.library_id:
+            query = query.where(order <= feed.horizon(self._database))
+        else:
             query = query.where(changes.c.library_id == request.library_id)
         if request.cursor:
             query = query.where(order > paging.read_token(request.cursor, [order])[0])
@@ -131,9 +145,8 @@ class LibraryMethods(Methods):
         )
 
     def _library(self, library_id: str) -> pb.Library:
-        model = self._core.analyser.describers()
         with self._database.read(library_id) as scope:
-            return _view(scope, model)
+            return _view(scope, self._core.quotas)
 
 
 def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
@@ -148,26 +161,34 @@ def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
 def _create(connection: Connection, library_id: str, values: dict[str, Any], reuse: bool) -> Scope:
     checks.identifier(library_id, "library_id")
     Tombstone(connection, library_id, "library", library_id).clear_or_refuse(reuse=reuse)
-    row = {**values, "id": library_id, "epoch": uuid.uuid4().hex}
-    scope = Scope(
-        connection, connection.execute(libraries.insert().returning(libraries), row).one()
-    )
-    feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
-    return scope
+    row = {
+        **values,
+        "id": library_id,
+        "epoch": uuid.uuid4().hex,
+        "reused_at": time.time() if reuse else None,
+    }
+    created = connection.execute(libraries.insert().returning(libraries), row)
+    return Scope(connection, created.one())
 
 
-def _view(scope: Scope, model: str) -> pb.Library:
+def _view(scope: Scope, quotas: Quotas) -> pb.Library:
     library, queued = scope.library, scope.count(uploads, WAITING)
     settings = pb.LibrarySettings(**{name: getattr(library, name) for name in _SWITCHES})
     if library.face_lifetime is not None:
         settings.face_lifetime.FromNanoseconds(round(library.face_lifetime * 1e9))
+    by_state = scope.query(faces, faces.c.state, func.count().label("size")).group_by(faces.c.state)
+    counts = Counter({row.state: row.size for row in scope.run(by_state)})
     return pb.Library(
         id=library.id,
         settings=settings,
-        photo_count=scope.count(photos),
-        face_count=scope.count(faces),
+        photo_count=library.photo_count,
+        face_count=counts.total(),
         person_count=scope.count(people),
         queued_count=queued,
-        settled=library.settled_revision == library.revision and not queued,
-        model=model,
+        settled=library.settled_revision == library.revision
+        and not (queued or library.has_stale_faces),
+        model=str(describers_of(library)),
+        suggested_count=counts[FACE_STATE_SUGGESTED],
+        unnamed_count=counts[FACE_STATE_UNNAMED],
+        quota=quotas.of(library),
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import func
+from sqlalchemy import ColumnElement, func
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1 import library_people_pb2 as pb
@@ -16,7 +16,7 @@ from whosin_server.library.statements import Amendment, Kind
 from whosin_server.library.storage import paging, retries
 from whosin_server.library.storage.retries import Tombstone
 from whosin_server.library.storage.schema import faces, people, photos
-from whosin_server.library.storage.scope import Record, Scope
+from whosin_server.library.storage.scope import Query, Record, Scope
 
 
 class PeopleMethods(Methods):
@@ -30,6 +30,7 @@ class PeopleMethods(Methods):
             if existing is None:
                 tombstone = Tombstone.of(scope, "person", person_id)
                 tombstone.clear_or_refuse(reuse=request.reuse_deleted_id and not is_repeat)
+                self._core.quotas.admit_person(scope)
                 address_book.put(scope, person_id, details)
             elif not is_repeat and address_book.details_of(existing) != details:
                 raise AlreadyExistsError(f"person {person_id!r} exists, with other details")
@@ -63,7 +64,7 @@ class PeopleMethods(Methods):
                 if fields - {"opted_out"}:
                     undo.record(scope, "update_person", Amendment(), people_before=[before])
             person = _person(scope, person_id)
-        self._core.snapshots.purge(request.library_id)
+        self._core.after_erasing(request.library_id)
         return person
 
     def merge_people(self, request: pb.MergePeopleRequest) -> Action:
@@ -89,7 +90,7 @@ class PeopleMethods(Methods):
             undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
             scope.update_library(erased_revision=scope.revision)
             scope.has_erased = True
-        self._core.snapshots.purge(request.library_id)
+        self._core.after_erasing(request.library_id)
         return Empty()
 
 
@@ -138,7 +139,7 @@ def _called(scope: Scope, name: str) -> list[str]:
     return [
         person.id
         for person in scope.rows(people)
-        if wanted == person.folded_name or wanted in map(checks.folded_name, person.nicknames)
+        if wanted in map(checks.folded_name, (person.name, *person.nicknames))
     ]
 
 
@@ -147,19 +148,25 @@ def _person(scope: Scope, person_id: str) -> pb.Person:
 
 
 def _views(scope: Scope, rows: Sequence[Record]) -> list[pb.Person]:
-    key = faces.c["person_id", "state"]
-    cover = func.min(faces.c.id).filter(~faces.c.erased)
-    query = scope.query(faces, *key, func.count(), cover).group_by(*key)
-    found = scope.run(query.where(faces.c.person_id.in_([person.id for person in rows])))
-    counts = {(person_id, state): count for person_id, state, count, _ in found}
-    covers = {(person_id, state): face_id for person_id, state, _, face_id in found}
+    def faces_in(state: int, *columns: ColumnElement[Any]) -> Query:
+        return scope.query(faces, *columns).filter_by(person_id=people.c.id, state=state)
+
+    largest = faces_in(FACE_STATE_LABELLED, faces.c.id).where(~faces.c.erased)
+    details = scope.query(
+        people,
+        people.c.id,
+        faces_in(FACE_STATE_LABELLED, func.count()).scalar_subquery().label("labelled"),
+        faces_in(FACE_STATE_SUGGESTED, func.count()).scalar_subquery().label("suggested"),
+        largest.order_by(faces.c.height.desc(), faces.c.id).limit(1).label("cover"),
+    )
+    found = {row.id: row for row in scope.run(details.where(people.c.id.in_([p.id for p in rows])))}
     return [
         pb.Person(
             id=person.id,
             **address_book.details_of(person),
-            labelled_count=counts.get((person.id, FACE_STATE_LABELLED), 0),
-            suggested_count=counts.get((person.id, FACE_STATE_SUGGESTED), 0),
-            cover_face_id=covers.get((person.id, FACE_STATE_LABELLED)) or "",
+            labelled_count=found[person.id].labelled,
+            suggested_count=found[person.id].suggested,
+            cover_face_id=found[person.id].cover or "",
         )
         for person in rows
     ]

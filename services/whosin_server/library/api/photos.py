@@ -45,7 +45,9 @@ class PhotoMethods(Methods):
         position = checks.position(request.position)
         with self._database.read(request.library_id) as scope:
             address_book.require(scope, request.mentioned_person_ids)
-        analysis = self._core.analyser.analyse(request.image)
+        snapshot = self._core.snapshots.current(request.library_id)
+        self._core.intake.charge(scope.library)
+        analysis = self._core.analyser.analyse(request.image, snapshot.describers.recogniser)
         photo = intake.unstored_photo(analysis, taken_at, position)
         shown = pb.Photo(
             id=photo.id,
@@ -53,12 +55,11 @@ class PhotoMethods(Methods):
             height=analysis.height,
             taken_at=taken_at or analysis.taken_at,
             position=views.position_message(photo.position),
-            faces=[Face(id=f.id, box=f.box, model=analysis.describers) for f in photo.faces],
+            faces=[Face(id=f.id, box=f.box, model=str(analysis.describers)) for f in photo.faces],
             mentioned_person_ids=request.mentioned_person_ids,
             model=analysis.model,
             sha256=analysis.sha256,
         )
-        snapshot = self._core.snapshots.current(request.library_id)
         snapshot = with_photo(snapshot, photo, request.mentioned_person_ids)
         views.rank_photos([shown], self._core.suggester, snapshot, options)
         shown.ClearField("id")
@@ -79,15 +80,16 @@ class PhotoMethods(Methods):
                 uploads.state_of(scope, photo_id)  # raises unless it is stored or queued
             if not retries.is_repeat(scope, request, request.request_id):
                 erasure.delete_photo(scope, photo_id)
-        self._core.snapshots.purge(request.library_id)
+        self._core.after_erasing(request.library_id)
         return Empty()
 
     def get_picture(self, request: pb.GetPictureRequest) -> pb.Picture:
         with self._database.read(request.library_id) as scope:
-            if crop := scope.find(schema.crops, face_id=request.face_id):
-                return pb.Picture(jpeg=crops.face_jpeg(crop.face))
             if preview := scope.find(schema.previews, photo_id=request.photo_id):
                 return pb.Picture(jpeg=preview.jpeg)
+            stored = scope.find(schema.crops, face_id=request.face_id)
+        if stored:
+            return pb.Picture(jpeg=crops.face_jpeg(self._core.vault.crops_of(stored).face))
         raise NotFoundError(
             f"the library keeps no picture of {request.face_id or request.photo_id!r}",
             reason="PICTURE_NOT_FOUND",

@@ -16,12 +16,16 @@ from sqlalchemy import (
     PrimaryKeyConstraint,
     Table,
     Text,
+    or_,
 )
 from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
 
 UNDATED = -1e15
 """The `wall_clock` of a photo with no time: below any date, so that it sorts last."""
+
+# Ids sort by their bytes on both databases, whatever the server's locale.
+_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
 
 metadata = MetaData(
     naming_convention={
@@ -32,24 +36,27 @@ metadata = MetaData(
 )
 
 
-def _required(name: str, kind: type[TypeEngine[Any]], default: object = None) -> Column[Any]:
+def _required(
+    name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default: object = None
+) -> Column[Any]:
     return Column(name, kind, nullable=False, default=default)
 
 
-def _in_library(name: str, key: list[str], *items: SchemaItem) -> Table:
+def _in_library(name: str, key: list[str], *items: SchemaItem, archived: bool = True) -> Table:
     return Table(
         name,
         metadata,
-        _required("library_id", Text),
+        _required("library_id", _TEXT),
         *items,
         PrimaryKeyConstraint("library_id", *key),
         ForeignKeyConstraint(["library_id"], ["libraries.id"], ondelete="CASCADE"),
+        info={"archived": archived},
     )
 
 
-def _goes_with(table: str, column: str) -> ForeignKeyConstraint:
+def _goes_with(table: str, column: str, key: str = "id") -> ForeignKeyConstraint:
     return ForeignKeyConstraint(
-        ["library_id", column], [f"{table}.library_id", f"{table}.id"], ondelete="CASCADE"
+        ["library_id", column], [f"{table}.library_id", f"{table}.{key}"], ondelete="CASCADE"
     )
 
 
@@ -60,9 +67,9 @@ def _index(*columns: str) -> Index:
 libraries = Table(
     "libraries",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", _TEXT, primary_key=True),
     # Tells this library from an earlier one of the same id, for caches.
-    _required("epoch", Text),
+    _required("epoch", _TEXT),
     _required("keep_previews", Boolean),
     _required("enrolled_only", Boolean),
     _required("ignore_gender", Boolean),
@@ -70,18 +77,36 @@ libraries = Table(
     _required("revision", BigInteger, 0),
     _required("erased_revision", BigInteger, 0),
     _required("settled_revision", BigInteger, 0),
+    _required("settle_after", Double, 0.0),
     Column("priors", LargeBinary),
+    Column("reused_at", Double),
+    # The models in use. Some faces may still lack their descriptors.
+    _required("recogniser", _TEXT, ""),
+    _required("clothes_model", _TEXT, ""),
+    _required("has_stale_faces", Boolean, False),
+    Column("quota", LargeBinary),
+    _required("booked_until", Double, 0.0),
+    _required("photo_count", BigInteger, 0),
+    _required("queued_in_run", BigInteger, 0),
+)
+
+IS_UNSETTLED = or_(libraries.c.revision > libraries.c.settled_revision, libraries.c.has_stale_faces)
+Index(
+    "ix_libraries_unsettled",
+    libraries.c.settle_after,
+    sqlite_where=IS_UNSETTLED,
+    postgresql_where=IS_UNSETTLED,
 )
 
 people = _in_library(
     "people",
     ["id"],
-    _required("id", Text),
-    _required("name", Text),
-    _required("folded_name", Text),
+    _required("id", _TEXT),
+    _required("name", _TEXT),
+    _required("folded_name", _TEXT),
     _required("nicknames", JSON),
     _required("gender", Integer),
-    _required("birth_date", Text),
+    _required("birth_date", _TEXT),
     _required("opted_out", Boolean),
     _index("folded_name"),
 )
@@ -89,16 +114,16 @@ people = _in_library(
 photos = _in_library(
     "photos",
     ["id"],
-    _required("id", Text),
-    _required("title", Text, ""),
-    _required("sha256", Text),
+    _required("id", _TEXT),
+    _required("title", _TEXT, ""),
+    _required("sha256", _TEXT),
     _required("width", Integer),
     _required("height", Integer),
-    _required("model", Text),
+    _required("model", _TEXT),
     # What the file says, and what the caller says, which overrules it.
-    _required("file_taken_at", Text),
+    _required("file_taken_at", _TEXT),
     Column("file_position", JSON),
-    _required("given_taken_at", Text, ""),
+    _required("given_taken_at", _TEXT, ""),
     Column("given_position", JSON),
     _required("wall_clock", Double, UNDATED),
     _required("is_reference", Boolean, False),
@@ -106,8 +131,8 @@ photos = _in_library(
     _required("faces_made", Integer, 0),
     _required("added_at", Double),
     _required("revision", BigInteger),
-    _required("event_id", Text, ""),
-    _required("place_id", Text, ""),
+    _required("event_id", _TEXT, ""),
+    _required("place_id", _TEXT, ""),
     _index("revision"),
     _index("wall_clock", "id"),
     _index("event_id"),
@@ -117,21 +142,23 @@ photos = _in_library(
 faces = _in_library(
     "faces",
     ["id"],
-    _required("id", Text),
-    _required("photo_id", Text),
+    _required("id", _TEXT),
+    _required("photo_id", _TEXT),
     _required("x", Double),
     _required("y", Double),
     _required("width", Double),
     _required("height", Double),
-    _required("model", Text),
+    _required("recogniser", _TEXT),
+    _required("clothes_model", _TEXT),
     _required("drawn", Boolean),
     _required("missing", Boolean, False),
     _required("erased", Boolean),
     # The rest is an index, derived from the statements and the last settling.
     _required("state", Integer),
-    _required("person_id", Text, ""),
+    _required("person_id", _TEXT, ""),
     _required("probability", Double, 0.0),
-    _required("group_id", Text, ""),
+    _required("group_id", _TEXT, ""),
+    _required("found_group_id", _TEXT, ""),
     _required("said_revision", BigInteger, 0),
     _goes_with("photos", "photo_id"),
     _index("photo_id"),
@@ -144,7 +171,7 @@ faces = _in_library(
 descriptors = _in_library(
     "descriptors",
     ["face_id"],
-    _required("face_id", Text),
+    _required("face_id", _TEXT),
     _required("detection", LargeBinary),
     _required("look", LargeBinary),
     Column("clothes", LargeBinary),
@@ -154,16 +181,51 @@ descriptors = _in_library(
 crops = _in_library(
     "crops",
     ["face_id"],
-    _required("face_id", Text),
-    _required("face", LargeBinary),
+    _required("face_id", _TEXT),
+    # Either the crops themselves, or where they are in object storage.
+    Column("face", LargeBinary),
     Column("torso", LargeBinary),
+    Column("object_key", _TEXT),
     _goes_with("faces", "face_id"),
+    Index("ix_crops_object_key", "object_key"),
+)
+
+spare_looks = _in_library(
+    "spare_looks",
+    ["face_id", "model"],
+    _required("face_id", _TEXT),
+    _required("model", _TEXT),
+    _required("look", LargeBinary),
+    _goes_with("descriptors", "face_id", "face_id"),
+)
+
+upgrades = _in_library(
+    "upgrades",
+    [],
+    _required("model", _TEXT),
+    _required("previous_model", _TEXT),
+    _required("forced", Boolean),
+    _required("state", Integer),
+    _required("batches", Integer, 0),
+    _required("scored_faces", Integer, 0),
+    _required("right_before", Integer, 0),
+    _required("right_after", Integer, 0),
+)
+
+leases = _in_library(
+    "leases",
+    ["name"],
+    _required("name", _TEXT),
+    _required("owner", _TEXT),
+    _required("until", Double),
+    _required("attempt", Integer),
+    archived=False,
 )
 
 previews = _in_library(
     "previews",
     ["photo_id"],
-    _required("photo_id", Text),
+    _required("photo_id", _TEXT),
     _required("jpeg", LargeBinary),
     _goes_with("photos", "photo_id"),
 )
@@ -171,7 +233,7 @@ previews = _in_library(
 
 def _statement_columns() -> list[SchemaItem]:
     names = ("photo_id", "face_id", "kind", "subject")
-    return [*(_required(name, Text) for name in names), _goes_with("photos", "photo_id")]
+    return [*(_required(name, _TEXT) for name in names), _goes_with("photos", "photo_id")]
 
 
 statements = _in_library(
@@ -186,10 +248,10 @@ actions = _in_library(
     "actions",
     ["id"],
     _required("id", BigInteger),
-    _required("kind", Text),
+    _required("kind", _TEXT),
     _required("face_count", Integer),
     _required("people_before", JSON),
-    _required("drawn_face_id", Text),
+    _required("drawn_face_id", _TEXT),
 )
 
 action_statements = _in_library(
@@ -205,43 +267,59 @@ action_statements = _in_library(
 uploads = _in_library(
     "uploads",
     ["photo_id"],
-    _required("photo_id", Text),
-    _required("queued_at", Double),
+    _required("photo_id", _TEXT),
+    _required("backfill", Boolean),
+    Column("turn", BigInteger),
     Column("request", LargeBinary),
     Column("failure", LargeBinary),
-    Index("ix_uploads_queued_at", "queued_at"),
+    Index("ix_uploads_in_turn", "backfill", "turn"),
+    _index("backfill", "turn"),
 )
 
 receipts = _in_library(
     "receipts",
     ["request_hash"],
-    _required("request_hash", Text),
+    _required("request_hash", _TEXT),
     _required("response", LargeBinary),
     _required("written_at", Double),
     _index("written_at"),
 )
 
-# The last two outlive their library.
+# The rest outlive their library.
+
+objects = Table(
+    "objects",
+    metadata,
+    Column("key", _TEXT, primary_key=True),
+    # Both are emptied when the crop goes, which leaves the object to be deleted.
+    Column("library_id", _TEXT),
+    Column("face_id", _TEXT),
+    _required("spared_until", Double),
+    ForeignKeyConstraint(
+        ["library_id", "face_id"], ["crops.library_id", "crops.face_id"], ondelete="SET NULL"
+    ),
+    Index(None, "face_id", "library_id"),
+)
 
 tombstones = Table(
     "tombstones",
     metadata,
-    Column("library_id", Text, primary_key=True),
-    Column("id_hash", Text, primary_key=True),
+    Column("library_id", _TEXT, primary_key=True),
+    Column("id_hash", _TEXT, primary_key=True),
+    info={"archived": True},
 )
 
 changes = Table(
     "changes",
     metadata,
     Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    _required("library_id", Text),
+    _required("library_id", _TEXT),
     _required("kind", Integer),
-    _required("photo_id", Text, ""),
-    _required("face_id", Text, ""),
-    _required("person_id", Text, ""),
+    _required("photo_id", _TEXT, ""),
+    _required("face_id", _TEXT, ""),
+    _required("person_id", _TEXT, ""),
     _index("sequence"),
     _index("photo_id", "face_id", "person_id"),
     # Without this, SQLite gives a deleted change's number again and readers miss the new one.
     sqlite_autoincrement=True,
-    info={"archived": False},
 )

@@ -28,6 +28,7 @@ class Scope:
         self.library_id: str = library.id
         self.revision: int = library.revision
         self.has_erased = False
+        """Set by whoever removes face data, so that its traces are purged after the commit."""
 
     def query(self, table: Table, *columns: ColumnElement[Any]) -> Query:
         chosen = select(*columns).select_from(table) if columns else select(table)
