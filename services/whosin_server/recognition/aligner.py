@@ -13,6 +13,7 @@ from whosin_server.models.alignment import ALIGNED_SIDE, CROP_SIDE, MARGIN, TEMP
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{head}_{stride}" for head in ("cls", "obj", "kps") for stride in _STRIDES]
+_NOSE = 2
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
 _SHARPNESS = 8
 """A cell's vote is its score to this power."""
@@ -20,6 +21,8 @@ _PRIOR_SCORE = 0.5
 """The detector's own landmarks vote as a cell with this score does."""
 _REACH = 30
 """How far the landmarks may lie from the template, on average, and still be this face's."""
+_WIDENING = 0.012
+"""A turned face's landmarks crowd together, so the view widens with the nose's offset."""
 
 
 class Aligner:
@@ -50,7 +53,9 @@ class Aligner:
 
         (origin,), (step,) = align(landmarks[None])
         errors = (landmarks - origin) / step - TEMPLATE
-        origin += step * MARGIN * (1 + 1j)
+        turn = abs(errors[_NOSE].real)
+        step *= 1 + _WIDENING * turn
+        origin = landmarks.mean() - step * (TEMPLATE.mean() - MARGIN * (1 + 1j))
         view = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
         face = cv2.warpAffine(
             crop,
@@ -59,4 +64,4 @@ class Aligner:
             flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return np.asarray(face, np.uint8), [scores.max(), abs(errors[2].real), abs(errors).mean()]
+        return np.asarray(face, np.uint8), [scores.max(), turn, abs(errors).mean()]

@@ -35,6 +35,8 @@ class NetworkSpec:
     channels: Channels
     mean: float
     deviation: float
+    mirror_below: float = 0.0
+    """A face whose embedding is shorter than this is averaged with its mirror image."""
     peaks: list[list[float]] | None = None
     """For SFace alone: each channel's range, which lets it run in 8-bit integers."""
 
@@ -45,9 +47,16 @@ class Readings(NamedTuple):
     embeddings: Floats
     """As the network gives them, of any length."""
     cues: Floats
-    """The logarithm of that length, the aligner's measurements, and whether it was deblurred."""
+    """The logarithm of that length, the aligner's signs, and which extra steps were taken."""
     features: Floats
     """The last feature map, averaged over space. Empty unless the network is SFace."""
+
+
+class _View(NamedTuple):
+    face: Bytes
+    signs: list[float]
+    embedding: Floats
+    features: Floats
 
 
 class Network:
@@ -70,22 +79,27 @@ class Network:
             )
 
     def read(self, crops: Iterable[Bytes]) -> Readings:
-        return Readings(*map(np.stack, zip(*map(self._read_restored, crops), strict=True)))
+        return Readings(*map(np.stack, zip(*map(self._read, crops), strict=True)))
 
-    def _read_restored(self, crop: Bytes) -> Readings:
-        """Keep a deblurred face only if the network responds to it more strongly."""
+    def _read(self, crop: Bytes) -> Readings:
         lit = brighten(crop)
-        readings = [self._read(lit, deblurred=False)]
+        plain = best = self._view(lit)
         if (sharp := deblur(lit)) is not None:
-            readings.append(self._read(sharp, deblurred=True))
-        return max(readings, key=lambda reading: reading.cues[0])
+            # A wrong guess at the blur weakens the network's response, and is dropped.
+            best = max(plain, self._view(sharp), key=lambda view: np.linalg.norm(view.embedding))
+        face, signs, embedding, features = best
+        if is_hard := np.linalg.norm(embedding) < self._spec.mirror_below:
+            mirrored = self._run(face[:, ::-1])
+            embedding, features = (embedding + mirrored[0]) / 2, (features + mirrored[1]) / 2
+        cues = [np.log(np.linalg.norm(embedding)), *signs, best is not plain, is_hard]
+        return Readings(embedding, np.array(cues, np.float32), features)
 
-    def _read(self, crop: Bytes, *, deblurred: bool) -> Readings:
-        face, measurements = self._aligner.face_in(crop)
+    def _view(self, crop: Bytes) -> _View:
+        face, signs = self._aligner.face_in(crop)
+        return _View(face, signs, *self._run(face))
+
+    def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]
-        planes = (planes.astype(np.float32, order="C") - self._spec.mean) / self._spec.deviation
-        outputs = self._session.run(None, {self._input: planes})
-        embedding = outputs[0].ravel()
-        cues = np.array([np.log(np.linalg.norm(embedding)), *measurements, deblurred], np.float32)
-        features = outputs[1].ravel() if self._is_sface else np.empty(0, np.float32)
-        return Readings(embedding, cues, features)
+        scaled = (planes.astype(np.float32, order="C") - self._spec.mean) / self._spec.deviation
+        outputs = self._session.run(None, {self._input: scaled})
+        return outputs[0].ravel(), outputs[1].ravel() if self._is_sface else np.empty(0, np.float32)

@@ -36,7 +36,7 @@ _MIN_STREAK_EVIDENCE = 0.2
 
 _SMOOTHNESS, _ITERATIONS = 0.1, 8
 
-_HIGHLIGHT_PERCENTILE = 98
+_HIGHLIGHT_QUANTILE = 0.98
 _DIM, _LIT = 90, 200
 """A face whose highlights are below the first level has them raised to the second."""
 _MAX_GAIN, _BLUR_PER_GAIN, _CHROMA_BLUR = 6.0, 0.22, 4
@@ -44,7 +44,8 @@ _MAX_GAIN, _BLUR_PER_GAIN, _CHROMA_BLUR = 6.0, 0.22, 4
 
 def brighten(crop: Bytes) -> Bytes:
     """Amplify a dim face, and smooth away the noise that this brings up, most of all in colour."""
-    highlights = np.percentile(_luma(crop)[_ellipse(_HALF, _FACE_RADII) < 1], _HIGHLIGHT_PERCENTILE)
+    levels = np.sort(_luma(crop)[_ellipse(_HALF, _FACE_RADII) < 1])
+    highlights = levels[int(_HIGHLIGHT_QUANTILE * len(levels))]
     if highlights >= _DIM:
         return crop
     gain = _LIT / max(float(highlights), _LIT / _MAX_GAIN)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from whosin.v1.detection_pb2 import DetectedFace
 from whosin_server.arrays import Bools, Bytes, Indices, from_pixels
-from whosin_server.fitting.albums import detect_files, largest
+from whosin_server.fitting.albums import detect_files
 from whosin_server.fitting.recognition.damage import spoil
 from whosin_server.recognition.network import Network, Readings
 
@@ -54,7 +55,11 @@ def shared_portraits(
     people = sorted(path for path in (shared / "data" / collection).iterdir() if path.is_dir())
     files = [file for person in people[SPLITS[split]] for file in sorted(person.glob("*.jpg"))]
     return [
-        Portrait(from_pixels(largest(found).crop.pixels, "crop"), file.parent.name, collection)
+        Portrait(
+            from_pixels(min(found.faces, key=_off_centre).crop.pixels, "crop"),
+            file.parent.name,
+            collection,
+        )
         for file, found in detect_files(files, f"{collection}-{split}", work, models).items()
         if found.faces
     ]
@@ -72,3 +77,8 @@ def read_samples(
     people = np.array([portrait.person for portrait in portraits])
     collections = np.array([portrait.collection for portrait in portraits])
     return Samples(readings, sources, people[sources], collections[sources])
+
+
+def _off_centre(face: DetectedFace) -> float:
+    box = face.box
+    return abs(complex(box.x + box.width / 2 - 0.5, box.y + box.height / 2 - 0.5))
