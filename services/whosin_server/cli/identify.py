@@ -1,67 +1,62 @@
 """`whosin identify`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from whosin import Client, LibraryClient, Photo, WhosinError, connect
+from whosin import Client, LibraryClient, Photo, WhosinError
 from whosin._arguments import StrategyName, new_id
-from whosin_server.cli import options, output
-from whosin_server.cli.terminal import say, warn, with_progress
-from whosin_server.folders import importing, walking
+from whosin_server.cli import folder, options, output
+from whosin_server.cli.terminal import say, with_progress
 
 
 def identify(
-    photos: Annotated[Path, typer.Argument(exists=True, help="A folder of photos, or one photo.")],
-    people: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, file_okay=False, help="Holds a folder of reference photos for each name."
-        ),
-    ] = None,
+    photos: folder.Photos,
+    people: folder.People = None,
     strategy: Annotated[
         StrategyName, typer.Option(help="How faces in other photos bear on a face.")
     ] = "adaptive",
     json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each photo.")] = False,
-    server: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOST:PORT", help="Use a running library service, and not this process."
-        ),
-    ] = None,
+    server: options.Server = None,
+    token: options.Token = None,
+    data: options.Data = options.DEFAULT_DATA,
     models: options.Models = None,
     recogniser: options.Recogniser = None,
     worker: options.RemoteWorkers = None,
 ) -> None:
     """Print who is in each photo, and keep nothing."""
-    paths = walking.photos_in(photos)
-    if not paths:
-        raise typer.BadParameter(f"there are no photos in {photos}", param_hint="PHOTOS")
-    with connect(server) if server else _embedded(models, recogniser, worker) as client:
-        library = client.create_library(f"identify-{new_id()}")
-        try:
-            results = _identify(library, photos, paths, people, strategy)
-        finally:
-            if server:
-                library.delete()
+    contents = folder.survey(photos)
+    if server:
+        client = options.client_from(data, server, token)
+    else:
+        from whosin_server.assembly import embedded_client
 
+        client = embedded_client(options.setup_from(models, recogniser, worker))
+    with client, _scratch_library(client, is_remote=bool(server)) as library:
+        results = _identify(library, photos, contents.photos, people, strategy)
+
+    results.update(contents.failures)
     for path, result in results.items():
         if json:
             say(output.json_line(path, result))
         elif isinstance(result, Photo):
             say(output.text(path, result))
     failures = {path: e for path, e in results.items() if isinstance(e, WhosinError)}
-    for path, error in failures.items():
-        warn(f"{path}: {error}")
-    if failures:
-        raise WhosinError(f"{len(failures)} of {len(results)} photos could not be read")
+    folder.report_failures(failures)
+    raise typer.Exit(bool(failures))
 
 
-def _embedded(models: Path | None, recogniser: Path | None, workers: list[str] | None) -> Client:
-    from whosin_server.assembly import embedded_client
-
-    return embedded_client(options.setup_from(models, recogniser, workers))
+@contextmanager
+def _scratch_library(client: Client, *, is_remote: bool) -> Iterator[LibraryClient]:
+    library = client.create_library(f"identify-{new_id()}")
+    try:
+        yield library
+    finally:
+        if is_remote:  # one in this process was only ever in memory
+            library.delete()
 
 
 def _identify(
@@ -71,10 +66,12 @@ def _identify(
     people: Path | None,
     strategy: StrategyName,
 ) -> dict[Path, Photo | WhosinError]:
-    for path, outcome in importing.enrol(library, people) if people else ():
-        if isinstance(outcome, WhosinError):
-            warn(f"Left out {path}: {outcome}")
-    added = dict(with_progress(importing.add_photos(library, root, paths), len(paths), "Analysing"))
+    from whosin_server.folders import importing, references
+
+    if people:
+        folder.report_references(references.enrol(library, people, folder.report))
+    adding = importing.add_photos(library, root, paths, folder.report)
+    added = dict(with_progress(adding, len(paths), "Analysing"))
     library.settle()
     ranked = {photo.id: photo for photo in library.list_photos(strategy=strategy)}
     return {path: ranked[o.id] if isinstance(o, Photo) else o for path, o in added.items()}

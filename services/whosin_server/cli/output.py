@@ -5,6 +5,7 @@ from pathlib import Path
 
 from whosin import Candidate, Face, Photo, WhosinError, explain, name_of
 from whosin.v1.ranking_pb2 import CandidateKind
+from whosin_server.cli.terminal import one_line
 
 _RUNNER_UP_PROBABILITY = 0.1
 
@@ -25,7 +26,7 @@ def json_line(path: Path, result: Photo | WhosinError) -> str:
 
 def text(path: Path, photo: Photo) -> str:
     lines = [f"  {_verdict(face)}" for face in photo.faces]
-    return "\n".join([str(path), *(lines or ["  no faces"])])
+    return "\n".join([one_line(path), *(lines or ["  no faces"])])
 
 
 def _verdict(face: Face) -> str:

@@ -3,18 +3,30 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 _T = TypeVar("_T")
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def say(text: str) -> None:
-    print(_printable(text), flush=True)
+    _write(text, sys.stdout)
 
 
 def warn(text: str) -> None:
-    print(_printable(text), file=sys.stderr, flush=True)
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode(sys.stderr):  # lifts a progress bar out of the way
+        _write(text, sys.stderr)
+
+
+def one_line(text: object) -> str:
+    """Spell out line breaks and other controls, as a file's name may hold them."""
+    return _CONTROLS.sub(lambda control: ascii(control[0]).strip("'"), str(text))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def with_progress(items: Iterable[_T], total: int, what: str) -> Iterator[_T]:
@@ -25,5 +37,8 @@ def with_progress(items: Iterable[_T], total: int, what: str) -> Iterator[_T]:
     yield from tqdm(items, what, total, unit="photo", mininterval=interval, disable=not total)
 
 
-def _printable(text: str) -> str:
-    return _CONTROLS.sub(lambda control: ascii(control[0]).strip("'"), text)
+def _write(text: str, stream: TextIO) -> None:
+    lines = "".join(f"{one_line(line)}\n" for line in text.split("\n"))
+    encoding = stream.encoding or "utf-8"
+    stream.write(lines.encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()

@@ -12,7 +12,7 @@ from whosin.v1.ranking_pb2 import Strategy
 from whosin_server.assembly import Setup, build_core
 from whosin_server.evaluation.scores import Answer, Guess, Scores
 from whosin_server.evaluation.truth import Spot, Truth, read_truth
-from whosin_server.folders import importing, walking
+from whosin_server.folders import importing, references, walking
 from whosin_server.library.checks import folded_name
 from whosin_server.library.ranking import SOURCES, Options, Priors, Ranker
 from whosin_server.library.servicer import LibraryServicer
@@ -78,8 +78,10 @@ def run_experiment(album: KnownAlbum, setup: Setup, progress: Progress) -> Findi
         core = build_core(setup, None, cleanup)
         client = Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
         library = client.create_library("evaluation")
-        enrolled = dict(importing.enrol(library, album.folder / "people"))
-        adding = importing.add_photos(library, album.folder / "photos", album.photos)
+        enrolled = dict(references.enrol(library, album.folder / "people"))
+        adding = importing.add_photos(
+            library, album.folder / "photos", album.photos, with_names=False
+        )
         added = dict(progress(adding, len(album.photos), "Analysing"))
         photos = {path: photo for path, photo in added.items() if isinstance(photo, Photo)}
         snapshot = core.snapshots.current(library.id)

@@ -1,37 +1,81 @@
-"""Adding a folder's photos and reference photos to a library."""
+"""Adding photos to a library, with all that their metadata says."""
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from whosin import LibraryClient, NewPhoto, Photo, WhosinError
+from whosin import LibraryClient, Photo, WhosinError
 from whosin._arguments import path_text
-from whosin_server.folders.walking import photos_in
+from whosin.limits import MAX_PHOTO_BYTES
+from whosin_server.assembly import available_cores
+from whosin_server.folders import files
+from whosin_server.folders.details import details_of
+from whosin_server.folders.names import Names
+from whosin_server.folders.offers import offer_from
+from whosin_server.folders.sidecars import sidecars_of
+from whosin_server.streams import parallel_map
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 Outcome = tuple[Path, Photo | WhosinError]
+Report = Callable[[Path, str], None]
+"""Hears of what was left out of a file that was otherwise used. Any thread may call it."""
+
+_ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
 
 
-def id_of(path: Path, root: Path, role: str) -> str:
-    """Make an id from the path within the folder, so that moving the folder changes nothing."""
-    within = os.fsencode(path.relative_to(root).as_posix())
-    return hashlib.sha256(role.encode() + b":" + within).hexdigest()[:32]
+def ignore(path: Path, note: str) -> None:
+    pass
 
 
-def add_photos(library: LibraryClient, root: Path, paths: Sequence[Path]) -> Iterator[Outcome]:
-    photos = (NewPhoto(p, photo_id=id_of(p, root, "photo"), title=path_text(p)) for p in paths)
-    return zip(paths, library.add_photos(photos), strict=True)
+def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | WhosinError]:
+    """Work in parallel, and yield each result or its error. What would stop them all is raised."""
+
+    def attempt(item: _In) -> _Out | WhosinError:
+        try:
+            return work(item)
+        except WhosinError as error:
+            if error.code in _ABOUT_ONE_FILE or error.reason == "DELETED":
+                return error
+            raise
+
+    # One more than there are cores, so that reading and storing overlap with analysing.
+    return parallel_map(attempt, items, available_cores() + 1)
 
 
-def enrol(library: LibraryClient, root: Path) -> Iterator[Outcome]:
-    """Add a person for each folder in `root`, with the photos in it as their references."""
-    portraits = {}
-    for folder in sorted(root.iterdir()):
-        if folder.is_dir() and not folder.name.startswith("."):
-            person_id = id_of(folder, root, "person")
-            library.create_person(path_text(folder.name), person_id=person_id)
-            for path in photos_in(folder):
-                portraits[path] = NewPhoto(
-                    path, photo_id=id_of(path, root, "reference"), portrait_of=person_id
-                )
-    return zip(portraits, library.add_photos(portraits.values()), strict=True)
+def add_photos(
+    library: LibraryClient,
+    root: Path,
+    paths: Sequence[Path],
+    report: Report = ignore,
+    *,
+    with_names: bool = True,
+) -> Iterator[Outcome]:
+    """Add each file as a photo of its own, to a library that is not meant to last.
+
+    Ids go by the path within `root`, so that the same folder gives the same results anywhere.
+    """
+    names, sidecars = Names(library), sidecars_of(paths)
+
+    def add(path: Path) -> Photo:
+        image = files.read(path, MAX_PHOTO_BYTES)
+        details = details_of(image, sidecars[path])
+        if not with_names:
+            details.tags, details.mentions = [], []
+        offer = offer_from(details, image, library, names)
+        new = offer.with_photo(
+            image, hashed_id(os.fsencode(path.relative_to(root))), path_text(path)
+        )
+        photo = library.add_photo(new, strategy=None)
+        for note in details.notes:
+            report(path, note)
+        return photo
+
+    return zip(paths, each(add, paths), strict=True)
+
+
+def hashed_id(*parts: bytes) -> str:
+    return hashlib.sha256(b":".join(parts)).hexdigest()[:32]

@@ -1,0 +1,74 @@
+"""What the commands that read a folder of photos share."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from whosin import WhosinError
+from whosin_server.cli.terminal import counted, one_line, warn, with_progress
+
+if TYPE_CHECKING:
+    from whosin_server.folders.importing import Outcome
+    from whosin_server.folders.ledger import Ledger
+    from whosin_server.folders.walking import Contents
+
+Photos = Annotated[Path, typer.Argument(exists=True, help="A folder of photos, or one photo.")]
+People = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True, file_okay=False, help="Holds a folder of reference photos for each name."
+    ),
+]
+Library = Annotated[str, typer.Option(help="The library's id.")]
+
+DEFAULT_LIBRARY = "local"
+
+_MOST_SKIPPED_NAMED = 20
+
+
+def survey(photos: Path) -> "Contents":
+    """Walk a folder, and say what in it is skipped."""
+    from whosin_server.folders.walking import walk
+
+    contents = walk(photos)
+    for kind, paths in sorted(contents.skipped.items()):
+        lines = [f"  {one_line(path)}" for path in paths[:_MOST_SKIPPED_NAMED]]
+        if rest := len(paths) - len(lines):
+            lines.append(f"  and {rest:,} more")
+        warn("\n".join([f"Skipped {counted(len(paths), f'{kind} file')}:", *lines]))
+    if not (contents.photos or contents.failures):
+        raise typer.BadParameter(f"there are no photos in {one_line(photos)}", param_hint="PHOTOS")
+    return contents
+
+
+def hash_files(
+    contents: "Contents", ledger: "Ledger"
+) -> tuple[dict[Path, str], dict[Path, WhosinError]]:
+    """Return the SHA-256 of each photo that can be read, and the errors of all that cannot."""
+    from whosin_server.folders.importing import each
+
+    paths = contents.photos
+    results = with_progress(each(ledger.sha256_of, paths), len(paths), "Checking")
+    found = dict(zip(paths, results, strict=True))
+    failures = {path: error for path, error in found.items() if isinstance(error, WhosinError)}
+    hashes = {path: sha256 for path, sha256 in found.items() if isinstance(sha256, str)}
+    return hashes, {**contents.failures, **failures}
+
+
+def report(path: Path, note: object) -> None:
+    warn(one_line(f"{path}: {note}"))
+
+
+def report_references(outcomes: Iterable["Outcome"]) -> None:
+    for path, outcome in outcomes:
+        if isinstance(outcome, WhosinError):
+            warn(one_line(f"Left out {path}: {outcome}"))
+
+
+def report_failures(failures: Mapping[Path, WhosinError]) -> None:
+    for path, error in sorted(failures.items()):
+        report(path, error)
+    if failures:
+        warn(f"{counted(len(failures), 'file')} failed")

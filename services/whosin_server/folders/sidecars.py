@@ -1,0 +1,126 @@
+"""Which of a folder's XMP and JSON files belong to which photo."""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from whosin.errors import InvalidArgumentError
+from whosin_server.folders import files
+from whosin_server.folders.limits import MAX_JSON_BYTES
+from whosin_server.folders.takeout import parse_takeout
+from whosin_server.folders.walking import has_photo_suffix
+
+_TAKEOUT_NAME_LENGTH = 46
+_NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
+_EDITED = re.compile(
+    "-(?:edited|effects|bearbeitet|bewerkt|diedit|düzenlendi|editad[ao]|editat|edytowane|ha editado"
+    "|modificato|modifié|muokattu|redigerad|redigeret|redigert|szerkesztett|uprave(?:no|né)"
+    r"|изменено|измененный|змінено|編集済み|已修改|已编辑|已編輯|수정됨)(?=(?:\(\d+\))?$)"
+)
+
+
+@dataclass(frozen=True)
+class Sidecars:
+    xmp: tuple[Path, ...] = ()
+    """`photo.jpg.xmp` before `photo.xmp`."""
+    contested: Path | None = None
+    """A `photo.xmp` that could as well be another photo's."""
+    takeout: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(filter(None, (*self.xmp, self.contested, self.takeout)))
+
+
+def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
+    by_folder = defaultdict[Path, list[Path]](list)
+    for photo in photos:
+        by_folder[photo.parent].append(photo)
+    return {
+        photo: folder.sidecars_of(photo.name)
+        for path, its_photos in by_folder.items()
+        for folder in [_Folder(path)]
+        for photo in its_photos
+    }
+
+
+class _Folder:
+    """One listing, in which case and Unicode form count only where they tell two files apart."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._names = defaultdict[str, list[str]](list)
+        self._numbered = defaultdict[str, list[Path]](list)
+        self._stems = Counter[str]()
+        with suppress(OSError):
+            for entry in sorted(path.iterdir()):
+                self._names[_key(entry.name)].append(entry.name)
+                self._stems[entry.stem] += has_photo_suffix(entry)
+                if entry.suffix.lower() == ".json":
+                    self._numbered[_split_number(_key(entry.stem))[0]].append(entry)
+
+    def sidecars_of(self, name: str) -> Sidecars:
+        stem = Path(name).stem
+        own = self._find(name, ".xmp")
+        short = self._find(stem, ".xmp", rivals=name) if stem != name else None
+        is_contested = self._stems[stem] > 1
+        return Sidecars(
+            xmp=tuple(filter(None, (own, None if is_contested else short))),
+            contested=short if is_contested else None,
+            takeout=next(self._takeout_candidates(name), None),
+        )
+
+    def _find(self, stem: str, suffix: str, *, rivals: str = "") -> Path | None:
+        """Return `stem + suffix`; spelled otherwise only if no namesake could own that one."""
+        found = self._names.get(_key(stem + suffix), [])
+        exact = [name for name in found if os.path.splitext(name)[0] == stem]  # noqa: PTH122
+        has_namesake = len(self._names.get(_key(rivals or stem), ())) > 1
+        return next(
+            (self._path / name for name in (exact if has_namesake else exact or found)), None
+        )
+
+    def _takeout_candidates(self, name: str) -> Iterator[Path]:
+        stem, suffix = Path(_composed(name)).stem, Path(name).suffix
+        for own in dict.fromkeys((stem, _EDITED.sub("", stem))):
+            for base, number in dict.fromkeys(((own, ""), _split_number(own))):
+                original = base + suffix
+                for full in (f"{original}.supplemental-metadata", original, base):
+                    cut = full[:_TAKEOUT_NAME_LENGTH]
+                    if len(cut) < len(original) and cut != base and not number:
+                        yield from self._titled(cut, base)
+                    for spelling in dict.fromkeys((cut, full)):
+                        if found := self._find(spelling + number, ".json", rivals=name):
+                            yield found
+
+    def _titled(self, cut: str, stem: str) -> Iterator[Path]:
+        """Long names that start alike are cut to one and numbered; only the title parts them."""
+        alike = self._numbered.get(_key(cut), [])
+        for path in alike if len(alike) > 1 else ():
+            with suppress(InvalidArgumentError):
+                title = parse_takeout(files.read(path, MAX_JSON_BYTES)).title
+                if _letters(title).startswith(_letters(stem)):
+                    yield path
+
+
+def _split_number(stem: str) -> tuple[str, str]:
+    """Split `IMG(1)` into `IMG` and `(1)`."""
+    found = _NUMBERED.fullmatch(stem)
+    return (found[1], found[2] or "") if found else (stem, "")
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _key(name: str) -> str:
+    return _composed(name).casefold()
+
+
+def _letters(name: str) -> str:
+    """Takeout replaces the punctuation that file systems refuse."""
+    return "".join(filter(str.isalnum, _key(name)))
