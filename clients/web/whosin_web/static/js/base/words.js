@@ -1,0 +1,47 @@
+// Numbers, dates, places and names as people read them.
+
+export const number = (value = 0) => value.toLocaleString();
+
+export function count(value = 0, noun, plural = `${noun}s`) {
+  return `${number(value)} ${value === 1 ? noun : plural}`;
+}
+
+/** A guess is never shown as certain. */
+export function percent(probability = 0) {
+  if (probability > 0.99 && probability < 1) return ">99%";
+  if (probability < 0.01 && probability > 0) return "<1%";
+  return `${Math.round(100 * probability)}%`;
+}
+
+// Times are shown by the clock where the photo was taken, so the offset is dropped.
+const wallClock = (iso) => new Date(`${iso.slice(0, "YYYY-MM-DDThh:mm".length)}Z`);
+const formatter = (options) => new Intl.DateTimeFormat(undefined, { timeZone: "UTC", ...options });
+const MONTH = formatter({ month: "long", year: "numeric" });
+const DAY = formatter({ dateStyle: "medium" });
+const TIME = formatter({ timeStyle: "short" });
+const MOMENT = formatter({ dateStyle: "medium", timeStyle: "short" });
+
+export const month = (iso) => (iso ? MONTH.format(wallClock(iso)) : "No date");
+export const moment = (iso) => (iso ? MOMENT.format(wallClock(iso)) : "No date");
+export const time = (iso) => TIME.format(wallClock(iso));
+export const days = (first, last) => DAY.formatRange(wallClock(first), wallClock(last));
+
+export function dayAfter(date) {
+  const next = new Date(date);
+  next.setUTCDate(next.getUTCDate() + 1);
+  return next.toJSON()?.slice(0, "YYYY-MM-DD".length);
+}
+
+export function coordinates({ latitude = 0, longitude = 0 } = {}) {
+  const degrees = (value, sides) => `${Math.abs(value).toFixed(3)}° ${sides[Number(value < 0)]}`;
+  return `${degrees(latitude, "NS")}, ${degrees(longitude, "EW")}`;
+}
+
+export const tidy = (text) => text.trim().replace(/\s+/g, " ");
+
+/** The form in which names agree if they differ only in case, spacing or Unicode form. */
+export const folded = (text) => tidy(text.normalize("NFKC")).toUpperCase().toLowerCase();
+
+export const nameOf = (person) => person?.name || "No name";
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,0 +1,68 @@
+// The open library: calls on it, what every view needs of it, and word of when it changes.
+
+import { oneAtATime, randomId } from "../base/tasks.js";
+import { listAll, rpc } from "./server.js";
+
+export const State = Object.freeze({
+  UNNAMED: "FACE_STATE_UNNAMED",
+  SUGGESTED: "FACE_STATE_SUGGESTED",
+  LABELLED: "FACE_STATE_LABELLED",
+  IGNORED: "FACE_STATE_IGNORED",
+  NOT_A_FACE: "FACE_STATE_NOT_A_FACE",
+  DOUBTFUL: "FACE_STATE_DOUBTFUL",
+});
+
+const listeners = new Set();
+
+export const library = {
+  id: "",
+  /** What the key allows: its `role`, and the `libraryId` that it is limited to, if any. */
+  caller: {},
+  /** The Library message: settings and counts. */
+  details: {},
+  /** The whole address book, by id. */
+  people: new Map(),
+
+  get isAdmin() {
+    return this.caller.role === "ROLE_ADMIN";
+  },
+  get canWrite() {
+    return this.isAdmin || this.caller.role === "ROLE_WRITE";
+  },
+
+  read(method, request = {}) {
+    return rpc(method, { libraryId: this.id, ...request });
+  },
+  write(method, request = {}) {
+    return this.read(method, { requestId: randomId(), ...request });
+  },
+
+  /** Make a function that reads one page of a listing, as pagedList wants it. */
+  pages(method, field, request = {}) {
+    return async (paging) => {
+      const response = await this.read(method, { ...request, ...paging });
+      return { ...response, items: response[field] ?? [] };
+    };
+  },
+
+  load: oneAtATime(async () => {
+    const [details, people] = await Promise.all([
+      library.read("GetLibrary"),
+      listAll("ListPeople", "people", { libraryId: library.id }),
+    ]);
+    library.details = details;
+    library.people = new Map(people.map((person) => [person.id, person]));
+  }),
+
+  /** Until `signal` aborts, call `listener` after each change. `isUndo` marks the user's undo. */
+  onChange(listener, signal) {
+    listeners.add(listener);
+    signal?.addEventListener("abort", () => listeners.delete(listener));
+  },
+
+  /** Bring the whole page up to date. A view that cannot be stays as it is. */
+  async refresh({ isUndo = false } = {}) {
+    await this.load();
+    await Promise.allSettled([...listeners].map(async (listener) => listener({ isUndo })));
+  },
+};

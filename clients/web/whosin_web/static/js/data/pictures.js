@@ -1,0 +1,68 @@
+// Pictures, fetched with the key once they near the screen. They are kept only in memory.
+
+import { h } from "../base/dom.js";
+import { whenNearScreen } from "../base/lazy.js";
+import { library } from "./library.js";
+import { send } from "./server.js";
+
+const CACHE_BYTES = 48 * 2 ** 20;
+
+const cache = new Map();
+let cachedBytes = 0;
+
+const queryFor = (kind, id) => `${new URLSearchParams({ library_id: library.id, [kind]: id })}`;
+
+export const faceCrop = (faceId) => picture(queryFor("face_id", faceId));
+export const photoPreview = (photoId) => picture(queryFor("photo_id", photoId));
+
+/** Drop whatever these entries of the change feed may have altered or erased. */
+export function forgetPictures(changes) {
+  for (const { kind, faceId = "", photoId = "" } of changes) {
+    if (kind === "CHANGE_KIND_FACE_MOVED") evict(queryFor("face_id", faceId));
+    else if (kind === "CHANGE_KIND_PHOTO_STORED") evict(queryFor("photo_id", photoId));
+    else if (kind !== "CHANGE_KIND_PERSON_STORED") [...cache.keys()].forEach(evict);
+  }
+}
+
+function picture(query) {
+  const frame = h("span.picture");
+  if (cache.has(query)) {
+    showImage(frame, keep(query, cache.get(query)));
+  } else {
+    frame.classList.add("fetched");
+    whenNearScreen(frame, () => load(frame, query));
+  }
+  return frame;
+}
+
+/** Show a blob or a file in a `.picture` frame. */
+export function showImage(frame, blob) {
+  const src = URL.createObjectURL(blob);
+  const release = () => URL.revokeObjectURL(src);
+  frame.replaceChildren(
+    h("img", { src, alt: "", draggable: "false", onload: release, onerror: release }),
+  );
+  return frame;
+}
+
+async function load(frame, query) {
+  try {
+    const blob = cache.get(query) ?? (await (await send(`v1/picture?${query}`)).blob());
+    showImage(frame, keep(query, blob));
+  } catch {
+    frame.classList.add("absent");
+  }
+}
+
+function keep(query, blob) {
+  evict(query); // a Map keeps its order of insertion, so the oldest come first
+  cache.set(query, blob);
+  cachedBytes += blob.size;
+  while (cachedBytes > CACHE_BYTES) evict(cache.keys().next().value);
+  return blob;
+}
+
+function evict(query) {
+  cachedBytes -= cache.get(query)?.size ?? 0;
+  cache.delete(query);
+}

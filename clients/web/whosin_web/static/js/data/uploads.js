@@ -1,0 +1,116 @@
+// Sending photos, and watching each until the server has added or refused it.
+
+import { oneAtATime, randomId, sleep } from "../base/tasks.js";
+import { library } from "./library.js";
+import { send } from "./server.js";
+
+const SENT_AT_ONCE = 3;
+const POLL_MS = 400;
+/** Anything else is sent, whatever its name: the server goes by a file's contents. */
+const NOT_A_PHOTO = /^(video|audio|text)\/|\.(json|xmp|aae|ini|db)$/i;
+
+export class Uploads {
+  #unsent = [];
+  #queued = [];
+  #senders = 0;
+  #report;
+
+  /** `report` is called whenever the counts change. */
+  constructor(report) {
+    this.#report = report;
+    this.clear();
+  }
+
+  clear() {
+    Object.assign(this, { total: 0, sent: 0, added: 0, failed: [], skipped: [] });
+  }
+
+  get finished() {
+    return this.added + this.failed.length;
+  }
+
+  get isBusy() {
+    return this.finished < this.total;
+  }
+
+  /** Whether closing the page would lose photos. Those already sent are safe. */
+  get isSending() {
+    return this.sent < this.total;
+  }
+
+  /** Add a list of { file, path }. */
+  add(entries) {
+    for (const entry of entries) {
+      if (entry.path.split("/").some((part) => part.startsWith("."))) continue;
+      if (NOT_A_PHOTO.test(entry.file.type) || NOT_A_PHOTO.test(entry.path)) {
+        this.skipped.push(entry);
+      } else {
+        this.#unsent.push(entry);
+        this.total++;
+      }
+    }
+    for (let i = this.#senders; i < SENT_AT_ONCE; i++) this.#sendAll();
+    this.#report();
+  }
+
+  retry() {
+    const again = this.failed.splice(0);
+    this.total -= again.length;
+    this.sent -= again.length;
+    this.add(again);
+  }
+
+  stop() {
+    this.total -= this.#unsent.splice(0).length;
+    this.#report();
+  }
+
+  async #sendAll() {
+    this.#senders++;
+    while (this.#unsent.length) {
+      const entry = this.#unsent.shift();
+      try {
+        this.#queued.push({ ...entry, photoId: (await put(entry)).photoId });
+        this.#watch();
+      } catch (error) {
+        this.failed.push({ ...entry, cause: error.message });
+      }
+      this.sent++;
+      this.#report();
+    }
+    this.#senders--;
+  }
+
+  // The server works in order of arrival, so it is enough to watch the oldest.
+  #watch = oneAtATime(async () => {
+    while (this.#queued.length) {
+      const entry = this.#queued[0];
+      const { state, failure } = await stateOf(entry.photoId);
+      if (state === "UPLOAD_STATE_QUEUED") {
+        await sleep(POLL_MS);
+        continue;
+      }
+      this.#queued.shift();
+      if (failure) this.failed.push({ ...entry, cause: failure.message });
+      else this.added++;
+      this.#report();
+    }
+  });
+}
+
+async function put({ file, path }) {
+  const query = new URLSearchParams({
+    library_id: library.id,
+    title: path,
+    reuse_deleted_id: true, // whoever drops a photo that they once deleted wants it back
+    request_id: randomId(),
+  });
+  return (await send(`v1/upload?${query}`, { method: "PUT", body: file })).json();
+}
+
+function stateOf(photoId) {
+  return library.read("GetUpload", { photoId }).catch((error) =>
+    // A photo that was queued outlives a restart of the server.
+    error.code === "unavailable" ? { state: "UPLOAD_STATE_QUEUED" } : { failure: error },
+  );
+}

@@ -1,0 +1,59 @@
+// Starting up: from a link or a stored key to an open library.
+
+import { fill } from "./base/dom.js";
+import { feedEnd } from "./data/feed.js";
+import { library } from "./data/library.js";
+import { rpc, session } from "./data/server.js";
+import { failure, spinner } from "./parts/layout.js";
+import { showShell } from "./shell.js";
+import { askForKey, entrance, offerLibraries, uploadOnly } from "./views/entrance.js";
+import { DEFAULT_LIBRARY } from "./views/libraries.js";
+
+/** Aborts when the key stops working, which ends everything that was started with it. */
+const opened = new AbortController();
+
+/** Take the key out of the address at once, so that it is not bookmarked or passed on. */
+function acceptLink() {
+  const wasLink = session.accept(location.hash.slice(1));
+  if (wasLink) history.replaceState(null, "", location.pathname);
+  return wasLink;
+}
+
+async function start() {
+  if (!session.key) return fill(document.body, askForKey());
+  fill(document.body, entrance(spinner()));
+  library.caller = await rpc("DescribeCaller", {}, "AccessService");
+  if (library.caller.role === "ROLE_UPLOAD") {
+    library.id = library.caller.libraryId ?? session.libraryId ?? DEFAULT_LIBRARY;
+    return fill(document.body, uploadOnly(opened.signal));
+  }
+  library.id = library.caller.libraryId ?? (await usualLibrary());
+  if (!library.id) return fill(document.body, await offerLibraries());
+  const cursor = await feedEnd();
+  await library.load();
+  showShell(cursor, opened.signal);
+}
+
+/** The library last used, or else the default one, or else the only one. */
+async function usualLibrary() {
+  for (const libraryId of [session.libraryId, DEFAULT_LIBRARY].filter(Boolean)) {
+    try {
+      return (await rpc("GetLibrary", { libraryId })).id;
+    } catch (error) {
+      if (error.code !== "not_found") throw error;
+    }
+  }
+  const { libraries = [] } = await rpc("ListLibraries", { pageSize: 2 });
+  return libraries.length === 1 ? libraries[0].id : "";
+}
+
+addEventListener("hashchange", () => acceptLink() && location.reload());
+addEventListener("sessionend", ({ detail: reason }) => {
+  opened.abort();
+  fill(document.body, askForKey(reason));
+});
+
+acceptLink();
+start().catch((error) => {
+  if (session.key) fill(document.body, entrance(failure(error, () => location.reload())));
+});

@@ -1,0 +1,124 @@
+// A grid of faces to look through, select and label, by pointer or keyboard.
+
+import { h } from "../base/dom.js";
+import { onKeys } from "../base/keys.js";
+import { linkTo, linkWith } from "../base/route.js";
+import { nameOf, percent } from "../base/words.js";
+import { describeFace, verdictKeys, verdicts } from "../data/faces.js";
+import { State, library } from "../data/library.js";
+import { faceCrop } from "../data/pictures.js";
+import { button, menu } from "./controls.js";
+import { nameField } from "./name-field.js";
+import { PagedList } from "./paged-list.js";
+import { Selection } from "./selection.js";
+
+/**
+ * Takes PagedList's `load`, `empty` and `signal`. With `showNames`, each face has a caption; with
+ * `groupId`, a selection can be split from that group.
+ */
+export function faceGrid({ showNames = false, groupId, ...options }) {
+  const selection = new Selection();
+  const draw = (face) => tile(face, selection, showNames);
+  const list = new PagedList({ kind: "face-grid", draw, selection, ...options });
+  selection.attach(list, (faces) => controls(faces, selection, groupId), options.signal);
+  handleKeys(list, selection, options.signal);
+  list.element.append(selection.bar);
+  return list;
+}
+
+function tile(face, selection, showNames) {
+  const label = describeFace(face);
+  const onclick = (event) => {
+    const isEnter = event.detail === 0;
+    if (isEnter || !library.canWrite || !(selection.size || event.shiftKey)) return;
+    event.preventDefault();
+    selection.toggle(face.id, event.shiftKey);
+  };
+  const href = linkWith({ photo: face.photoId, face: face.id });
+  const tick = library.canWrite && selection.checkbox(face.id, `Select: ${label}`);
+  if (tick) tick.firstChild.tabIndex = -1;
+  return h(
+    "div.face-tile",
+    { "data-id": face.id, "data-photo": face.photoId },
+    h(
+      "a",
+      { href, onclick, tabindex: -1, "aria-label": label, "data-focus": "face" },
+      faceCrop(face.id),
+      face.state === State.SUGGESTED && h("span.badge", percent(face.probability)),
+    ),
+    tick,
+    showNames && h("bdi.caption", { "aria-hidden": true }, label),
+  );
+}
+
+function controls(faces, selection, groupId) {
+  const say = verdicts(faces);
+  const action = (label, icon, edit, key) => ({
+    label,
+    icon,
+    key,
+    run: () => selection.spend(edit()),
+  });
+  const areNamed = faces.every((face) => face.state === State.LABELLED);
+  return [
+    nameField({
+      label: areNamed ? "Move to another person" : "Name the selection",
+      pick: (person) => selection.spend(say.name(person)),
+    }),
+    say.confirm && button({ ...action("Confirm", "check", say.confirm, "Y"), kind: "primary" }),
+    say.reject && button(action(`Not ${nameOf(faces[0])}`, "close", say.reject, "N")),
+    groupId && button(action("Split off", "split", () => say.split(groupId))),
+    menu("More for the selection", [
+      faces.length === 1 && {
+        label: "Find similar faces",
+        icon: "search",
+        href: linkTo("similar", faces[0].id),
+      },
+      action("Ignore", "ignore", say.ignore, "I"),
+      action("Not a face", "never", say.notAFace, "X"),
+      say.reset && action("Reset to unnamed", "undo", say.reset),
+    ]),
+  ];
+}
+
+function handleKeys(list, selection, signal) {
+  const { grid } = list;
+  const current = () => document.activeElement.closest(".face-tile");
+  const focus = (tile) => tile?.querySelector("a").focus();
+  const columns = () => getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  const move = (by) => focus(grid.children[[...grid.children].indexOf(current()) + by]);
+
+  /** Keys act on the selection or, with none, on the face that has the focus. */
+  const saying = (verdict) => () => {
+    if (selection.size) return selection.spend(verdicts(selection.items)[verdict]?.());
+    const face = list.items.find(({ id }) => id === current()?.dataset.id);
+    const edit = face && library.canWrite && verdicts([face])[verdict];
+    if (!edit) return;
+    move(1); // at once, so that the next key press is about the next face
+    edit();
+  };
+  onKeys(list.element, verdictKeys(saying), signal);
+  onKeys(
+    grid,
+    {
+      ArrowLeft: () => move(-1),
+      ArrowRight: () => move(1),
+      ArrowUp: () => move(-columns()),
+      ArrowDown: () => move(columns()),
+      " ": (event) => library.canWrite && selection.toggle(current().dataset.id, event.shiftKey),
+    },
+    signal,
+  );
+
+  // The whole grid is one stop for the Tab key, however many faces it holds.
+  let last = null;
+  Object.assign(grid, { tabIndex: 0, role: "group", ariaLabel: "Faces" });
+  grid.addEventListener("focusin", ({ target }) => {
+    if (target !== grid) last = current();
+    else if (grid.matches(":focus-visible")) focus(last?.isConnected ? last : grid.firstChild);
+    grid.tabIndex = -1;
+  });
+  grid.addEventListener("focusout", ({ relatedTarget }) => {
+    if (!grid.contains(relatedTarget)) grid.tabIndex = 0;
+  });
+}

@@ -1,0 +1,25 @@
+// Two groups or people, side by side, that may be one.
+
+import { h } from "../base/dom.js";
+import { count, nameOf, percent } from "../base/words.js";
+import { faceCrop } from "../data/pictures.js";
+
+export function mergePair({ source, into, probability }) {
+  const likelihood = h("span.likelihood", h("strong", percent(probability)), "likely");
+  return h("div.merge-pair", side(source), likelihood, side(into));
+}
+
+function side({ personId, name, size, sampleFaceIds = [] }) {
+  const title = personId ? nameOf({ name }) : "Unnamed group";
+  return h(
+    "figure",
+    mosaic(sampleFaceIds),
+    h("figcaption", h("bdi", title), h("small", count(size, "face"))),
+  );
+}
+
+/** One large face with two or four small ones, or two alike, so that the frame is always full. */
+export function mosaic(faceIds) {
+  const size = [5, 3, 2, 1].find((fits) => fits <= faceIds.length) ?? 0;
+  return h("span.mosaic", { "data-size": size }, faceIds.slice(0, size).map(faceCrop));
+}

@@ -1,0 +1,147 @@
+// A field that completes names from the address book.
+
+import { fill, h, newId } from "../base/dom.js";
+import { count, folded, nameOf, tidy } from "../base/words.js";
+import { library } from "../data/library.js";
+import { avatar, placeBeside } from "./controls.js";
+import { icon } from "./icons.js";
+
+const MAX_NAME_LENGTH = 256;
+const MAX_COMPLETIONS = 6;
+
+/**
+ * `pick` is called with a person, or with just a { name } for someone new. If it resolves to
+ * null, what was typed stays. `allowNew` and `except`, a list of ids, narrow the choice.
+ */
+export function nameField({
+  label,
+  placeholder = label,
+  pick,
+  allowNew = true,
+  except = () => [],
+}) {
+  let choices = [];
+  let active = -1;
+
+  const list = h("div.choices", {
+    id: newId(),
+    role: "listbox",
+    popover: "manual",
+    "aria-label": "Names",
+    onmousedown: (event) => event.preventDefault(), // the field keeps the focus
+  });
+  const input = h("input", {
+    type: "text",
+    role: "combobox",
+    placeholder,
+    maxlength: MAX_NAME_LENGTH,
+    autocomplete: "off",
+    autocapitalize: "words",
+    spellcheck: "false",
+    enterkeyhint: "done",
+    "aria-label": label,
+    "aria-autocomplete": "list",
+    "aria-controls": list.id,
+    "aria-expanded": false,
+    "data-focus": "name",
+    oninput: offer,
+    onclick: offer,
+    onblur: close,
+    onkeydown,
+  });
+  const follow = () => placeBeside(list, input);
+
+  function offer() {
+    ({ choices, active } = choicesFor(input.value, allowNew, except()));
+    if (!choices.length && !input.value.trim()) return close();
+    fill(list, choices.length ? choices.map(option) : h("p", "Nobody has that name"));
+    list.togglePopover(true);
+    input.ariaExpanded = true;
+    addEventListener("scroll", follow, true);
+    follow();
+    activate(active);
+  }
+
+  function close() {
+    if (list.isConnected) list.togglePopover(false);
+    input.ariaExpanded = false;
+    removeEventListener("scroll", follow, true);
+    activate(-1);
+  }
+
+  function option(choice) {
+    const attributes = { id: newId(), role: "option", onclick: () => choose(choice) };
+    return h("div", attributes, choice.id ? knownPerson(choice) : newPerson(choice, choices));
+  }
+
+  function activate(index) {
+    active = index;
+    [...list.children].forEach((row, i) => (row.ariaSelected = i === index));
+    if (index < 0) input.removeAttribute("aria-activedescendant");
+    else input.setAttribute("aria-activedescendant", list.children[index].id);
+  }
+
+  async function choose(choice) {
+    close();
+    input.readOnly = true;
+    if ((await pick(choice)) !== null) input.value = "";
+    input.readOnly = false;
+  }
+
+  function onkeydown(event) {
+    if (event.isComposing || input.readOnly) return;
+    const isOpen = list.matches(":popover-open");
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape" && isOpen) close();
+    else if (event.key === "Escape" && !input.closest("dialog")) leave();
+    else if (!step && event.key !== "Enter") return;
+    else if (!isOpen) offer();
+    else if (step && choices.length)
+      activate(Math.min(Math.max(active + step, 0), choices.length - 1));
+    else if (active >= 0) choose(choices[active]);
+    event.preventDefault();
+  }
+
+  /** Hand the keyboard back to the shortcuts, without losing the place on the page. */
+  function leave() {
+    input.value = "";
+    input.parentElement.focus();
+  }
+
+  return h("div.name-field", { tabindex: -1 }, input, list);
+}
+
+/**
+ * Enter takes what was typed at its word: the one person of that name, or else someone new. If
+ * several share the name, none is active until the user chooses.
+ */
+function choicesFor(text, allowNew, except) {
+  const typed = folded(text);
+  const people = [...library.people.values()].filter((person) => !except.includes(person.id));
+  const namesOf = (person) => [person.name ?? "", ...(person.nicknames ?? [])].map(folded);
+  const exact = typed ? people.filter((person) => namesOf(person).includes(typed)) : [];
+  const partial = people
+    .filter((person) => !exact.includes(person))
+    .filter((person) => namesOf(person).some((name) => plain(name).includes(plain(typed))))
+    .sort((a, b) => (b.labelledCount ?? 0) - (a.labelledCount ?? 0))
+    .slice(0, MAX_COMPLETIONS);
+  const someoneNew = typed && allowNew ? [{ name: tidy(text) }] : [];
+  const choices = exact.length
+    ? [...exact, ...partial, ...someoneNew]
+    : [...someoneNew, ...partial];
+  return { choices, active: typed && choices.length && exact.length <= 1 ? 0 : -1 };
+}
+
+/** Without accents, so that "zoe" offers Zoë. */
+const plain = (name) => name.normalize("NFD").replace(/\p{Diacritic}/gu, "");
+
+function knownPerson(person) {
+  const note = person.optedOut ? "opted out" : count(person.labelledCount, "face");
+  return [avatar(person), h("bdi", nameOf(person)), h("small", note)];
+}
+
+function newPerson({ name }, choices) {
+  const isTaken = choices.some((other) => other.id && folded(other.name ?? "") === folded(name));
+  const note = isTaken ? "another person" : "new person";
+  return [h("span.avatar", icon("plus")), h("bdi", name), h("small", note)];
+}

@@ -1,0 +1,75 @@
+// Photos in even rows, month by month.
+
+import { h } from "../base/dom.js";
+import { linkWith } from "../base/route.js";
+import { month, nameOf } from "../base/words.js";
+import { State, library } from "../data/library.js";
+import { faceCrop, photoPreview } from "../data/pictures.js";
+import { button } from "./controls.js";
+import { icon } from "./icons.js";
+import { notice } from "./layout.js";
+import { PagedList } from "./paged-list.js";
+import { addActions } from "./upload-panel.js";
+
+const MAX_STAND_INS = 4;
+/** A suggestion puts a photo among a person's once it is likelier than not. */
+const MIN_PROBABILITY = 0.5;
+
+/** `conditions` gives the fields of a ListPhotosRequest. */
+export function photoGrid({ conditions, empty, signal }) {
+  const load = async (paging) => {
+    const request = { ...conditions(), minProbability: MIN_PROBABILITY, ...paging };
+    const { photos = [], nextPageToken } = await library.read("ListPhotos", request);
+    return { items: photos, nextPageToken };
+  };
+  const headingOf = (photo) => month(photo.takenAt);
+  return new PagedList({ kind: "photo-grid", load, draw, headingOf, empty, signal });
+}
+
+function draw(photo) {
+  const names = namesIn(photo);
+  // The view's filters may change after a tile is drawn, so its address is made when it is used.
+  const aim = () => (tile.href = linkWith({ photo: photo.id }));
+  const tile = h(
+    "a.photo-tile",
+    {
+      onclick: aim,
+      style: { "--aspect": photo.width / photo.height },
+      "aria-label": [titleOf(photo), names].filter(Boolean).join(": "),
+      "data-photo": photo.id,
+      "data-focus": "photo",
+    },
+    thumbnail(photo),
+    names && h("span.names", names),
+  );
+  aim();
+  return tile;
+}
+
+export const titleOf = (photo) => photo.title?.split(/[/\\]/).at(-1) || "Photo";
+
+function namesIn({ faces = [] }) {
+  const known = faces.filter((face) => face.personId && face.probability >= MIN_PROBABILITY);
+  return known.map((face) => nameOf(face) + (face.state === State.SUGGESTED ? "?" : "")).join(", ");
+}
+
+/** A photo's preview or, in a library that keeps none, a few of its faces. */
+export function thumbnail({ id, hasPreview, faces = [] }) {
+  if (hasPreview) return photoPreview(id);
+  const shown = faces.filter((face) => !face.erased).slice(0, MAX_STAND_INS);
+  return h("span.stand-in", shown.length ? shown.map((face) => faceCrop(face.id)) : icon("photo"));
+}
+
+export function noPhotosYet() {
+  if (!library.canWrite) return notice("photo", "No photos yet");
+  const [files, folder] = addActions;
+  const text =
+    "Drop photos or whole folders anywhere on this page. Whosin finds the faces and groups them, and you give the names.";
+  return notice(
+    "upload",
+    "Add your first photos",
+    text,
+    button({ ...files, kind: "primary" }),
+    button(folder),
+  );
+}

@@ -1,0 +1,96 @@
+// Choosing several items of a list, and the bar of things to do with them.
+
+import { fill, h, noteFocus } from "../base/dom.js";
+import { onKeys } from "../base/keys.js";
+import { number } from "../base/words.js";
+import { button } from "./controls.js";
+
+export class Selection {
+  /** Only one list on the screen has a selection, so that there is one bar. */
+  static #latest = null;
+
+  #ids = new Set();
+  #anchor = null;
+  #list;
+  #actionsFor;
+
+  bar = h("div.selection-bar", { role: "toolbar", "aria-label": "Selection", hidden: true });
+
+  /** `actionsFor` makes the bar's controls from the selected items. */
+  attach(list, actionsFor, signal) {
+    this.#list = list;
+    this.#actionsFor = actionsFor;
+    const clear = () => this.clear();
+    onKeys(list.grid, { Escape: clear, "Mod+a": () => this.#selectAll() }, signal);
+    onKeys(this.bar, { Escape: clear }, signal);
+  }
+
+  get items() {
+    return this.#list.items.filter((item) => this.#ids.has(item.id));
+  }
+
+  get size() {
+    return this.#ids.size;
+  }
+
+  has(id) {
+    return this.#ids.has(id);
+  }
+
+  /** The tick box for an item's corner. */
+  checkbox(id, label) {
+    const onclick = (event) => this.toggle(id, event.shiftKey);
+    const box = h("input", { type: "checkbox", value: id, "aria-label": label, onclick });
+    box.checked = this.has(id);
+    return h("label.tick", box);
+  }
+
+  /** With `extend`, also select everything between this item and the last one toggled. */
+  toggle(id, extend = false) {
+    const ids = this.#list.items.map((item) => item.id);
+    const [from, to] = [ids.indexOf(this.#anchor), ids.indexOf(id)].sort((a, b) => a - b);
+    if (extend && from >= 0) ids.slice(from, to + 1).forEach((between) => this.#ids.add(between));
+    else if (!this.#ids.delete(id)) this.#ids.add(id);
+    this.#anchor = id;
+    this.#show();
+  }
+
+  clear() {
+    this.#ids.clear();
+    this.#anchor = null;
+    this.#show();
+  }
+
+  /** Wait for an edit of the selected items, and end the selection if it succeeded. */
+  async spend(edit) {
+    const answer = await edit;
+    if (answer) this.clear();
+    return answer;
+  }
+
+  #selectAll() {
+    for (const item of this.#list.items) this.#ids.add(item.id);
+    this.#show();
+  }
+
+  #show() {
+    if (this.size && Selection.#latest !== this) {
+      Selection.#latest?.clear();
+      Selection.#latest = this;
+    }
+    const { grid } = this.#list;
+    for (const box of grid.querySelectorAll(".tick input")) box.checked = this.has(box.value);
+    grid.classList.toggle("selecting", this.size > 0);
+    this.bar.hidden = !this.size;
+    if (!this.size) return fill(this.bar);
+    const restoreFocus = noteFocus(this.bar);
+    const quiet = (action) => button({ kind: "quiet", ...action });
+    fill(
+      this.bar,
+      quiet({ label: "Clear the selection", icon: "close", bare: true, run: () => this.clear() }),
+      h("strong", { role: "status" }, `${number(this.size)} selected`),
+      h("div.actions", this.#actionsFor(this.items)),
+    );
+    restoreFocus();
+  }
+}

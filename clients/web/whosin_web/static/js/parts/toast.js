@@ -1,0 +1,28 @@
+// One line at the foot of the screen, on what just happened.
+
+import { fill, h } from "../base/dom.js";
+import { sentence } from "../base/words.js";
+import { button } from "./controls.js";
+import { icon } from "./icons.js";
+
+const SHOWN_MS = 8000;
+
+export const toasts = h("div.toasts", { role: "status" });
+let timer;
+
+/** `action` is an optional { label, run }. */
+export function showToast(message, action) {
+  show(h("div.toast", h("span", message), action && button({ ...action, kind: "quiet" })));
+}
+
+export function showError(error) {
+  show(h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", sentence(error.message))));
+}
+
+function show(toast) {
+  const hide = () => toast.remove();
+  toast.append(button({ label: "Dismiss", icon: "close", bare: true, kind: "quiet", run: hide }));
+  fill(toasts, toast);
+  clearTimeout(timer);
+  timer = setTimeout(hide, SHOWN_MS);
+}

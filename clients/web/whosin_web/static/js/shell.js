@@ -1,0 +1,136 @@
+// The frame around the views: navigation, and showing whatever the address asks for.
+
+import { fill, h } from "./base/dom.js";
+import { onKeys } from "./base/keys.js";
+import { routeOf, linkTo, linkWith } from "./base/route.js";
+import { count, sentence } from "./base/words.js";
+import { undo } from "./data/edits.js";
+import { followFeed } from "./data/feed.js";
+import { library } from "./data/library.js";
+import { button, menu } from "./parts/controls.js";
+import { icon } from "./parts/icons.js";
+import { notice } from "./parts/layout.js";
+import { toasts } from "./parts/toast.js";
+import { acceptUploads, addActions } from "./parts/upload-panel.js";
+import { showViewer } from "./viewer/viewer.js";
+import { brand } from "./views/entrance.js";
+import { groupView } from "./views/group.js";
+import { groupsView, ignoredView, mergesView } from "./views/groups.js";
+import { peopleView } from "./views/people.js";
+import { personView } from "./views/person.js";
+import { eventsView, photosView, placesView } from "./views/photos.js";
+import { reviewView } from "./views/review.js";
+import { settingsView } from "./views/settings.js";
+import { similarView } from "./views/similar.js";
+
+/** Each view takes the route and a signal that aborts when it is left, and returns its elements. */
+const SECTIONS = [
+  {
+    label: "Photos",
+    icon: "photo",
+    views: { photos: photosView, events: eventsView, places: placesView },
+  },
+  {
+    label: "People",
+    icon: "people",
+    views: { people: peopleView, person: personView, similar: similarView },
+  },
+  {
+    label: "Unnamed",
+    icon: "face",
+    views: { groups: groupsView, group: groupView, merges: mergesView, ignored: ignoredView },
+  },
+  { label: "Review", icon: "review", views: { review: reviewView }, writes: true },
+  { label: "Settings", icon: "settings", views: { settings: settingsView } },
+];
+const HOME = "photos";
+
+export function showShell(cursor, signal) {
+  const main = h("main");
+  const nav = h("nav.sections", { "aria-label": "Sections" });
+  const status = h("p.library-status");
+  const trouble = h("p.trouble", { role: "alert" });
+  const add = menu("Add photos", addActions, { icon: "plus", kind: "primary add", bare: false });
+  const undoer = button({ label: "Undo", icon: "undo", kind: "quiet undo", run: undo });
+  const sidebar = h(
+    "header.sidebar",
+    brand(),
+    library.canWrite && add,
+    nav,
+    library.canWrite && undoer,
+    status,
+  );
+  const shell = h("div.shell", sidebar, main);
+  fill(document.body, shell, trouble, toasts, library.canWrite && acceptUploads(signal));
+
+  let view = new AbortController();
+
+  function show(event) {
+    const route = routeOf();
+    // The viewer lies over a view, which stays as it is while the viewer opens and closes.
+    if (!event || withoutViewer(new URL(event.oldURL).hash) !== withoutViewer(location.hash)) {
+      view.abort();
+      view = new AbortController();
+      showView({ ...route, name: route.name || HOME }, AbortSignal.any([view.signal, signal]));
+      if (event && document.activeElement.closest("main") === null) {
+        main.querySelector("h1")?.focus({ preventScroll: true });
+      }
+    }
+    showViewer(route.params, shell, Boolean(event));
+  }
+
+  function showView(route, viewSignal) {
+    const sections = SECTIONS.filter(({ writes }) => library.canWrite || !writes);
+    const section = sections.find(({ views }) => Object.hasOwn(views, route.name));
+    fill(
+      nav,
+      sections.map((each) => sectionLink(each, each === section)),
+    );
+    fill(main, section ? section.views[route.name](route, viewSignal) : nowhere());
+    document.title = section ? `${section.label} · Whosin` : "Whosin";
+    scrollTo(0, 0);
+    main.querySelector("[data-autofocus]")?.focus();
+  }
+
+  const showStatus = () => fill(status, libraryStatus());
+  library.onChange(showStatus, signal);
+  addEventListener("hashchange", show, { signal });
+  onKeys(document, { "Mod+z": () => undo() }, signal);
+  followFeed(cursor, (error) => showTrouble(trouble, error), signal);
+  showStatus();
+  show();
+}
+
+const withoutViewer = (hash) => linkWith({ photo: null, face: null }, hash);
+
+function sectionLink({ label, icon: iconName, views }, isCurrent) {
+  const attributes = {
+    href: linkTo(Object.keys(views)[0]),
+    "aria-current": isCurrent ? "page" : null,
+  };
+  return h("a", attributes, icon(iconName), h("span", label));
+}
+
+function libraryStatus() {
+  const { id, photoCount, faceCount, queuedCount, settled } = library.details;
+  const work = queuedCount ? `${count(queuedCount, "photo")} waiting` : "Updating suggestions";
+  return [
+    h("bdi", id),
+    h("span", `${count(photoCount, "photo")} · ${count(faceCount, "face")}`),
+    h(settled ? "span.settled" : "span.working", settled ? "Up to date" : work),
+  ];
+}
+
+function showTrouble(banner, error) {
+  const text = error ? `${sentence(error.message)}. Trying again…` : "";
+  if (banner.textContent !== text) banner.textContent = text;
+}
+
+function nowhere() {
+  return notice(
+    "search",
+    "There is no such page",
+    "",
+    button({ label: "Go to photos", href: linkTo(HOME) }),
+  );
+}

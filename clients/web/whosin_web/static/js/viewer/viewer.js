@@ -1,0 +1,223 @@
+// One photo, over whatever view opened it: its faces, their names, and the reasons.
+
+import { fill, h, isTypingIn, noteFocus } from "../base/dom.js";
+import { onKeys } from "../base/keys.js";
+import { linkTo, linkWith, remember } from "../base/route.js";
+import { oneAtATime } from "../base/tasks.js";
+import { coordinates, moment } from "../base/words.js";
+import * as edits from "../data/edits.js";
+import { verdictKeys, verdicts } from "../data/faces.js";
+import { State, library } from "../data/library.js";
+import { button, menu } from "../parts/controls.js";
+import { ask } from "../parts/dialog.js";
+import { failure, notice, spinner } from "../parts/layout.js";
+import { titleOf } from "../parts/photo-grid.js";
+import { facePanel } from "./face-panel.js";
+import { Stage } from "./stage.js";
+
+let viewer = null;
+
+/**
+ * Open, move or close the viewer, as the address says. `behind` is the page that it covers, and
+ * `canGoBack` says whether the user came from there.
+ */
+export function showViewer(params, behind, canGoBack) {
+  if (params.has("photo")) {
+    viewer ??= new Viewer(behind, canGoBack);
+    viewer.visit(params.get("photo"), params.get("face"));
+  } else {
+    viewer?.remove();
+    viewer = null;
+  }
+}
+
+class Viewer {
+  #photoId;
+  #faceId;
+  #photo = null;
+  #look;
+  /** The index of the candidate whose reasons are shown. */
+  #candidate = 0;
+  #lifetime = new AbortController();
+  #opener = document.activeElement;
+  #behind;
+  #canGoBack;
+  #bar = h("header");
+  #panel = h("aside", { "aria-label": "Who is in this photo" });
+  #stage = new Stage({ choose: (faceId) => this.#choose(faceId) });
+  #element = h(
+    "div.viewer",
+    { role: "dialog", "aria-modal": true, "aria-label": "Photo", tabindex: -1 },
+    this.#bar,
+    this.#stage.element,
+    this.#panel,
+  );
+
+  constructor(behind, canGoBack) {
+    [this.#behind, this.#canGoBack] = [behind, canGoBack];
+    behind.inert = true;
+    behind.after(this.#element);
+    this.#element.focus();
+    const { signal } = this.#lifetime;
+    library.onChange(this.#load, signal);
+    const keys = {
+      Escape: () => this.#close(),
+      ArrowLeft: () => this.#step(-1),
+      ArrowRight: () => this.#step(1),
+      ...verdictKeys((verdict) => () => this.#face && verdicts([this.#face])[verdict]?.()),
+    };
+    onKeys(document, keys, signal);
+  }
+
+  visit(photoId, faceId) {
+    [this.#photoId, this.#faceId, this.#photo, this.#look] = [photoId, faceId, null, null];
+    this.#candidate = 0;
+    this.#stage.clear();
+    this.#showBar();
+    fill(this.#panel, spinner());
+    this.#load();
+  }
+
+  remove() {
+    this.#lifetime.abort();
+    this.#element.remove();
+    this.#behind.inert = false;
+    this.#opener?.focus({ preventScroll: true });
+  }
+
+  get #face() {
+    return this.#photo?.faces.find((face) => face.id === this.#faceId);
+  }
+
+  #close() {
+    if (this.#canGoBack) history.back();
+    else location.replace(linkWith({ photo: null, face: null }));
+  }
+
+  #load = oneAtATime(async () => {
+    const photoId = this.#photoId;
+    const answer = await library.read("GetPhoto", { photoId }).catch((error) => ({ error }));
+    if (photoId !== this.#photoId) return;
+    if (answer.error) return this.#showFailure(answer.error);
+    const look = JSON.stringify(answer);
+    if (
+      look === this.#look ||
+      isTypingIn(this.#panel) ||
+      this.#element.querySelector(":popover-open")
+    )
+      return;
+    this.#look = look;
+    this.#photo = { faces: [], ...answer };
+    const { faces } = this.#photo;
+    const isOpen = (face) => [State.SUGGESTED, State.UNNAMED].includes(face.state);
+    this.#faceId = (this.#face ?? faces.find(isOpen) ?? faces[0])?.id;
+    this.#showBar();
+    this.#showFaces();
+  });
+
+  #showFailure(error) {
+    if (error.code !== "not_found" && this.#photo) return;
+    this.#photo = this.#look = null;
+    this.#stage.clear();
+    this.#showBar();
+    fill(
+      this.#panel,
+      error.code === "not_found"
+        ? notice("photo", "This photo is not in the library")
+        : failure(error, this.#load),
+    );
+  }
+
+  #choose(faceId) {
+    [this.#faceId, this.#candidate] = [faceId, 0];
+    remember({ face: faceId });
+    this.#look = null; // a newly drawn face is not in the photo as last read
+    if (this.#face) this.#showFaces();
+    else this.#load();
+  }
+
+  #showFaces() {
+    const restoreFocus = noteFocus(this.#element);
+    const explain = (index) => {
+      this.#candidate = index;
+      this.#showFaces();
+    };
+    const choose = (faceId) => this.#choose(faceId);
+    this.#stage.show(this.#photo, this.#faceId);
+    fill(this.#panel, facePanel(this.#photo, this.#face, this.#candidate, { choose, explain }));
+    restoreFocus();
+  }
+
+  /** The photo before or after this one in the view behind. */
+  #neighbour(by) {
+    const tiles = [...this.#behind.querySelectorAll("[data-photo]")];
+    const isThis = ({ dataset }) => dataset.photo === this.#photoId;
+    const index = by > 0 ? tiles.findLastIndex(isThis) : tiles.findIndex(isThis);
+    return index < 0 ? undefined : tiles[index + by];
+  }
+
+  #step(by) {
+    const tile = this.#neighbour(by);
+    if (!tile) return;
+    tile.scrollIntoView({ block: "nearest" }); // which also makes the list load more
+    this.#opener = tile.querySelector("a") ?? tile;
+    location.replace(linkWith({ photo: tile.dataset.photo, face: tile.dataset.id }));
+  }
+
+  #showBar() {
+    const photo = this.#photo;
+    const quiet = (action) => button({ kind: "quiet", bare: true, ...action });
+    const stepper = (label, icon, by) =>
+      Object.assign(quiet({ label, icon, run: () => this.#step(by) }), {
+        disabled: !this.#neighbour(by),
+      });
+    const restoreFocus = noteFocus(this.#bar);
+    fill(
+      this.#bar,
+      quiet({ label: "Close", icon: "close", run: () => this.#close() }),
+      h(
+        "div.titles",
+        photo && [h("h2", { title: photo.title }, titleOf(photo)), h("p", moment(photo.takenAt))],
+      ),
+      stepper("Previous photo", "back", -1),
+      stepper("Next photo", "forward", 1),
+      photo &&
+        library.canWrite &&
+        quiet({ label: "Add a missed face", icon: "draw", run: () => this.#stage.startDrawing() }),
+      photo && menu("More for this photo", this.#actions(photo)),
+    );
+    restoreFocus();
+  }
+
+  #actions({ id: photoId, eventId, placeId, position }) {
+    const remove = async () => {
+      const text =
+        "Its preview, its faces and their names are erased from this library for good. Your original file is not touched.";
+      const agreed = await ask({
+        title: "Delete this photo?",
+        text,
+        action: "Delete",
+        isFinal: true,
+      });
+      if (agreed && (await edits.deletePhoto(photoId))) this.#close();
+    };
+    return [
+      eventId && {
+        label: "Photos of this event",
+        icon: "calendar",
+        href: linkTo("photos", "", { event: eventId }),
+      },
+      placeId && {
+        label: "Photos of this place",
+        icon: "place",
+        href: linkTo("photos", "", { place: placeId, title: coordinates(position) }),
+      },
+      library.canWrite && {
+        label: "Ignore all unnamed faces",
+        icon: "ignore",
+        run: () => edits.ignore({ photoId }),
+      },
+      library.canWrite && { label: "Delete photo", icon: "trash", kind: "danger", run: remove },
+    ];
+  }
+}

@@ -1,0 +1,114 @@
+// Why a candidate ranks where it does: a bar for each source, and the faces that mattered.
+
+import { h } from "../base/dom.js";
+import { linkWith } from "../base/route.js";
+import { nameOf, percent, sentence } from "../base/words.js";
+import { faceCrop } from "../data/pictures.js";
+
+/** Each source's label, and what it weighs. A caller's own source goes by its name. */
+const SOURCES = {
+  detector: ["Detector", "Whether this is a face at all"],
+  face: ["Face", "Likeness to the faces that were named"],
+  gender: ["Gender", "Whether the face looks male or female"],
+  "look-alikes": ["Look-alikes", "Likeness to other faces, and who those seem to be"],
+  clothes: ["Clothes", "The same outfit in photos taken nearby"],
+  recurrence: ["Just seen", "Who is in the photos just before and after"],
+  uniqueness: ["Others in photo", "One person is seldom in a photo twice"],
+  popularity: ["Often seen", "How often the person is in this library"],
+  event: ["Event", "Who else was at this event"],
+  place: ["Place", "Who is usually at this place"],
+  company: ["Company", "Who is usually with the others in this photo"],
+  mentions: ["Caption", "Names that came with the photo"],
+  birth: ["Birth date", "Nobody is in a photo before they were born"],
+  feedback: ["Past answers", "What was confirmed and rejected before"],
+  user: ["You", "What was said of this face"],
+};
+
+/** Weights are logarithms of odds. Faint evidence is not stretched to fill the chart. */
+const LEAST_FULL_WEIGHT = 3;
+const LARGEST_SHOWN_FACTOR = 1000;
+const NOTABLE_CONFLICT = 0.5;
+
+export function candidateName(candidate) {
+  if (candidate.personId) return nameOf(candidate);
+  return candidate.kind === "CANDIDATE_KIND_NOT_A_FACE" ? "Not a face" : "Someone new";
+}
+
+export function why(candidate, conflict = 0) {
+  const { sources = [], witnesses = [], belief, plausibility } = candidate;
+  const weights = sources.map(({ weight = 0 }) => Math.abs(weight));
+  const fullWeight = Math.min(
+    Math.max(LEAST_FULL_WEIGHT, ...weights),
+    Math.log(LARGEST_SHOWN_FACTOR),
+  );
+  const range = [percent(belief), percent(plausibility)];
+  return h(
+    "section.why",
+    { "aria-label": "Why" },
+    h("h3", "Why ", h("bdi", candidateName(candidate)), "?"),
+    sources.length
+      ? [
+          h("p.axis", { "aria-hidden": true }, h("span", "Against"), h("span", "For")),
+          h(
+            "ul.sources",
+            sources.map((each) => bar(each, fullWeight)),
+          ),
+        ]
+      : h("p.aside-note", "No source says much either way."),
+    witnessRow(
+      "Faces that argued for",
+      "for",
+      witnesses.filter(({ weight }) => weight > 0),
+    ),
+    witnessRow(
+      "Faces that argued against",
+      "against",
+      witnesses.filter(({ weight }) => weight < 0),
+    ),
+    range[0] !== range[1] &&
+      h("p.aside-note", `The evidence allows anything from ${range[0]} to ${range[1]}.`),
+    conflict > NOTABLE_CONFLICT &&
+      h("p.aside-note", `The sources conflict (${percent(conflict)}).`),
+  );
+}
+
+function bar({ source, weight = 0 }, fullWeight) {
+  const [label, meaning] = Object.hasOwn(SOURCES, source) ? SOURCES[source] : [sentence(source)];
+  const side = weight < 0 ? "against" : "for";
+  const style = { "--share": Math.min(1, Math.abs(weight) / fullWeight) };
+  return h(
+    `li.${side}`,
+    { title: meaning },
+    h("span", label),
+    h("span.track", { role: "img", "aria-label": side }, h("span.bar", { style })),
+    h("span.value", factor(weight)),
+  );
+}
+
+/** What a weight does to the odds, such as "×12" or "÷1.5". */
+function factor(weight) {
+  const sign = weight < 0 ? "÷" : "×";
+  const size = Math.exp(Math.abs(weight));
+  if (size >= LARGEST_SHOWN_FACTOR) return `${sign}${LARGEST_SHOWN_FACTOR}+`;
+  return sign + size.toLocaleString(undefined, { maximumSignificantDigits: 2, useGrouping: false });
+}
+
+function witnessRow(title, side, witnesses) {
+  const link = ({ faceId, photoId, weight }) => {
+    const href = linkWith({ photo: photoId, face: faceId });
+    const onclick = (event) => {
+      event.preventDefault();
+      location.replace(href); // so that closing the viewer is still one step back
+    };
+    return h(
+      "a",
+      { href, onclick, "aria-label": `A face that argued ${side}, ${factor(weight)}` },
+      faceCrop(faceId),
+      h("small", factor(weight)),
+    );
+  };
+  return (
+    witnesses.length > 0 &&
+    h(`div.witnesses.${side}`, h("h4", title), h("div", witnesses.map(link)))
+  );
+}

@@ -1,0 +1,62 @@
+// The screens that come before a library is open.
+
+import { h } from "../base/dom.js";
+import { sentence } from "../base/words.js";
+import { library } from "../data/library.js";
+import { rpc, session } from "../data/server.js";
+import { button } from "../parts/controls.js";
+import { field } from "../parts/dialog.js";
+import { notice } from "../parts/layout.js";
+import { toasts } from "../parts/toast.js";
+import { acceptUploads, addActions } from "../parts/upload-panel.js";
+import { DEFAULT_LIBRARY, createLibrary, libraryList } from "./libraries.js";
+
+export const brand = () =>
+  h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "Whosin");
+
+export const entrance = (...content) => [h("main.entrance", brand(), content), toasts];
+
+export function askForKey(reason) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const typed = new FormData(event.target).get("key").trim();
+    if (!session.accept(typed.split("#").at(-1)))
+      session.accept(`key=${encodeURIComponent(typed)}`);
+    location.reload();
+  };
+  const form = h(
+    "form.key-form",
+    { onsubmit },
+    field("Link or key", { name: "key", type: "password", required: true }),
+    h("button.button.primary", "Open"),
+  );
+  const text = ["Open the link that ", h("code", "whosin serve"), " printed, or paste it here."];
+  const problem = reason && h("p.problem", { role: "alert" }, sentence(reason));
+  return entrance(notice("lock", "This library is private", text, form), problem);
+}
+
+export async function offerLibraries() {
+  const { libraries } = await rpc("ListLibraries", { pageSize: 1 });
+  if (libraries)
+    return entrance(h("h1", "Choose a library"), libraryList(new AbortController().signal));
+  if (!library.isAdmin) {
+    return entrance(notice("photo", "There is no library yet", "Creating one takes an admin key."));
+  }
+  const text =
+    "A library holds the faces in your photos and the names that you give them. It keeps a small " +
+    "preview of each photo on this server, and never the original.";
+  const create = {
+    label: "Create my library",
+    kind: "primary",
+    run: () => createLibrary(DEFAULT_LIBRARY),
+  };
+  return entrance(notice("face", "Find out who is in your photos", text, button(create)));
+}
+
+export function uploadOnly(signal) {
+  const text = "Your key can add photos to this library, and cannot see any. Drop them here.";
+  return [
+    entrance(notice("upload", "Add photos", text, addActions.map(button))),
+    acceptUploads(signal),
+  ];
+}

@@ -1,0 +1,169 @@
+// Faces that have no name yet: their groups, the merges suggested, and those set aside.
+
+import { fill, h } from "../base/dom.js";
+import { linkTo, remember } from "../base/route.js";
+import { count, nameOf } from "../base/words.js";
+import * as edits from "../data/edits.js";
+import { State, library } from "../data/library.js";
+import { avatar, button, removableChip, tabs } from "../parts/controls.js";
+import { makeDropTarget } from "../parts/drag.js";
+import { faceGrid } from "../parts/face-grid.js";
+import { groupCard } from "../parts/group-card.js";
+import { icon } from "../parts/icons.js";
+import { header, notice } from "../parts/layout.js";
+import { mergePair } from "../parts/merge-pair.js";
+import { PagedList } from "../parts/paged-list.js";
+import { noPhotosYet } from "../parts/photo-grid.js";
+import { Selection } from "../parts/selection.js";
+import { mostSeenPeople } from "./people.js";
+
+const PEOPLE_IN_DOCK = 10;
+
+function unnamedHeader(current, note) {
+  const names = { groups: "Groups", merges: "Suggested merges", ignored: "Ignored" };
+  const links = Object.entries(names).map(([name, label]) => ({
+    label,
+    href: linkTo(name),
+    isCurrent: name === current,
+  }));
+  return header({ title: "Unnamed faces", note, actions: tabs("Unnamed faces", links) });
+}
+
+export function groupsView({ params }, signal) {
+  let aroundGroupId = params.get("around") ?? "";
+  const total = h("span");
+  const help = h("div.help");
+  const selection = new Selection();
+
+  async function load(paging) {
+    try {
+      const page = await library.pages("ListGroups", "groups", { aroundGroupId })(paging);
+      total.textContent = count(page.totalSize, "group");
+      help.hidden = !page.totalSize;
+      return page;
+    } catch (error) {
+      if (!aroundGroupId || error.code !== "not_found") throw error;
+      setCentre(""); // it has just been named or merged
+      return load({ ...paging, pageToken: "" });
+    }
+  }
+
+  function setCentre(groupId) {
+    aroundGroupId = groupId;
+    remember({ around: groupId });
+    const tip = `Choose a group to bring its look-alikes next to it.${library.canWrite ? " Drag one onto another, or tick several, to merge them." : ""}`;
+    fill(
+      help,
+      groupId
+        ? removableChip("Most alike first", () => rankAround(""), icon("search"))
+        : h("p", tip),
+    );
+  }
+
+  async function rankAround(groupId) {
+    setCentre(groupId);
+    await list.restart();
+    scrollTo({ top: 0 });
+  }
+
+  const draw = (group) =>
+    groupCard(group, { selection, rankAround, done: () => list.remove(group.id) });
+  const list = new PagedList({
+    kind: "group-grid",
+    load,
+    draw,
+    empty: allNamed,
+    selection,
+    signal,
+  });
+  selection.attach(list, (groups) => mergeControl(groups, selection), signal);
+  setCentre(aroundGroupId);
+  return [unnamedHeader("groups", total), help, list.element, selection.bar, dock(signal)];
+}
+
+function mergeControl(groups, selection) {
+  if (groups.length < 2) return h("span.hint", "Tick another group to merge with");
+  const [largest, ...others] = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
+  const run = () => selection.spend(edits.mergeGroups(others, largest));
+  return button({ label: `Merge ${groups.length} groups`, icon: "merge", kind: "primary", run });
+}
+
+/** People to drop a group on. It shows only during a drag. */
+function dock(signal) {
+  const element = h("div.dock", { "aria-hidden": true });
+  const target = (person) => {
+    const card = h("span", avatar(person), h("bdi", nameOf(person)));
+    makeDropTarget(card, {}, (group) => edits.name({ groupId: group.id }, person));
+    return card;
+  };
+  const recognised = () => mostSeenPeople().filter((person) => !person.optedOut);
+  addEventListener(
+    "dragstart",
+    () => fill(element, recognised().slice(0, PEOPLE_IN_DOCK).map(target)),
+    { signal },
+  );
+  return element;
+}
+
+function allNamed() {
+  const { photoCount, settled } = library.details;
+  if (!photoCount) return noPhotosYet();
+  if (!settled) return notice("face", "Grouping faces…", "Groups appear here in a moment.");
+  return notice(
+    "review",
+    "No unnamed faces",
+    "Every face has a name or is ignored.",
+    button({ label: "See people", href: linkTo("people") }),
+  );
+}
+
+export function mergesView(_, signal) {
+  async function load(paging) {
+    const page = await library.pages("ListMergeSuggestions", "suggestions")(paging);
+    const idOf = ({ source, into }) =>
+      JSON.stringify([source, into].map((side) => side.groupId ?? side.personId));
+    return { ...page, items: page.items.map((merge) => ({ ...merge, id: idOf(merge) })) };
+  }
+  const draw = (merge) => {
+    const answer = (edit) => async () => (await edit(merge)) && list.remove(merge.id);
+    const answers = [
+      button({ label: "Different", icon: "close", run: answer(edits.refuseMerge) }),
+      button({
+        label: "Same person",
+        icon: "check",
+        kind: "primary",
+        run: answer(edits.acceptMerge),
+      }),
+    ];
+    return h(
+      "article.card.merge-card",
+      mergePair(merge),
+      library.canWrite && h("div.actions", answers),
+    );
+  };
+  const empty = () =>
+    notice(
+      "merge",
+      "No merges to suggest",
+      "Groups and people that look like one person appear here.",
+    );
+  const list = new PagedList({ kind: "merge-grid", load, draw, empty, signal });
+  return [unnamedHeader("merges", "Pairs that may be one person"), list.element];
+}
+
+export function ignoredView(_, signal) {
+  const states = [State.IGNORED, State.NOT_A_FACE, State.DOUBTFUL];
+  const empty = () =>
+    notice(
+      "ignore",
+      "Nothing is ignored",
+      "Strangers and things that are not faces end up here, in case you change your mind.",
+    );
+  const grid = faceGrid({
+    load: library.pages("ListFaces", "faces", { states }),
+    empty,
+    signal,
+    showNames: true,
+  });
+  return [unnamedHeader("ignored", "Strangers, and things that are not faces"), grid.element];
+}

@@ -1,0 +1,68 @@
+// The address book.
+
+import { h } from "../base/dom.js";
+import { linkTo } from "../base/route.js";
+import { count, folded, nameOf, number } from "../base/words.js";
+import { mergePeople } from "../data/edits.js";
+import { library } from "../data/library.js";
+import { avatar, button } from "../parts/controls.js";
+import { makeDraggable, makeDropTarget } from "../parts/drag.js";
+import { header, notice } from "../parts/layout.js";
+import { PagedList } from "../parts/paged-list.js";
+
+const faceCount = (person) => (person.labelledCount ?? 0) + (person.suggestedCount ?? 0);
+
+export const mostSeenPeople = () =>
+  [...library.people.values()].sort((a, b) => faceCount(b) - faceCount(a));
+
+export function peopleView(_, signal) {
+  const search = h("input.search", {
+    type: "search",
+    placeholder: "Search names",
+    "aria-label": "Search names",
+    oninput: () => list.restart(),
+  });
+  const matches = ({ name = "", nicknames = [] }) =>
+    [name, ...nicknames].some((each) => folded(each).includes(folded(search.value)));
+
+  async function load({ pageSize, pageToken }) {
+    const found = mostSeenPeople().filter(matches);
+    const end = Number(pageToken) + pageSize;
+    return {
+      items: found.slice(Number(pageToken), end),
+      nextPageToken: end < found.length ? end : "",
+    };
+  }
+
+  const empty = () =>
+    library.people.size ? notice("search", "Nobody has that name") : nobodyYet();
+  const list = new PagedList({ kind: "people-grid", load, draw, empty, signal });
+  return [header({ title: "People", actions: search }), list.element];
+}
+
+function draw(person) {
+  const { id, labelledCount, suggestedCount, optedOut } = person;
+  const card = h(
+    "a.person-card",
+    { href: linkTo("person", id), "data-focus": "person" },
+    avatar(person),
+    h("bdi", nameOf(person)),
+    h("small", optedOut ? "Opted out" : count(labelledCount, "face")),
+    suggestedCount && h("span.pill", `${number(suggestedCount)} to confirm`),
+  );
+  if (library.canWrite) {
+    makeDraggable(card, card, person);
+    makeDropTarget(card, person, (other) => mergePeople(other, person));
+  }
+  return card;
+}
+
+function nobodyYet() {
+  const text = "Name one face, and Whosin looks for that person in all your photos.";
+  return notice(
+    "people",
+    "Nobody has a name yet",
+    text,
+    button({ label: "See unnamed faces", href: linkTo("groups"), kind: "primary" }),
+  );
+}

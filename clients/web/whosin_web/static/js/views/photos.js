@@ -1,0 +1,153 @@
+// Browsing photos: all of them, narrowed by people and dates, or by event or place.
+
+import { fill, h } from "../base/dom.js";
+import { whenNearScreen } from "../base/lazy.js";
+import { linkTo, remember, routeOf } from "../base/route.js";
+import { coordinates, count, dayAfter, days, nameOf, time } from "../base/words.js";
+import { library } from "../data/library.js";
+import { avatar, button, removableChip, tabs } from "../parts/controls.js";
+import { icon } from "../parts/icons.js";
+import { header, notice } from "../parts/layout.js";
+import { nameField } from "../parts/name-field.js";
+import { PagedList } from "../parts/paged-list.js";
+import { noPhotosYet, photoGrid, thumbnail } from "../parts/photo-grid.js";
+
+function photosHeader(current) {
+  const names = { photos: "All", events: "Events", places: "Places" };
+  const links = Object.entries(names).map(([name, label]) => ({
+    label,
+    href: linkTo(name),
+    isCurrent: name === current,
+  }));
+  return header({ title: "Photos", actions: tabs("Ways to browse", links) });
+}
+
+export function photosView(_, signal) {
+  const param = (name) => routeOf().params.get(name) ?? "";
+  const chosenPeople = () =>
+    routeOf()
+      .params.getAll("person")
+      .filter((id) => library.people.has(id));
+  const isNarrowed = () =>
+    ["from", "to", "event", "place"].some(param) || chosenPeople().length > 0;
+
+  const grid = photoGrid({
+    signal,
+    conditions: () => ({
+      personIds: chosenPeople(),
+      takenFrom: param("from"),
+      takenBefore: dayAfter(param("to")),
+      eventId: param("event"),
+      placeId: param("place"),
+    }),
+    empty: () => (isNarrowed() ? noMatch() : noPhotosYet()),
+  });
+
+  const chips = h("div.chips");
+  const picker = nameField({
+    label: "Find by person",
+    allowNew: false,
+    except: chosenPeople,
+    pick: (person) => narrow({ person: [...chosenPeople(), person.id] }),
+  });
+
+  function narrow(changes) {
+    remember(changes);
+    showChips();
+    grid.restart();
+  }
+
+  function showChips() {
+    const personChip = (id) => {
+      const person = library.people.get(id);
+      const remove = () => narrow({ person: chosenPeople().filter((other) => other !== id) });
+      return removableChip(nameOf(person), remove, avatar(person));
+    };
+    const sceneChip = (name, label, iconName) =>
+      param(name) &&
+      removableChip(
+        param("title") || label,
+        () => narrow({ [name]: null, title: null }),
+        icon(iconName),
+      );
+    fill(
+      chips,
+      sceneChip("event", "One event", "calendar"),
+      sceneChip("place", "One place", "place"),
+      chosenPeople().map(personChip),
+    );
+    picker.firstChild.placeholder = chosenPeople().length ? "Together with…" : "Find by person";
+  }
+
+  function dateField(name, label) {
+    const onchange = ({ target }) => narrow({ [name]: target.value });
+    return h(
+      "label.date",
+      label,
+      h("input", { type: "date", max: "9999-12-30", value: param(name), onchange }),
+    );
+  }
+
+  showChips();
+  const filters = h(
+    "search.filters",
+    chips,
+    picker,
+    h("div.dates", dateField("from", "From"), dateField("to", "To")),
+  );
+  return [photosHeader("photos"), filters, grid.element];
+}
+
+const noMatch = () =>
+  notice(
+    "search",
+    "No photos match",
+    "Try fewer people, or a wider range of dates.",
+    button({ label: "Show all photos", href: linkTo("photos") }),
+  );
+
+export function eventsView(_, signal) {
+  const draw = (event) => {
+    const { firstTakenAt: first, lastTakenAt: last } = event;
+    return sceneCard(event, "event", days(first, last), `from ${time(first)}`);
+  };
+  const empty = () =>
+    notice("calendar", "No events yet", "Photos taken close together in time become an event.");
+  const load = library.pages("ListEvents", "events");
+  return [
+    photosHeader("events"),
+    new PagedList({ kind: "scene-grid", load, draw, empty, signal }).element,
+  ];
+}
+
+export function placesView(_, signal) {
+  const draw = (place) => sceneCard(place, "place", coordinates(place.position));
+  const empty = () =>
+    notice("place", "No places yet", "Photos that record where they were taken are gathered here.");
+  const load = library.pages("ListPlaces", "places");
+  return [
+    photosHeader("places"),
+    new PagedList({ kind: "scene-grid", load, draw, empty, signal }).element,
+  ];
+}
+
+function sceneCard({ id, photoCount, coverPhotoId }, kind, title, detail) {
+  return h(
+    "a.scene-card",
+    { href: linkTo("photos", "", { [kind]: id, title }), "data-focus": "scene" },
+    cover(coverPhotoId),
+    h("strong", title),
+    h("small", [count(photoCount, "photo"), detail].filter(Boolean).join(" · ")),
+  );
+}
+
+function cover(photoId) {
+  const frame = h("span.cover");
+  whenNearScreen(frame, async () => {
+    const photo = await library
+      .read("GetPhoto", { photoId, ranking: { skip: true } })
+      .catch(() => ({}));
+    fill(frame, thumbnail(photo));
+  });
+  return frame;
+}

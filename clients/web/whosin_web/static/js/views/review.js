@@ -1,0 +1,87 @@
+// One question at a time, each chosen to settle as many faces as it can.
+
+import { fill, h } from "../base/dom.js";
+import { onKeys } from "../base/keys.js";
+import { linkTo } from "../base/route.js";
+import { oneAtATime } from "../base/tasks.js";
+import { count } from "../base/words.js";
+import { library } from "../data/library.js";
+import { button } from "../parts/controls.js";
+import { failure, header, notice, spinner } from "../parts/layout.js";
+import { noPhotosYet } from "../parts/photo-grid.js";
+import { questionCard } from "../parts/question.js";
+
+/** Every face is shown before it is labelled, and this many can be taken in at a glance. */
+const MAX_FACES = 120;
+
+export function reviewView(_, signal) {
+  const skipQuestionIds = [];
+  const remaining = h("span");
+  const stage = h("div.review", { "aria-live": "polite" }, spinner());
+  let card = null;
+  /** While an answer is on its way, no other is taken. */
+  let isAnswering = false;
+
+  const askNext = oneAtATime(async () => {
+    card = null;
+    try {
+      const { question, openFaceCount } = await library.read("NextQuestion", {
+        skipQuestionIds,
+        maxFaces: MAX_FACES,
+      });
+      remaining.textContent = `${count(openFaceCount, "face")} left to name`;
+      card = question && questionCard(question, { answer, skip: () => skip(question) });
+      fill(stage, card?.element ?? finished());
+      card?.focus();
+    } catch (error) {
+      fill(stage, failure(error, askNext));
+    }
+  });
+
+  async function answer(edit) {
+    if (isAnswering || !card) return null;
+    isAnswering = stage.ariaBusy = true;
+    const result = await edit();
+    if (result) await askNext();
+    isAnswering = stage.ariaBusy = false;
+    return result;
+  }
+
+  function skip(question) {
+    answer(() => skipQuestionIds.push(question.id));
+  }
+
+  function finished() {
+    if (!library.details.photoCount) return noPhotosYet();
+    if (skipQuestionIds.length) {
+      const again = () => {
+        skipQuestionIds.length = 0;
+        askNext();
+      };
+      return notice(
+        "review",
+        "Only skipped questions are left",
+        "",
+        button({ label: "Ask them again", run: again }),
+      );
+    }
+    if (!library.details.settled) return notice("face", "Working out what to ask…");
+    return notice(
+      "review",
+      "All done",
+      "There is nothing left to ask.",
+      button({ label: "See people", href: linkTo("people") }),
+    );
+  }
+
+  // A question is never swapped while the user looks at it, unless they have just undone something.
+  library.onChange(({ isUndo }) => (isUndo || (!card && !isAnswering)) && askNext(), signal);
+  const pressing = (key) => [key, () => card?.keys[key]?.()];
+  onKeys(
+    document,
+    Object.fromEntries(["y", "n", "i", "x", "s", "ArrowRight"].map(pressing)),
+    signal,
+  );
+  askNext();
+  return [header({ title: "Review", note: remaining }), stage];
+}
