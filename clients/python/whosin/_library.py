@@ -7,13 +7,14 @@ from google.protobuf.field_mask_pb2 import FieldMask
 
 from whosin import _arguments as arguments
 from whosin._faces import FaceCalls
+from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls
 from whosin._photos import PhotoCalls
 from whosin.v1 import library_settings_pb2 as pb
 from whosin.v1.library_changes_pb2 import ListChangesRequest, ListChangesResponse
 
 
-class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls):
+class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
     """One address book with its photos."""
 
     def describe(self) -> pb.Library:

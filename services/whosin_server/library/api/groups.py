@@ -1,14 +1,170 @@
-"""Groups of faces, and the questions that name them."""
+"""Groups of faces: listing and correcting them, and the questions that name them."""
 
-from typing import NoReturn
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from whosin.errors import UnavailableError
+from whosin.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
+from whosin.v1 import library_groups_pb2 as pb
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, FaceState
+from whosin_server.library import checks, views
 from whosin_server.library.api import Methods
+from whosin_server.library.grouping import corrections, finding, questions
+from whosin_server.library.grouping.merges import Merge
+from whosin_server.library.grouping.overview import OPEN_STATES, Bunch, Overview
+from whosin_server.library.storage import paging, retries
+from whosin_server.library.storage.schema import faces
+from whosin_server.library.storage.scope import Scope
+
+SAMPLE_FACES = 6
+MAX_GROUPS_IN_MERGE = 1000
+MAX_SKIPPED_QUESTIONS = 10_000
+DEFAULT_FACES_IN_QUESTION = 1000
+
+_Item = TypeVar("_Item")
+_Correction = pb.MergeGroupsRequest | pb.SplitGroupRequest | pb.DismissMergeSuggestionRequest
 
 
 class GroupMethods(Methods):
-    def _unwritten(self, _request: object) -> NoReturn:
-        raise UnavailableError("groups are not served yet")
+    def list_groups(self, request: pb.ListGroupsRequest) -> pb.ListGroupsResponse:
+        overview = self._core.overviews.current(request.library_id)
+        groups = [g for g in overview.groups.values() if len(g.rows) >= request.min_size]
+        if around := request.around_group_id:
+            if not len(members := overview.members(around)):
+                raise NotFoundError(
+                    f"library {request.library_id!r} has no group {around!r}",
+                    reason="GROUP_NOT_FOUND",
+                )
+            likeness = finding.likeness_of_groups(overview, members) | {around: math.inf}
+            page, token = _page(groups, lambda group: (-likeness[group.id], group.id), request)
+        else:
+            page, token = _page(groups, lambda group: (-len(group.rows), group.id), request)
+        shown = [_group(overview, group) for group in page]
+        return pb.ListGroupsResponse(groups=shown, next_page_token=token, total_size=len(groups))
 
-    list_groups = merge_groups = split_group = list_merge_suggestions = _unwritten
-    dismiss_merge_suggestion = find_similar_faces = next_question = _unwritten
+    def merge_groups(self, request: pb.MergeGroupsRequest) -> Action:
+        checks.at_most(request.group_ids, MAX_GROUPS_IN_MERGE, "group_ids")
+        into = checks.identifier(request.into_group_id, "into_group_id")
+        going = {checks.identifier(each, "group_ids") for each in request.group_ids} - {into}
+        if not going:
+            raise InvalidArgumentError("group_ids must hold a group other than into_group_id")
+        return self._correct(request, lambda scope: corrections.merge(scope, going, into))
+
+    def split_group(self, request: pb.SplitGroupRequest) -> Action:
+        group_id = checks.identifier(request.group_id, "group_id")
+        checks.at_most(request.face_ids, checks.MAX_FACES_IN_LABEL, "face_ids")
+        if not request.face_ids:
+            raise InvalidArgumentError("face_ids is empty")
+        return self._correct(
+            request, lambda scope: corrections.split(scope, group_id, request.face_ids)
+        )
+
+    def list_merge_suggestions(
+        self, request: pb.ListMergeSuggestionsRequest
+    ) -> pb.ListMergeSuggestionsResponse:
+        overview = self._core.overviews.current(request.library_id)
+        page, token = _page(
+            self._core.overviews.merges(overview),
+            lambda merge: (-merge.probability, f"{merge.source.id}\n{merge.into.id}"),
+            request,
+        )
+        shown = [_suggestion(overview, merge) for merge in page]
+        return pb.ListMergeSuggestionsResponse(suggestions=shown, next_page_token=token)
+
+    def dismiss_merge_suggestion(self, request: pb.DismissMergeSuggestionRequest) -> Action:
+        source, into = request.source, request.into
+        for field, side in (("source", source), ("into", into)):
+            if bool(side.group_id) == bool(side.person_id):
+                raise InvalidArgumentError(f"{field} takes either a group_id or a person_id")
+        if (source.group_id, source.person_id) == (into.group_id, into.person_id):
+            raise InvalidArgumentError("source and into are the same")
+        return self._correct(request, lambda scope: corrections.dismiss(scope, source, into))
+
+    def find_similar_faces(
+        self, request: pb.FindSimilarFacesRequest
+    ) -> pb.FindSimilarFacesResponse:
+        states = set(request.states) or {*OPEN_STATES, FACE_STATE_LABELLED}
+        for state in states:
+            checks.choice(state, FaceState.DESCRIPTOR, "states")
+        overview = self._core.overviews.current(request.library_id)
+        if (row := overview.roster.gallery.row_of.get(request.face_id)) is None:
+            with self._database.read(request.library_id) as scope:
+                scope.get(faces, "face", request.face_id)
+            raise FailedPreconditionError(
+                f"face {request.face_id!r} has no descriptor to compare: it was erased",
+                reason="ERASED",
+            )
+        ratios = finding.similar_faces(overview, self._core.workers.recognition, row, list(states))
+        page, token = _page(list(ratios), lambda face_id: (-ratios[face_id], face_id), request)
+        with self._database.read(request.library_id) as scope:
+            found = {f.id: f for f in views.faces_of(scope, scope.rows_among(faces, "id", page))}
+        shown = [pb.SimilarFace(face=found[f], log_ratio=ratios[f]) for f in page if f in found]
+        return pb.FindSimilarFacesResponse(faces=shown, next_page_token=token)
+
+    def next_question(self, request: pb.NextQuestionRequest) -> pb.NextQuestionResponse:
+        checks.at_most(request.skip_question_ids, MAX_SKIPPED_QUESTIONS, "skip_question_ids")
+        limit = min(request.max_faces or DEFAULT_FACES_IN_QUESTION, checks.MAX_FACES_IN_LABEL)
+        overview = self._core.overviews.current(request.library_id)
+        merges, skipped = self._core.overviews.merges(overview), set(request.skip_question_ids)
+        chosen = questions.choose_question(overview, merges, skipped, limit)
+        return pb.NextQuestionResponse(
+            question=chosen and _question(overview, chosen, limit),
+            open_face_count=int(overview.is_open.sum()),
+        )
+
+    def _correct(self, request: _Correction, write: Callable[[Scope], Action]) -> Action:
+        with self._database.write(request.library_id) as scope:
+            return retries.once(scope, request, request.request_id, Action, lambda: write(scope))
+
+
+def _page(
+    items: Sequence[_Item], key: Callable[[_Item], tuple[float, str]], request: paging.PageRequest
+) -> tuple[Sequence[_Item], str]:
+    """Return one page of items, in the order of their keys, and the next page's token."""
+    ordered, start = sorted(items, key=key), 0
+    if request.page_token:
+        last = paging.read_token(request.page_token, [faces.c.probability, faces.c.id])
+        start = bisect_right(ordered, last, key=key)
+    end = start + paging.page_limit(request.page_size)
+    return ordered[start:end], paging.make_token(key(ordered[end - 1])) if end < len(
+        ordered
+    ) else ""
+
+
+def _group(overview: Overview, group: Bunch) -> pb.Group:
+    samples = overview.most_typical(group.rows, SAMPLE_FACES)
+    shown = pb.Group(id=group.id, size=len(group.rows), sample_face_ids=samples)
+    if guess := overview.guesses.get(group.id):
+        shown.person_id, shown.probability = guess.person_id, guess.probability
+        shown.name = overview.names.get(guess.person_id, "")
+    return shown
+
+
+def _side(overview: Overview, bunch: Bunch) -> pb.MergeSide:
+    samples = overview.most_typical(bunch.rows, SAMPLE_FACES)
+    side = pb.MergeSide(size=len(bunch.rows), sample_face_ids=samples)
+    if bunch.is_person:
+        side.person_id, side.name = bunch.id, overview.names.get(bunch.id, "")
+    else:
+        side.group_id = bunch.id
+    return side
+
+
+def _suggestion(overview: Overview, merge: Merge) -> pb.MergeSuggestion:
+    source, into = _side(overview, merge.source), _side(overview, merge.into)
+    return pb.MergeSuggestion(source=source, into=into, probability=merge.probability)
+
+
+def _question(overview: Overview, question: questions.Question, max_faces: int) -> pb.Question:
+    face_ids = questions.surest_faces(overview, question, max_faces)
+    shown = pb.Question(id=question.id, face_ids=face_ids)
+    if question.merge:
+        shown.kind = pb.QUESTION_KIND_SAME_PERSON
+        shown.merge.CopyFrom(_suggestion(overview, question.merge))
+    elif question.person_id:
+        shown.kind, shown.person_id = pb.QUESTION_KIND_CONFIRM_PERSON, question.person_id
+        shown.name = overview.names.get(question.person_id, "")
+    else:
+        shown.kind, shown.group_id = pb.QUESTION_KIND_NAME_GROUP, question.group_id
+    return shown

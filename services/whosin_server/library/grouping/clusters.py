@@ -1,0 +1,109 @@
+"""Faces sorted into clusters, and the evidence that one should join another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.library.grouping import claims
+from whosin_server.library.grouping.claims import Claims
+from whosin_server.library.grouping.looks import Looks
+from whosin_server.library.grouping.odds import Evidence
+from whosin_server.library.grouping.ties import Ties
+from whosin_server.workers import Recognition
+
+_NEAREST = 4
+_COSINES_PER_FACE = 2048
+"""What one search may spend, so that time grows with the library and not with its square."""
+_TELLING_SHARE = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """The faces to group, numbered from 0."""
+
+    recognition: Recognition
+    looks: Looks
+    ties: Ties
+    look_alikes: Indices
+    photo_of: Indices
+    claims: Mapping[int, Claims]
+    is_bound: Bools
+    """Whether a label or a pin holds a face in its cluster."""
+
+    def __len__(self) -> int:
+        return len(self.photo_of)
+
+
+class Clusters:
+    def __init__(self, crowd: Crowd, keys: Indices) -> None:
+        """Faces with equal keys form a cluster. Clusters are numbered in the order of keys."""
+        self.crowd = crowd
+        _, self.of_face, self.sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        self.looks = crowd.looks.pooled(self.of_face)
+        cluster_of = self.of_face.tolist()
+        self.claims = claims.gather((cluster_of[face], said) for face, said in crowd.claims.items())
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def photos(self) -> list[set[int]]:
+        photos: list[set[int]] = [set() for _ in range(len(self))]
+        for cluster, photo in zip(self.of_face.tolist(), self.crowd.photo_of.tolist(), strict=True):
+            photos[cluster].add(photo)
+        return photos
+
+    def pair_up(self, seeking: Bools) -> tuple[Indices, Indices, Doubles]:
+        """Pair the `seeking` clusters with likely partners: smaller, larger and log odds."""
+        crowd, seekers = self.crowd, np.flatnonzero(seeking)
+        ties = crowd.ties.renumbered(self.of_face, self.of_face)
+        is_telling = ties.shares >= _TELLING_SHARE * self.sizes[ties.first]
+        rows, alike = self._nearest(self.looks[seekers], np.arange(len(self)))
+        first = np.concatenate([seekers[rows], ties.first[is_telling], self.of_face])
+        second = np.concatenate([alike, ties.second[is_telling], self.of_face[crowd.look_alikes]])
+        kept = (first != second) & (seeking[first] | seeking[second])
+        precedence = self.sizes * len(self) - np.arange(len(self))
+        pairs = np.array([first[kept], second[kept]])
+        pairs = np.where(precedence[pairs[0]] < precedence[pairs[1]], pairs, pairs[::-1])
+        small, large = _distinct(pairs[0], pairs[1], len(self))
+        likeness = self.looks.compare(crowd.recognition, small, large)
+        shares = ties.between(small, large) / self.sizes[small]
+        evidence = Evidence(likeness, shares, self.looks.qualities()[small], self.sizes[large])
+        return small, large, evidence.log_odds(len(crowd), len(self))
+
+    def find_homes(self) -> tuple[Indices, Indices, Doubles]:
+        """Pair each free face with likely clusters, its own taken without it, and log odds."""
+        crowd, everyone = self.crowd, np.arange(len(self.crowd))
+        ties = crowd.ties.renumbered(everyone, self.of_face)
+        is_telling = ties.shares >= _TELLING_SHARE
+        is_home = self.sizes > 1
+        is_home[self.of_face[crowd.is_bound]] = True
+        seekers, alike = self._nearest(crowd.looks, np.flatnonzero(is_home))
+        faces = np.concatenate([everyone, seekers, ties.first[is_telling]])
+        homes = np.concatenate([self.of_face, alike, ties.second[is_telling]])
+        kept = is_home[homes] & ~crowd.is_bound[faces]
+        faces, homes = _distinct(faces[kept], homes[kept], len(self))
+
+        is_own = homes == self.of_face[faces]
+        rests = self.looks[self.of_face] - crowd.looks
+        looks = crowd.looks.followed_by(rests).followed_by(self.looks)
+        partners = np.where(is_own, len(crowd) + faces, 2 * len(crowd) + homes)
+        likeness = looks.compare(crowd.recognition, faces, partners)
+        qualities, sizes = crowd.looks.qualities()[faces], self.sizes[homes] - is_own
+        evidence = Evidence(likeness, ties.between(faces, homes), qualities, sizes)
+        return faces, homes, evidence.log_odds(len(crowd), len(self))
+
+    def _nearest(self, seekers: Looks, among: Indices) -> tuple[Indices, Indices]:
+        """Search as many of the largest clusters as can be afforded."""
+        affordable = _COSINES_PER_FACE * len(self.crowd) // max(len(seekers), 1)
+        searched = among[np.argsort(-self.sizes[among], kind="stable")[:affordable]]
+        rows, found = seekers.nearest(self.looks[searched], _NEAREST)
+        return rows, searched[found]
+
+
+def _distinct(first: Indices, second: Indices, span: int) -> tuple[Indices, Indices]:
+    keys = np.unique(first * span + second)
+    return keys // span, keys % span

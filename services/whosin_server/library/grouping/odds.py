@@ -1,0 +1,51 @@
+"""The odds that two clusters are one person. docs/groups.md explains the terms.
+
+The workers' ratios are calibrated, so they are taken as they are. Weights fitted on composed
+albums, where nearly every face recurs, would let any murky face of a real one join somebody.
+"""
+
+import math
+from collections.abc import Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from whosin_server.arrays import Doubles, Indices
+from whosin_server.library.ranking.neighbours import SEARCHED_FACES
+
+_IMAGINED_FACES = 100
+"""Added to a library's, so that a small one does not take its few people for everybody."""
+_MURKY_QUALITY = 0.3
+_SHARED_PHOTO = -4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """On pairs of clusters, of which the first would join the second."""
+
+    likeness: Doubles
+    """The recogniser's log ratio for their pooled looks."""
+    ties: Doubles
+    """The mean share of a face's ties, in the first, that lead to the second."""
+    qualities: Doubles
+    """Of the first's pooled look."""
+    sizes: Indices
+    """Of the second."""
+
+    def log_odds(self, face_count: int, cluster_count: int) -> Doubles:
+        popularity = np.maximum(self.sizes / (face_count + _IMAGINED_FACES), 1 / SEARCHED_FACES)
+        # The first may instead be somebody new or, unless its look is clear, anybody at all.
+        newcomers = cluster_count / face_count
+        murk = np.exp(-((self.qualities / _MURKY_QUALITY) ** 2))
+        rivals = (1 - self.ties) * (newcomers + (1 - newcomers) * murk)
+        log_odds: Doubles = self.likeness + np.log((self.ties + popularity) / rivals)
+        return log_odds
+
+
+def seen_together(photos: Set[int], others: Set[int]) -> float:
+    """Return what the photos that show both of two clusters add to their log odds.
+
+    It is finite while they are few, or one mirror would keep a person in two halves for good.
+    """
+    shared = len(photos & others)
+    return -math.inf if 2 * shared >= min(len(photos), len(others)) else _SHARED_PHOTO * shared
