@@ -1,7 +1,7 @@
 """Putting the services together: each is built here, or called where it already runs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
-from whosin import Client
+from whosin import Client, Quota
 from whosin._deadlines import deadline
 from whosin._retries import OVERLOADED
 from whosin.errors import UnauthenticatedError, UnavailableError, WhosinError
@@ -40,6 +40,14 @@ class Setup:
     ca: Path | None = None
     """The authorities to trust for those workers' certificates; if None, the public ones."""
     parallelism: int = field(default_factory=available_cores)
+    other_recognisers: Sequence[Path | None] = ()
+    """Manifests to offer beside the default during an upgrade; None stands for SFace."""
+    database_url: str = field(default="", repr=False)
+    """PostgreSQL, in place of SQLite."""
+    crops_url: str = ""
+    """An S3 bucket and prefix for crops, in place of the database."""
+    quota: Quota = field(default_factory=Quota)
+    """For the libraries that have none of their own."""
 
 
 def build_worker(service: Service, setup: Setup) -> Any:
@@ -53,9 +61,14 @@ def build_worker(service: Service, setup: Setup) -> Any:
 
             return DetectionServicer(ModelStore(setup.models))
         case Service.RECOGNITION:
+            from whosin_server.recognition.router import RecognitionRouter
             from whosin_server.recognition.servicer import RecognitionServicer
 
-            return RecognitionServicer(ModelStore(setup.models), setup.recogniser)
+            store, manifests = (
+                ModelStore(setup.models),
+                (setup.recogniser, *setup.other_recognisers),
+            )
+            return RecognitionRouter([RecognitionServicer(store, each) for each in manifests])
         case Service.CLOTHING:
             from whosin_server.clothing.servicer import ClothingServicer
 
@@ -104,14 +117,20 @@ def _ask(service: Service, method: Handler, request: object) -> Any:
 
 
 def build_core(setup: Setup, data: Path | None, cleanup: ExitStack) -> "Core":
-    """Build the library on the database in `data`; with none, in memory."""
+    """Build the library on PostgreSQL, or else on SQLite in `data`, or else in memory."""
     from whosin_server.library.core import Core
+    from whosin_server.library.quotas import Quotas
     from whosin_server.library.storage.database import Database
+    from whosin_server.library.vault import open_bucket
 
     workers = reach_workers(setup, cleanup)
-    database = Database.open(data) if data else Database.in_memory()
+    if setup.database_url:
+        database = Database.connect(setup.database_url)
+    else:
+        database = Database.open(data) if data else Database.in_memory()
     cleanup.callback(database.close)
-    return Core(database, workers, setup.parallelism)
+    bucket = open_bucket(setup.crops_url) if setup.crops_url else None
+    return Core(database, workers, setup.parallelism, bucket=bucket, quotas=Quotas(setup.quota))
 
 
 def embedded_client(setup: Setup, data: Path | None = None) -> Client:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from whosin import _arguments as arguments
+from whosin.errors import InvalidArgumentError
 from whosin.v1 import access_pb2 as pb
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class AccessClient:
     def create_key(self, name: str, *, role: KeyRole, library_id: str = "") -> pb.CreateKeyResponse:
         """Make a key for one library, or for all. Its `secret` is shown only now."""
         return self.api.CreateKey(
-            pb.CreateKeyRequest(name=name, role=f"ROLE_{role.upper()}", library_id=library_id)
+            pb.CreateKeyRequest(name=name, role=role_named(role), library_id=library_id)
         )
 
     def list_keys(self) -> Iterator[pb.Key]:
@@ -41,9 +42,15 @@ class AccessClient:
         self, library_id: str, *, role: TokenRole, lifetime: timedelta = timedelta(hours=1)
     ) -> pb.Token:
         """Make a short-lived token for one library, to hand to a phone or a browser."""
-        request = pb.CreateTokenRequest(library_id=library_id, role=f"ROLE_{role.upper()}")
+        request = pb.CreateTokenRequest(library_id=library_id, role=role_named(role))
         request.lifetime.FromTimedelta(lifetime)
         return self.api.CreateToken(request)
+
+
+def role_named(name: KeyRole) -> pb.Role.ValueType:
+    if name not in get_args(KeyRole):
+        raise InvalidArgumentError(f"role is {name!r}, not one of {', '.join(get_args(KeyRole))}")
+    return pb.Role.Value(f"ROLE_{name.upper()}")
 
 
 def role_name(role: pb.Role.ValueType) -> str:

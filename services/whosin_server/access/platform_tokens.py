@@ -47,7 +47,7 @@ class PlatformTokens:
             raise _refusal(f"it may last {MAX_TOKEN_SECONDS} seconds at most")
         with self._database.reading() as connection:
             reused_at = connection.scalar(select(libraries.c.reused_at).filter_by(id=library_id))
-        if reused_at is not None and issued_at < reused_at:
+        if reused_at is not None and issued_at < int(reused_at):  # `iat` has whole seconds
             raise _refusal("it was signed for an earlier library of this id")
         return Caller(role=role, library_id=library_id, expires_at=timestamp(expires_at))
 

@@ -17,7 +17,16 @@ from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import photos
 from whosin_server.rpc.services import Handler
 
-_ALLOWED_FIELDS = {"library_id", "photo_id", "image", "title", "taken_at", "position", "ranking"}
+_ALLOWED_FIELDS = {
+    "library_id",
+    "photo_id",
+    "image",
+    "title",
+    "taken_at",
+    "position",
+    "ranking",
+    "request_id",
+}
 
 
 def confined(method: MethodDescriptor, handler: Handler, database: Database) -> Handler:

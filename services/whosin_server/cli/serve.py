@@ -5,13 +5,14 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from whosin_server.access.settings import Access, Platform
-from whosin_server.cli import options
+from whosin_server.cli import options, platform_options
 from whosin_server.cli.terminal import say
 from whosin_server.rpc.listening import Listening
 from whosin_server.rpc.services import Service
@@ -36,6 +37,10 @@ def serve(
     models: options.Models = None,
     recogniser: options.Recogniser = None,
     worker: options.RemoteWorkers = None,
+    other_recogniser: platform_options.OtherRecognisers = None,
+    database: platform_options.DatabaseUrl = "",
+    crops: platform_options.CropsUrl = "",
+    quota: platform_options.Quotas = None,
     tls_certificate: Annotated[
         Path | None,
         _network(envvar="WHOSIN_TLS_CERTIFICATE", help="A PEM chain; read again when it changes."),
@@ -69,7 +74,13 @@ def serve(
     from whosin_server.serving import serving
 
     services = sorted(set(service or (Service.LIBRARY, Service.FUSION)))
-    setup = options.setup_from(models, recogniser, worker)
+    setup = replace(
+        options.setup_from(models, recogniser, worker),
+        other_recognisers=platform_options.manifests_from(other_recogniser),
+        database_url=database,
+        crops_url=crops,
+        quota=platform_options.quota_from(quota),
+    )
     listening = Listening(
         host=host,
         port=port,

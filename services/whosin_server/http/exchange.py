@@ -1,6 +1,7 @@
 """One HTTP request's way through the gateway, whose calls block and so run in threads."""
 
 import asyncio
+import contextvars
 import math
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor
@@ -95,7 +96,8 @@ class Exchange:
             raise
 
     async def _in_thread(self, work: Callable[[], _T]) -> _T:
-        future = self._work = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        future = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        self._work = future
         return await asyncio.shield(future)
 
     def _check_size(self, size: int) -> None:
@@ -112,6 +114,7 @@ class _Inbox:
     def __init__(self, request: Message | AsyncIterator[Message]) -> None:
         self._request = request
         self._loop = asyncio.get_running_loop()
+        self._context = contextvars.copy_context()
         self._reading: asyncio.Task[Any] | None = None
         self._is_closed = False
 
@@ -125,7 +128,9 @@ class _Inbox:
 
     def _read(self, requests: AsyncIterator[Message]) -> Iterator[Message]:
         def take() -> Message | None:
-            return asyncio.run_coroutine_threadsafe(self._next(requests), self._loop).result()
+            # In the request's own context, whichever thread asks.
+            start = asyncio.run_coroutine_threadsafe
+            return self._context.run(start, self._next(requests), self._loop).result()
 
         return iter(take, None)
 

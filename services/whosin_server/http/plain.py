@@ -6,6 +6,7 @@ Ids are in the query, since a path cannot hold every id: browsers would resolve 
 import re
 from collections.abc import Collection
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import parse_qsl
 
 from google.protobuf.json_format import MessageToDict
@@ -20,7 +21,15 @@ from whosin_server.http.connect import OpenExchange
 from whosin_server.rpc.services import Service
 
 _METHODS = Service.LIBRARY.descriptor.methods_by_name
-_UPLOAD_FIELDS = ("library_id", "photo_id", "title", "taken_at", "portrait_of")
+_UPLOAD_FIELDS = (
+    "library_id",
+    "photo_id",
+    "title",
+    "taken_at",
+    "portrait_of",
+    "reuse_deleted_id",
+    "request_id",
+)
 _OFFSET_WITHOUT_PLUS = re.compile(r"(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)$")
 """A + that is typed into a query arrives as a space."""
 
@@ -37,7 +46,7 @@ class PlainRoutes:
     async def _put_upload(self, request: Request) -> Response:
         async with self._open_exchange(_METHODS["QueuePhoto"], request) as exchange:
             await exchange.admit(max_bytes=MAX_PHOTO_BYTES)
-            queue = pb.QueuePhotoRequest(photo=_query(request, _UPLOAD_FIELDS))
+            queue = pb.QueuePhotoRequest(photo=_addition(_query(request, _UPLOAD_FIELDS)))
             queue.photo.image = await _file_in(Request(request.scope, exchange.receive))
             return JSONResponse(MessageToDict(await exchange.answer(queue)), HTTPStatus.ACCEPTED)
 
@@ -71,9 +80,15 @@ def _query(request: Request, allowed: Collection[str]) -> dict[str, str]:
         raise InvalidArgumentError("the query gives a field twice")
     if "library_id" not in fields:
         raise InvalidArgumentError("the query needs library_id")
-    if "taken_at" in fields:
-        fields["taken_at"] = _OFFSET_WITHOUT_PLUS.sub(r"\1+\2", fields["taken_at"])
     return fields
+
+
+def _addition(fields: dict[str, Any]) -> pb.AddPhotoRequest:
+    reuse = fields.pop("reuse_deleted_id", "false").lower()
+    if reuse not in ("true", "false"):
+        raise InvalidArgumentError("reuse_deleted_id must be true or false")
+    taken_at = _OFFSET_WITHOUT_PLUS.sub(r"\1+\2", fields.pop("taken_at", ""))
+    return pb.AddPhotoRequest(**fields, taken_at=taken_at, reuse_deleted_id=reuse == "true")
 
 
 async def _file_in(request: Request) -> bytes:

@@ -58,7 +58,7 @@ class GrpcHost:
         self._report(_Status.NOT_SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflector = _Reflection([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
-        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(reflector, self._server)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(reflector, self._server)  # type: ignore[no-untyped-call]
         self.port = self._listen(host_and_port(listening.host, listening.port), certificate)
         self._server.start()
 
@@ -70,7 +70,7 @@ class GrpcHost:
         self._health.enter_graceful_shutdown()
         return self._server.stop(grace_seconds)
 
-    def _report(self, status: _Status.ServingStatus.ValueType) -> None:
+    def _report(self, status: Any) -> None:
         for name in (*self._names, health.OVERALL_HEALTH):
             self._health.set(name, status)
 

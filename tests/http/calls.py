@@ -1,0 +1,104 @@
+"""Calls written out by hand, so that tests see what is on the wire."""
+
+import json
+import struct
+from dataclasses import dataclass
+from email.message import Message
+from http.client import HTTPConnection, HTTPSConnection
+from urllib.parse import urlencode, urlsplit
+
+import grpc
+from google.protobuf.json_format import MessageToJson
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: Message
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def reason(self):
+        return self.headers["whosin-reason"]
+
+
+def fetch(url, path, *, method="GET", token=None, body=None, headers=(), tls=None, **query):
+    place = urlsplit(url).netloc
+    connection = HTTPSConnection(place, context=tls) if tls else HTTPConnection(place, timeout=60)
+    headers = dict(headers) | ({"authorization": f"Bearer {token}"} if token else {})
+    try:
+        connection.request(method, f"{path}?{urlencode(query)}" if query else path, body, headers)
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+    finally:
+        connection.close()
+
+
+def post(url, name, fields, *, service="LibraryService", headers=(), **options):
+    headers = {"content-type": "application/json", **dict(headers)}
+    path, body = f"/whosin.v1.{service}/{name}", json.dumps(fields)
+    return fetch(url, path, method="POST", body=body, headers=headers, **options)
+
+
+def envelope(payload):
+    return struct.pack(">BI", 0, len(payload)) + payload
+
+
+def frames(body):
+    while body:
+        size = struct.unpack(">BI", body[:5])[1]
+        yield body[5 : 5 + size]
+        body = body[5 + size :]
+
+
+def path_of(method):
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def code_over_grpc(running, method, request, token):
+    metadata = [("authorization", f"Bearer {token}")] if token else []
+    with grpc.insecure_channel(running.address) as channel:
+        call = channel.unary_stream(path_of(method))(request.SerializeToString(), metadata=metadata)
+        try:
+            list(call)
+        except grpc.RpcError as error:
+            return error.code().name
+    return "OK"
+
+
+def code_over_connect(running, method, request, token):
+    body, is_stream = (
+        MessageToJson(request).encode(),
+        method.client_streaming or method.server_streaming,
+    )
+    reply = fetch(
+        running.http_url,
+        path_of(method),
+        method="POST",
+        token=token,
+        body=envelope(body) if is_stream else body,
+        headers={"content-type": "application/connect+json" if is_stream else "application/json"},
+    )
+    if is_stream:
+        return json.loads([*frames(reply.body)][-1]).get("error", {"code": "ok"})["code"].upper()
+    return "OK" if reply.status == 200 else reply.json["code"].upper()
+
+
+def code_over_grpc_web(running, method, request, token):
+    reply = fetch(
+        running.http_url,
+        path_of(method),
+        method="POST",
+        token=token,
+        body=envelope(request.SerializeToString()),
+        headers={"content-type": "application/grpc-web+proto"},
+    )
+    trailers = dict(line.split(": ", 1) for line in [*frames(reply.body)][-1].decode().splitlines())
+    return next(c.name for c in grpc.StatusCode if c.value[0] == int(trailers["grpc-status"]))
+
+
+PROTOCOLS = [code_over_grpc, code_over_connect, code_over_grpc_web]
