@@ -109,7 +109,7 @@ class GroupMethods(Methods):
         merges, skipped = self._core.overviews.merges(overview), set(request.skip_question_ids)
         chosen = questions.choose_question(overview, merges, skipped, limit)
         return pb.NextQuestionResponse(
-            question=chosen and _question(overview, chosen, limit),
+            question=_question(overview, chosen, limit) if chosen else None,
             open_face_count=int(overview.is_open.sum()),
         )
 

@@ -11,7 +11,6 @@ from whosin_server.library.grouping.looks import Looks
 from whosin_server.library.grouping.sorting import sort_out
 from whosin_server.library.grouping.ties import measure_ties
 from whosin_server.library.ranking import Ranker
-from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.workers import Workers
 
 
@@ -24,7 +23,7 @@ class Grouper:
     def group(self, album: Album, doubtful: Set[str] = frozenset()) -> list[list[str]]:
         """Return clusters of face ids, each in order of time. Faces said not to be faces are left
         out, and so are the `doubtful` ones, unless a person has named or pinned them."""
-        said, indexes = album.statements, Indexes(album.photos)
+        said, indexes = album.statements, self._ranker.indexes_of(album.photos)
         gallery, claims = indexes.gallery, claims_by_face(said)
         bond_of = bonds(said, claims)
         left_out = {*said.non_faces, *(face_id for face_id in doubtful if face_id not in bond_of)}

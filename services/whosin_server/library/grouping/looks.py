@@ -57,7 +57,7 @@ class Looks:
         order = np.argsort(pool_of, kind="stable")
         starts = np.flatnonzero(np.diff(pool_of[order], prepend=-1))
         sums = np.add.reduceat(self.sums[order], starts)
-        return type(self)(self.model, sums, np.bincount(pool_of, self.signals))
+        return type(self)(self.model, sums, np.add.reduceat(self.signals[order], starts))
 
     def directions(self) -> Floats:
         directions: Floats = self.sums / self._lengths()[:, None]

@@ -13,7 +13,7 @@ import numpy as np
 from whosin_server.arrays import Doubles, Indices
 from whosin_server.library.ranking.neighbours import SEARCHED_FACES
 
-_IMAGINED_FACES = 100
+_IMAGINED_FACES = 10
 """Added to a library's, so that a small one does not take its few people for everybody."""
 _MURKY_QUALITY = 0.3
 _SHARED_PHOTO = -4.0
@@ -34,11 +34,12 @@ class Evidence:
 
     def log_odds(self, face_count: int, cluster_count: int) -> Doubles:
         popularity = np.maximum(self.sizes / (face_count + _IMAGINED_FACES), 1 / SEARCHED_FACES)
+        prior = np.maximum(self.ties, popularity)
         # The first may instead be somebody new or, unless its look is clear, anybody at all.
         newcomers = cluster_count / face_count
         murk = np.exp(-((self.qualities / _MURKY_QUALITY) ** 2))
-        rivals = (1 - self.ties) * (newcomers + (1 - newcomers) * murk)
-        log_odds: Doubles = self.likeness + np.log((self.ties + popularity) / rivals)
+        rivals = (1 - prior) * (newcomers + (1 - newcomers) * murk)
+        log_odds: Doubles = self.likeness + np.log(prior / rivals)
         return log_odds
 
 

@@ -7,7 +7,6 @@ from whosin_server.library.grouping.merges import Merge, suggest_merges
 from whosin_server.library.grouping.overview import Overview
 from whosin_server.library.grouping.roster import Roster
 from whosin_server.library.ranking import Ranker
-from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.snapshots import Snapshots
 from whosin_server.library.storage.database import Database
 from whosin_server.workers import Recognition
@@ -32,7 +31,7 @@ class Overviews:
         known_version, known = self._latest.get(album.photos, (None, None))
         if known and known_version == version:
             return known
-        roster = known.roster if known else Roster(Indexes(album.photos).gallery)
+        roster = known.roster if known else Roster(self._ranker.indexes_of(album.photos).gallery)
         with self._database.read(library_id) as scope:
             roster = roster.caught_up(scope)
         overview = Overview(roster, album.statements, snapshot.names)
