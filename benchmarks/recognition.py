@@ -25,7 +25,7 @@ from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition import gallery
 from whosin_server.recognition.faces import Faces, unit
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
-from whosin_server.recognition.network import SFACE_GRAPH, Network
+from whosin_server.recognition.network import Network, sface_tuning
 from whosin_server.recognition.servicer import RecognitionServicer
 
 FALSE_ACCEPTS = 0.01
@@ -44,8 +44,8 @@ class Bench:
         crops = [portrait.crop for portrait in self._portraits[:40]]
         graphs = {
             "published graph": None,
-            "rebuilt graph": Tuning(SFACE_GRAPH),
-            "integer graph": Tuning(SFACE_GRAPH, {"peaks": MANIFEST.network.peaks}),
+            "rebuilt graph": sface_tuning(),
+            "integer graph": sface_tuning(MANIFEST.network.peaks),
         }
         runs = {name: partial(self._embedder(tuning), crops) for name, tuning in graphs.items()}
         baseline, expected = _seconds(runs["published graph"]), unit(runs["published graph"]())
@@ -66,7 +66,7 @@ class Bench:
 
     def verification(self) -> None:
         """Weigh albums' faces against two references a person, by the kind of damage."""
-        plain = self._embedder(Tuning(SFACE_GRAPH))
+        plain = self._embedder(sface_tuning())
         scores: dict[str, dict[str, list[Doubles]]] = defaultdict(lambda: defaultdict(list))
         for scenario, seed in (("varied", 0), ("varied", 1), ("poses", 0)):
             probes, references = self._album(scenario, seed)

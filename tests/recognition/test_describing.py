@@ -9,10 +9,10 @@ from tests.recognition.calls import compare, cosine, describe
 from whosin.errors import InvalidArgumentError
 from whosin_server.fitting.recognition.manifests import read_genders
 from whosin_server.fitting.recognition.portraits import shared_portraits
-from whosin_server.models import SFACE, ModelStore, Tuning
+from whosin_server.models import SFACE, ModelStore
 from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
-from whosin_server.recognition.network import SFACE_GRAPH
+from whosin_server.recognition.network import sface_tuning
 from whosin_server.recognition.restoration import brighten, deblur
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -38,13 +38,13 @@ def published(models):
 
 
 def test_the_rebuilt_graph_gives_the_published_output(models, published, crops):
-    rebuilt = ModelStore(models).session(SFACE, Tuning(SFACE_GRAPH))
+    rebuilt = ModelStore(models).session(SFACE, sface_tuning())
     for crop in crops:
         assert embed(rebuilt, crop) == pytest.approx(embed(published, crop), abs=1e-4)
 
 
 def test_the_integer_graph_keeps_close_to_it(models, published, crops):
-    tuning = Tuning(SFACE_GRAPH, {"peaks": read_manifest(SHIPPED).network.peaks})
+    tuning = sface_tuning(read_manifest(SHIPPED).network.peaks)
     integer = ModelStore(models).session(SFACE, tuning)
     for crop in crops:
         assert angle_cosine(embed(integer, crop), embed(published, crop)) > 0.99

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from tests.recognition.calls import compare, describe
+from tests.recognition.calls import compare, cosine, describe
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin_server.fitting.recognition import calibrate
 from whosin_server.models import SFACE, ModelStore, graphs
@@ -74,6 +74,14 @@ def test_a_manifest_replaces_the_recogniser(manifest, network, models, crops, re
     assert_recognises(service, crops)
     with pytest.raises(FailedPreconditionError, match="describe the face again"):
         compare(service, *describe(recognition, *crops))
+
+
+def test_a_manifest_without_peaks_runs_sface_exactly(network, models, crops, recognition):
+    shipped = read_manifest(SHIPPED)
+    exact = serve(replace(shipped, network=replace(shipped.network, peaks=None)), network, models)
+    (in_floats,), (in_integers,) = describe(exact, crops[0]), describe(recognition, crops[0])
+    assert in_floats.model != in_integers.model
+    assert 0.99 < cosine(in_floats, in_integers) < 0.9999
 
 
 def test_the_version_follows_descriptors_and_not_the_calibration(manifest):

@@ -27,11 +27,13 @@ class Tuning:
     """Names a module whose `tune(model: onnx.ModelProto, **settings)` rewrites a graph in place.
 
     The module is named, not imported, because importing onnx would slow every start. Its source
-    and the settings, which must be JSON values, are part of the cached graph's key.
+    and the settings, which must be JSON values, are part of the cached graph's key. So is the
+    source of its `helpers`: the modules that it relies on.
     """
 
     module: str
     settings: Mapping[str, object] = field(default_factory=dict)
+    helpers: tuple[str, ...] = ()
 
 
 class ModelStore:
@@ -63,7 +65,7 @@ class ModelStore:
 def _key(file: ModelFile, tuning: Tuning | None) -> str:
     digest = hashlib.sha256(file.sha256.encode() + _source_of(_GRAPHS))
     if tuning:
-        digest.update(_source_of(tuning.module))
+        digest.update(b"".join(map(_source_of, (tuning.module, *tuning.helpers))))
         digest.update(json.dumps(dict(tuning.settings), sort_keys=True).encode())
     return digest.hexdigest()[:16]
 

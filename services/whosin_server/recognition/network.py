@@ -17,7 +17,6 @@ from whosin_server.recognition.restoration import brighten, deblur
 PIPELINE = 1
 """Raise this when a change to restoration or alignment changes descriptors."""
 
-SFACE_GRAPH = "whosin_server.recognition.sface_graph"
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
 
 
@@ -52,6 +51,11 @@ class Readings(NamedTuple):
     """The last feature map, averaged over space. Empty unless the network is SFace."""
 
 
+def sface_tuning(peaks: list[list[float]] | None = None) -> Tuning:
+    """Rebuild SFace's graph: exactly, or given each channel's range, in integers."""
+    return Tuning(f"{__package__}.sface_graph", {"peaks": peaks}, (f"{__package__}.sface_layers",))
+
+
 class _View(NamedTuple):
     face: Bytes
     signs: list[float]
@@ -66,10 +70,11 @@ class Network:
         self._aligner = Aligner(models)
         self._is_sface = spec.sha256 == SFACE.sha256
         if self._is_sface:
-            self._session = models.session(SFACE, Tuning(SFACE_GRAPH, {"peaks": spec.peaks}))
+            self._session = models.session(SFACE, sface_tuning(spec.peaks))
         else:
             self._session = own.session(ModelFile(spec.file, spec.sha256))
-        self._input, shape = self._session.get_inputs()[0].name, self._session.get_inputs()[0].shape
+        picture = self._session.get_inputs()[0]
+        self._input, shape = picture.name, picture.shape
         if len(shape) != len(_INPUT_SHAPE) or any(
             isinstance(size, int) and size != wanted
             for size, wanted in zip(shape, _INPUT_SHAPE, strict=True)

@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -59,6 +60,8 @@ def calibrate(
 
     Return its path, and its Cllr.
     """
+    if not os.access(folder, os.W_OK):
+        raise InvalidArgumentError(f"The manifest goes in {folder}, which cannot be written")
     network = Network(ModelStore(models), spec, ModelStore(folder))
     portraits = _labelled_portraits(faces, models)
     counts = Counter(portrait.person for portrait in portraits)

@@ -8,7 +8,7 @@ import onnx
 from whosin_server.fitting.recognition.damage import spoil
 from whosin_server.fitting.recognition.portraits import Portrait
 from whosin_server.models import SFACE, ModelStore, Tuning, graphs
-from whosin_server.recognition import sface_graph
+from whosin_server.recognition import sface_graph, sface_layers
 from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.restoration import brighten
 
@@ -18,7 +18,8 @@ _QUANTILE = 0.99
 
 
 def fit_peaks(models: ModelStore, portraits: Sequence[Portrait]) -> list[list[float]]:
-    session, aligner = models.session(SFACE, Tuning(__name__)), Aligner(models)
+    tuning = Tuning(__name__, helpers=(sface_graph.__name__, sface_layers.__name__))
+    session, aligner = models.session(SFACE, tuning), Aligner(models)
     random = np.random.default_rng(0)
     seen = []
     for row in random.permutation(len(portraits))[:_PORTRAITS]:
