@@ -1,4 +1,4 @@
-"""Mass functions on the wire: the frame's numbering, and `MassFunction` to and from `belief`."""
+"""The frame of hypotheses, and its mass functions on the wire."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, pairwise
@@ -14,12 +14,23 @@ NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, FIRST_PERSON = range(4)
 
 MAX_SETS = 64
 """How many `focal_sets` one message may list."""
+_PRIOR_SIGHTINGS = 20.0
 _SUM_TOLERANCE = 1e-6
 # A double cannot tell a stronger contest from certainty, which only minus infinity may express.
 _STRONGEST_CONTEST = -30.0
 
 Field = Callable[[int], str]
 """Names the field of the request that a row came from."""
+
+
+def estimate_rates(sightings: Doubles, prior: Doubles) -> Doubles:
+    """Revise a prior by how often each hypothesis was seen. "Not a face" keeps its share."""
+    # About one sighting less, so that a lone guess does not make itself likelier.
+    counts = sightings**2 / (sightings + 1) + _PRIOR_SIGHTINGS * prior / (1 - prior[NOT_A_FACE])
+    counts[NOT_A_FACE] = 0
+    rates: Doubles = counts * ((1 - prior[NOT_A_FACE]) / counts.sum())
+    rates[NOT_A_FACE] = prior[NOT_A_FACE]
+    return rates
 
 
 def to_messages(functions: MassFunctions) -> list[MassFunction]:

@@ -15,7 +15,7 @@ from scipy.optimize import least_squares
 from whosin.v1 import fusion_pb2
 from whosin.v1.ranking_pb2 import STRATEGY_CONTEST, STRATEGY_REINFORCE, Strategy
 from whosin_server.arrays import Doubles, Indices
-from whosin_server.belief import measure
+from whosin_server.belief import MassFunctions, measure
 from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN
 from whosin_server.fitting import conditions
 from whosin_server.fitting.albums import FIT_SEEDS, SCENARIOS, compose
@@ -30,21 +30,20 @@ from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES
 # Where the search starts, and what it is drawn toward where the albums say little.
 _GUESS = Constants(
     Adaptive(
-        look_offset=0.0,
+        look_offset=0.1,
         look_slope=1.0,
         look_ceiling=6.0,
-        look_own_quality=-3.0,
-        look_their_quality=5.0,
-        look_power=1.4,
-        reference_power=0.6,
-        window_offset=-1.0,
-        window_fading=0.5,
-        window_own_quality=-10.0,
-        window_their_quality=5.0,
-        window_look_slope=0.3,
+        look_own_quality=-5.0,
+        look_their_quality=4.0,
+        look_power=1.5,
+        reference_power=0.55,
+        window_offset=-1.3,
+        window_fading=1.0,
+        window_own_quality=-15.0,
+        window_their_quality=6.0,
         window_power=0.8,
-        clothes_slope=0.7,
-        stranger_rate=0.06,
+        clothes_slope=0.85,
+        stranger_rate=0.07,
     ),
     context={"place": 0.5, "event": 0.2, "company": 0.2},
     contest=Threshold(0.05, 20.0),
@@ -60,6 +59,8 @@ _MAX_STEPS = 10
 @dataclass(frozen=True)
 class _Lesson:
     inquiry: Inquiry
+    first_prior: MassFunctions | None
+    """What settling starts from."""
     rows: Indices
     answers: Indices
 
@@ -68,10 +69,18 @@ class _Recorder(FusionServicer):
     def __init__(self) -> None:
         super().__init__(_GUESS)
         self.inquiries: list[fusion_pb2.Inquiry] = []
+        self.first_prior: MassFunctions | None = None
 
     def rank_faces(self, request: fusion_pb2.RankFacesRequest) -> fusion_pb2.RankFacesResponse:
         self.inquiries.append(request.inquiry)
         return super().rank_faces(request)
+
+    def settle_faces(
+        self, request: fusion_pb2.SettleFacesRequest
+    ) -> fusion_pb2.SettleFacesResponse:
+        if request.learn_prior:
+            self.first_prior = read_inquiry(request.inquiry).prior
+        return super().settle_faces(request)
 
 
 def fit(shared: Path, work: Path, models: Path) -> None:
@@ -108,7 +117,7 @@ def _record(library: KnownLibrary, models: Path) -> Iterator[_Lesson]:
     recorder, album = _Recorder(), library.album
     ranker = Ranker(replace(local_workers(models), fusion=recorder))
     priors = ranker.settle(album, Options(without=frozenset({"feedback"})))
-    ranker.rank(album, priors, album.photos.by_id)
+    ranker.rank(album, priors, [p.id for p in album.photos.by_id.values() if not p.is_reference])
     for message in recorder.inquiries:
         number = {name: FIRST_PERSON + at for at, name in enumerate(message.person_ids)}
         answers = {
@@ -119,7 +128,7 @@ def _record(library: KnownLibrary, models: Path) -> Iterator[_Lesson]:
         for face in message.faces:
             face.ClearField("belief")
         rows, hypotheses = np.array(list(answers.items()), np.intp).reshape(-1, 2).T
-        yield _Lesson(read_inquiry(message), rows, hypotheses)
+        yield _Lesson(read_inquiry(message), recorder.first_prior, rows, hypotheses)
 
 
 def _fit_adaptive(lessons: Sequence[_Lesson]) -> Constants:
@@ -165,8 +174,9 @@ def _without_context(lesson: _Lesson) -> _Lesson:
 
 def _settled(lesson: _Lesson, constants: Constants) -> _Lesson:
     inquiry = lesson.inquiry
+    settled = Case(replace(_without_context(lesson).inquiry, prior=lesson.first_prior), constants)
     beliefs = inquiry.beliefs.copy()
-    beliefs[: len(inquiry)] = Case(_without_context(lesson).inquiry, constants).settle()
+    beliefs[: len(inquiry)] = settled.settle(learn_prior=True)
     everyone = np.ones_like(inquiry.has_belief)
     return replace(lesson, inquiry=replace(inquiry, beliefs=beliefs, has_belief=everyone))
 

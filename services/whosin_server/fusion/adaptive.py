@@ -19,6 +19,8 @@ _REAL_FACES = slice(UNKNOWN_MAN, None)
 _FADING_SECONDS = 300.0
 _SMALLEST_POPULATION = 100
 _MIDDLING_QUALITY = 0.5
+# A poorer face leans no harder on its neighbours: in a real crowd it is often a passer-by.
+_POOR_QUALITY = 0.4
 _RAREST = 1e-12
 _WHOLE_SHARE = 1 - 1e-9
 
@@ -26,18 +28,13 @@ _WHOLE_SHARE = 1 - 1e-9
 class AdaptiveJudge:
     """Weighs each link once, for however many rounds of testimony follow."""
 
-    def __init__(
-        self, inquiry: Inquiry, base_rates: Doubles, likeness: Doubles, constants: Adaptive
-    ) -> None:
+    def __init__(self, inquiry: Inquiry, likeness: Doubles, constants: Adaptive) -> None:
         """`likeness` is each face's log ratio for each hypothesis's references."""
         links, self._constants = inquiry.links, constants
-        self._weights = {name: inquiry.weight(name) for name in (RECURRENCE, LOOK_ALIKES, CLOTHES)}
-        self._faces = links.faces
-        rates = np.maximum(base_rates, _RAREST)
-        self._rates = rates / rates[:, _REAL_FACES].sum()
+        self._inquiry = inquiry
         self._references = np.exp(constants.reference_power * likeness)
 
-        own = inquiry.qualities[links.faces] - _MIDDLING_QUALITY
+        own = np.maximum(inquiry.qualities[links.faces], _POOR_QUALITY) - _MIDDLING_QUALITY
         theirs = inquiry.qualities[links.neighbours] - _MIDDLING_QUALITY
         novelty = 1 - links.redundancies
         # Past a point, a closer match says that two shots are alike, not that it is surer who.
@@ -57,35 +54,39 @@ class AdaptiveJudge:
             + constants.window_own_quality * own
             + constants.window_their_quality * theirs
         )
-        self._recognised = self._presence * np.exp(constants.window_look_slope * looks)
-        if not self._weights[LOOK_ALIKES]:
-            self._resemblance, self._recognised = 0 * novelty, self._presence
-        clothes = constants.clothes_slope * self._weights[CLOTHES] * links.clothes_log_ratios
-        self._dressed = self._recognised * np.exp(clothes)
+        clothes = constants.clothes_slope * inquiry.weight(CLOTHES) * links.clothes_log_ratios
+        self._dress = self._presence * np.exp(clothes)
 
-    def hear(self, testimony: Testimony) -> Hearing:
+    def hear(self, testimony: Testimony, base_rates: Doubles) -> Hearing:
         """Add the sources one at a time, so that each is credited with what it changes."""
-        looks, look_parts = self._support(testimony, self._resemblance)
-        dressed, dress_parts = self._support(testimony, self._dressed)
-        present = self._mix(0 * looks, self._support(testimony, self._presence)[0])
-        recognised = self._mix(looks, self._support(testimony, self._recognised)[0])
+        constants, weight = self._constants, self._inquiry.weight
+        rates = np.maximum(base_rates, _RAREST)
+        rates /= rates[:, _REAL_FACES].sum()
+        present, _ = self._support(testimony, self._presence, rates)
+        dressed, dress_parts = self._support(testimony, self._dress, rates)
+        looks, look_parts = self._support(
+            testimony, self._resemblance * (weight(LOOK_ALIKES) > 0), rates
+        )
+        by_presence = self._mix(np.zeros_like(looks), present, rates)
+        by_looks = self._mix(looks, present, rates)
         log_ratios = {
-            RECURRENCE: self._weights[RECURRENCE] * present,
-            LOOK_ALIKES: self._weights[LOOK_ALIKES] * (recognised - present),
-            CLOTHES: self._mix(looks, dressed) - recognised,
+            RECURRENCE: weight(RECURRENCE) * by_presence,
+            LOOK_ALIKES: weight(LOOK_ALIKES) * (by_looks - by_presence),
+            CLOTHES: self._mix(looks, dressed, rates) - by_looks,
         }
 
-        def loss_without(parts: Doubles, whole: Doubles) -> Doubles:
-            return -np.log1p(-np.minimum(parts / whole.flat[testimony.cells], _WHOLE_SHARE))
+        def influences() -> Doubles:
+            def lost(parts: Doubles, whole: Doubles) -> Doubles:
+                return -np.log1p(-np.minimum(parts / whole.flat[testimony.cells], _WHOLE_SHARE))
 
-        constants, rates = self._constants, self._rates
-        influences = constants.look_power * loss_without(
-            look_parts, looks + rates * self._references
-        )
-        influences += constants.window_power * loss_without(dress_parts, dressed + rates)
+            by_face = constants.look_power * lost(look_parts, looks + rates * self._references)
+            return by_face + constants.window_power * lost(dress_parts, dressed + rates)
+
         return Hearing(log_ratios, testimony, influences)
 
-    def _support(self, testimony: Testimony, pulls: Doubles) -> tuple[Doubles, Doubles]:
+    def _support(
+        self, testimony: Testimony, pulls: Doubles, rates: Doubles
+    ) -> tuple[Doubles, Doubles]:
         """Return the neighbours' pull toward each hypothesis, and each entry's part of it.
 
         What a neighbour leaves open, and a little more, is shared out by the base rates, so that
@@ -93,20 +94,22 @@ class AdaptiveJudge:
         """
         parts = pulls[testimony.links] * testimony.beliefs
         doubts = pulls * (testimony.doubts + FAINTEST_BELIEF)
-        undecided = np.bincount(self._faces, doubts, testimony.shape[0])
-        return testimony.total(parts) + undecided[:, None] * self._rates, parts
+        undecided = np.bincount(self._inquiry.links.faces, doubts, testimony.shape[0])
+        return testimony.total(parts) + undecided[:, None] * rates, parts
 
-    def _mix(self, looks: Doubles, window: Doubles) -> Doubles:
+    def _mix(self, looks: Doubles, window: Doubles, rates: Doubles) -> Doubles:
         """Return the log ratios that the two kinds of support make together."""
-        constants, rates = self._constants, self._rates
+        constants = self._constants
         # Strangers are many people, and a face is only one of them.
         one = rates.copy()
         one[:, _STRANGERS] = np.minimum(rates[:, _STRANGERS], constants.stranger_rate)
+        by_window = np.log1p(window / one)
+        # The window shifts the shares of real faces, but says nothing of being one.
+        by_window[:, NOT_A_FACE] = 0
+        crowding = np.log1p(window[:, _REAL_FACES].sum(axis=1, keepdims=True))
         ratios: Doubles = constants.look_power * np.log1p(looks / (one * self._references))
-        window[:, NOT_A_FACE] = 0
-        ratios += constants.window_power * np.log1p(window / one)
+        ratios += constants.window_power * by_window
         share = (one / rates)[:, _STRANGERS]
         ratios[:, _STRANGERS] += np.log(share + (1 - share) * np.exp(-ratios[:, _STRANGERS]))
-        # The window shifts the shares of real faces, but says nothing of being one.
-        ratios[:, _REAL_FACES] -= constants.window_power * np.log1p(window.sum(1, keepdims=True))
+        ratios[:, _REAL_FACES] -= constants.window_power * crowding
         return ratios

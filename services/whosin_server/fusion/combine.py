@@ -8,15 +8,15 @@ import numpy as np
 from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE
 from whosin_server.arrays import Doubles
 from whosin_server.belief import MassFunctions, conflict, conjoin, measure
-from whosin_server.evidence import UNKNOWN_MAN, UNKNOWN_WOMAN
+from whosin_server.evidence import NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, estimate_rates
 from whosin_server.fusion.adaptive import AdaptiveJudge
-from whosin_server.fusion.constants import FITTED, Constants
+from whosin_server.fusion.constants import Constants
 from whosin_server.fusion.inquiry import FACE, POPULARITY, UNIQUENESS, Inquiry
 from whosin_server.fusion.paper import PaperJudge
 from whosin_server.fusion.testimony import Hearing, coarsen, hear
 from whosin_server.fusion.uniqueness import assign_firsts, contest_rivals
 
-ROUNDS = 3
+ROUNDS = 6
 _LOG_RANGE = 100.0
 
 
@@ -33,37 +33,38 @@ class Verdict:
 class Case:
     """One inquiry's own evidence, combined once for however many hearings follow."""
 
-    def __init__(self, inquiry: Inquiry, constants: Constants = FITTED) -> None:
+    def __init__(self, inquiry: Inquiry, constants: Constants) -> None:
         self._inquiry, self._constants = inquiry, constants
-        prior = inquiry.prior
-        if prior is None and inquiry.strategy == STRATEGY_ADAPTIVE:
-            prior = MassFunctions.from_probabilities(np.ones((1, inquiry.size)))
-        prior = _temper(prior or MassFunctions.vacuous(1, inquiry.size), inquiry.weight(POPULARITY))
-        self._base_rates = measure(prior).pignistic
-        self._prior = prior.take(np.zeros(len(inquiry), np.intp))
-        powers = constants.context if inquiry.strategy == STRATEGY_ADAPTIVE else {}
+        self._is_adaptive = inquiry.strategy == STRATEGY_ADAPTIVE
+        powers = constants.context if self._is_adaptive else {}
         sources = {
             name: _temper(functions, inquiry.weight(name) * powers.get(name, 1.0))
             for name, functions in inquiry.sources.items()
             if inquiry.weight(name)
         }
         self._contours = {name: functions.log_contour() for name, functions in sources.items()}
-        self._contours[POPULARITY] = self._prior.log_contour()
-        self._evidence = conjoin(
-            MassFunctions.vacuous(len(inquiry), inquiry.size), *sources.values()
-        )
-        self._own = conjoin(self._prior, self._evidence)
-        self._log_odds = self._own.log_contour()
+        nothing = MassFunctions.vacuous(len(inquiry), inquiry.size)
+        self._evidence = conjoin(nothing, *sources.values())
 
-    def settle(self) -> Doubles:
+        if inquiry.prior is not None:
+            self._assume(_temper(inquiry.prior, inquiry.weight(POPULARITY)))
+        elif self._is_adaptive:
+            self._assume(MassFunctions.from_probabilities(np.ones((1, inquiry.size))))
+        else:
+            self._assume(MassFunctions.vacuous(1, inquiry.size))
+
+    def settle(self, *, learn_prior: bool) -> Doubles:
         """Return the belief in each face in question, once neighbours have informed each other."""
-        inquiry = self._inquiry
-        if inquiry.strategy != STRATEGY_ADAPTIVE:
+        count, first_rates = len(self._inquiry), self._base_rates[0]
+        if not self._is_adaptive:
             return coarsen(self._believe(None))
         beliefs = self._first_beliefs()
         for _ in range(ROUNDS):
-            beliefs[: len(inquiry)] = self._believe(self._hear(beliefs))
-        return coarsen(beliefs[: len(inquiry)])
+            if learn_prior and first_rates[NOT_A_FACE] < 1:
+                rates = estimate_rates(coarsen(beliefs[:count]).sum(axis=0), first_rates)
+                self._assume(MassFunctions.from_probabilities(rates[None]))
+            beliefs[:count] = self._believe(self._hear(beliefs))
+        return coarsen(beliefs[:count])
 
     def decide(self) -> Verdict:
         inquiry = self._inquiry
@@ -77,7 +78,13 @@ class Case:
             derived[UNIQUENESS] = derived[UNIQUENESS] + yielded
         contradicted = np.isinf(combined.log_contour().max(axis=1))
         disagreement = np.where(contradicted, 1.0, conflict(evidence))
-        return Verdict(combined, disagreement, self._contours | derived, hearing)
+        contours = {**self._contours, POPULARITY: self._prior.log_contour(), **derived}
+        return Verdict(combined, disagreement, contours, hearing)
+
+    def _assume(self, prior: MassFunctions) -> None:
+        self._base_rates = measure(prior).pignistic
+        self._prior = prior.take(np.zeros(len(self._inquiry), np.intp))
+        self._own = conjoin(self._prior, self._evidence)
 
     def _first_beliefs(self) -> Doubles:
         inquiry = self._inquiry
@@ -88,32 +95,31 @@ class Case:
         return beliefs
 
     def _hear(self, beliefs: Doubles) -> Hearing:
-        return self._judge.hear(hear(self._inquiry.links, beliefs, len(self._inquiry)))
+        testimony = hear(self._inquiry.links, beliefs, len(self._inquiry))
+        if isinstance(self._judge, AdaptiveJudge):
+            return self._judge.hear(testimony, self._base_rates)
+        return self._judge.hear(testimony)
 
     @cached_property
     def _judge(self) -> AdaptiveJudge | PaperJudge:
         inquiry = self._inquiry
-        if inquiry.strategy != STRATEGY_ADAPTIVE:
+        if not self._is_adaptive:
             return PaperJudge(inquiry, self._constants)
         contour = self._contours.get(FACE, np.zeros((len(inquiry), inquiry.size)))
         contour = contour.clip(min=-_LOG_RANGE)
-        likeness = (contour - contour[:, [UNKNOWN_MAN]]).clip(-_LOG_RANGE, _LOG_RANGE)
-        return AdaptiveJudge(inquiry, self._base_rates, likeness, self._constants.adaptive)
+        return AdaptiveJudge(inquiry, contour - contour[:, [UNKNOWN_MAN]], self._constants.adaptive)
 
     def _derive(self, hearing: Hearing | None) -> dict[str, Doubles]:
         """Return the log ratios of the sources that other faces make."""
-        inquiry = self._inquiry
         derived = dict(hearing.log_ratios) if hearing else {}
-        if weight := inquiry.weight(UNIQUENESS):
+        if weight := self._inquiry.weight(UNIQUENESS):
             # The paper counts uniqueness as part of image analysis, before any clothes.
-            heard = derived.values() if inquiry.strategy == STRATEGY_ADAPTIVE else ()
-            derived[UNIQUENESS] = weight * contest_rivals(
-                sum(heard, self._log_odds), inquiry.photos
-            )
+            log_odds = sum(derived.values() if self._is_adaptive else (), self._own.log_contour())
+            derived[UNIQUENESS] = weight * contest_rivals(log_odds, self._inquiry.photos)
         return derived
 
     def _believe(self, hearing: Hearing | None) -> Doubles:
-        derived = sum(self._derive(hearing).values(), np.zeros_like(self._log_odds))
+        derived = sum(self._derive(hearing).values(), np.zeros_like(self._own.singletons))
         return measure(conjoin(self._own, MassFunctions.from_log_ratios(derived))).belief
 
 

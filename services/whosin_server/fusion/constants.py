@@ -32,7 +32,6 @@ class Adaptive:
     window_fading: float
     window_own_quality: float
     window_their_quality: float
-    window_look_slope: float
     window_power: float
     clothes_slope: float
     stranger_rate: float

@@ -108,7 +108,7 @@ def _witnesses(
     """List the neighbours that moved each candidate most."""
     if verdict.hearing is None:
         return iter(())
-    testimony, influences = verdict.hearing.testimony, verdict.hearing.influences
+    testimony, influences = verdict.hearing.testimony, verdict.hearing.influences()
     place_of = np.full(testimony.shape, -1)
     place_of[rows, columns] = np.arange(len(rows))
     place_of[:, UNKNOWN_WOMAN] = place_of[:, UNKNOWN_MAN]

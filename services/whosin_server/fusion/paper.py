@@ -31,4 +31,4 @@ class PaperJudge:
         is_person = testimony.cells % testimony.shape[1] >= FIRST_PERSON
         supports = self._alphas[testimony.links] * testimony.beliefs * is_person
         influences = self._power * np.log1p(-np.minimum(supports, _STRONGEST_SUPPORT))
-        return Hearing({CLOTHES: testimony.total(influences)}, testimony, influences)
+        return Hearing({CLOTHES: testimony.total(influences)}, testimony, lambda: influences)

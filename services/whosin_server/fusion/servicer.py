@@ -32,7 +32,8 @@ class FusionServicer:
 
     def settle_faces(self, request: SettleFacesRequest) -> SettleFacesResponse:
         try:
-            beliefs = Case(read_inquiry(request.inquiry), self._constants).settle()
+            case = Case(read_inquiry(request.inquiry), self._constants)
+            beliefs = case.settle(learn_prior=request.learn_prior)
         except TooManyFocalSetsError as error:
             raise InvalidArgumentError(f"inquiry.sources: {error}") from error
         ignorance = (1 - beliefs.sum(axis=1)).clip(min=0)

@@ -1,5 +1,6 @@
 """What is believed of each face's neighbours, in a form whose size does not grow with the frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,5 +56,5 @@ class Hearing:
     log_ratios: dict[str, Doubles]
     """By source, faces by hypotheses."""
     testimony: Testimony
-    influences: Doubles
+    influences: Callable[[], Doubles]
     """For each entry of the testimony, what it adds to the logarithm of its hypothesis's odds."""

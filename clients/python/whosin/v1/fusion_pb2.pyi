@@ -291,6 +291,9 @@ class SettleFacesRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     INQUIRY_FIELD_NUMBER: builtins.int
+    LEARN_PRIOR_FIELD_NUMBER: builtins.int
+    learn_prior: builtins.bool
+    """Whether each round revises the prior by how often each person and strangers are found."""
     @property
     def inquiry(self) -> global___Inquiry:
         """The faces and their evidence."""
@@ -299,9 +302,10 @@ class SettleFacesRequest(google.protobuf.message.Message):
         self,
         *,
         inquiry: global___Inquiry | None = ...,
+        learn_prior: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry", "learn_prior", b"learn_prior"]) -> None: ...
 
 global___SettleFacesRequest = SettleFacesRequest
 

@@ -83,7 +83,7 @@ class Inquirer:
             inquiry.sources.extend(sources.from_log_ratios(name, [0], table))
 
     def settle(self, rows: Indices) -> dict[str, Belief]:
-        request = SettleFacesRequest()
+        request = SettleFacesRequest(learn_prior="popularity" not in self._without)
         self.inquire(rows, request.inquiry, afresh=True)
         beliefs = map(read_belief, self._workers.fusion.settle_faces(request).beliefs)
         return {

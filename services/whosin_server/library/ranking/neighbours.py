@@ -77,8 +77,9 @@ def _count_shots(similarity: Floats) -> Indices:
 
 
 def _most_alike(gallery: Gallery, rows: Indices, first: int, similarity: Floats) -> Indices:
-    photos = gallery.photo_of[first : first + similarity.shape[1]]
-    elsewhere = photos != gallery.photo_of[rows, None]
+    searched = slice(first, first + similarity.shape[1])
+    elsewhere = gallery.photo_of[searched] != gallery.photo_of[rows, None]
+    elsewhere &= ~gallery.is_reference[searched]
     similarity = np.where(elsewhere, similarity, -np.inf)
     count = min(LOOK_ALIKES, similarity.shape[1])
     best = np.argpartition(-similarity, count - 1, axis=1)[:, :count]

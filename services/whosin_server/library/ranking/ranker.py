@@ -8,7 +8,7 @@ import numpy as np
 
 from whosin.errors import NotFoundError
 from whosin.v1.fusion_pb2 import RankFacesRequest
-from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
+from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.library.album import Album, Photo, Photos
 from whosin_server.library.ranking import feedback
 from whosin_server.library.ranking.indexes import Indexes
@@ -65,7 +65,7 @@ class Ranker:
 
     def _learn(self, album: Album, options: Options) -> Priors:
         """Return default priors, with the weights and threshold that users' feedback calls for."""
-        gallery, said = self._indexes_of(album.photos).gallery, album.statements
+        gallery, said = self.indexes_of(album.photos).gallery, album.statements
         if not (rows := feedback.choose_hidden(gallery, said)):
             return Priors()
         hidden = [gallery.faces[row].id for row in rows]
@@ -75,18 +75,14 @@ class Ranker:
         return feedback.learn({face_id: rankings[face_id] for face_id in hidden}, said)
 
     def _settle(self, album: Album, priors: Priors, options: Options) -> Priors:
-        """A first sweep, of each photo alone, gives the second its base rates and witnesses."""
-        priors = self._sweep(album, priors, replace(options, strategy=STRATEGY_FACE))
-        return self._sweep(album, priors, options)
-
-    def _sweep(self, album: Album, priors: Priors, options: Options) -> Priors:
         inquirer = self._inquirer(album, priors, options)
         gallery, book = inquirer.gallery, inquirer.book
         beliefs: dict[str, Belief] = {}
-        for batch in inquirer.batches(np.arange(len(gallery))):
+        seen = np.flatnonzero(~gallery.is_reference)
+        for batch in inquirer.batches(seen):
             beliefs |= inquirer.settle(batch)
         sightings = [0.0] * book.size
-        for face_id in inquirer.face_ids(np.flatnonzero(~gallery.is_reference)):
+        for face_id in inquirer.face_ids(seen):
             for hypothesis, mass in zip(*beliefs[face_id], strict=True):
                 sightings[hypothesis] += mass
         return replace(
@@ -99,9 +95,9 @@ class Ranker:
         )
 
     def _inquirer(self, album: Album, priors: Priors, options: Options) -> Inquirer:
-        return Inquirer(self._workers, self._indexes_of(album.photos), album, priors, options)
+        return Inquirer(self._workers, self.indexes_of(album.photos), album, priors, options)
 
-    def _indexes_of(self, photos: Photos) -> Indexes:
+    def indexes_of(self, photos: Photos) -> Indexes:
         if (indexes := self._indexes.get(photos)) is None:
             indexes = self._indexes[photos] = Indexes(photos)
         return indexes

@@ -4,13 +4,15 @@ import numpy as np
 
 from whosin.v1.evidence_pb2 import MassFunction
 from whosin_server.arrays import Doubles
-from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN
+from whosin_server.evidence import (
+    FIRST_PERSON,
+    NOT_A_FACE,
+    UNKNOWN_MAN,
+    UNKNOWN_WOMAN,
+    estimate_rates,
+)
 from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.priors import Belief, Priors
-
-_IMAGINED_STRANGERS = 10.0
-_IMAGINED_KNOWN = 10.0
-"""Sightings shared among the address book, so that absent people do not crowd out strangers."""
 
 
 class Recall:
@@ -39,13 +41,12 @@ class Recall:
         """Return the share of real faces that each hypothesis accounts for."""
         seen = np.zeros(self._book.size)
         np.add.at(seen, self.hypotheses[: len(self._priors.sightings)], self._priors.sightings)
-        # About one sighting less, so that a lone guess does not make itself likelier.
-        seen *= seen / (seen + 1)
-        seen[NOT_A_FACE] = 0
-        seen[[UNKNOWN_MAN, UNKNOWN_WOMAN]] += _IMAGINED_STRANGERS / 2
-        seen[FIRST_PERSON:] += _IMAGINED_KNOWN / max(len(self._book.people), 1)
-        seen[[UNKNOWN_MAN, UNKNOWN_WOMAN]] *= np.exp(self._priors.threshold)
-        rates: Doubles = seen / seen.sum()
+        # Strangers and the address book start even, so absent people do not crowd strangers out.
+        prior = np.full(self._book.size, 1 / max(len(self._book.people), 1))
+        prior[:FIRST_PERSON] = 0, 0.5, 0.5
+        rates = estimate_rates(seen, prior / prior.sum())
+        rates[[UNKNOWN_MAN, UNKNOWN_WOMAN]] *= np.exp(self._priors.threshold)
+        rates /= rates.sum()
         return rates
 
     def belief(self, face_id: str) -> Belief | None:
