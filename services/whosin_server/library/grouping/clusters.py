@@ -27,7 +27,7 @@ class Crowd:
     recognition: Recognition
     looks: Looks
     ties: Ties
-    look_alikes: Indices
+    resemblances: Ties
     photo_of: Indices
     claims: Mapping[int, Claims]
     is_bound: Bools
@@ -35,6 +35,15 @@ class Crowd:
 
     def __len__(self) -> int:
         return len(self.photo_of)
+
+    @cached_property
+    def look_alikes(self) -> Indices:
+        """Each face's likest neighbour, or else the face itself."""
+        best_first = np.argsort(-self.resemblances.weights, kind="stable")
+        faces, best = np.unique(self.resemblances.first[best_first], return_index=True)
+        look_alikes = np.arange(len(self))
+        look_alikes[faces] = self.resemblances.second[best_first[best]]
+        return look_alikes
 
 
 class Clusters:
@@ -60,15 +69,16 @@ class Clusters:
         """Pair the `seeking` clusters with likely partners: smaller, larger and log odds."""
         crowd, seekers = self.crowd, np.flatnonzero(seeking)
         ties = crowd.ties.renumbered(self.of_face, self.of_face)
-        is_telling = ties.shares >= _TELLING_SHARE * self.sizes[ties.first]
+        tied = ties[ties.weights >= _TELLING_SHARE * self.sizes[ties.first]]
         rows, alike = self._nearest(self.looks[seekers], np.arange(len(self)))
-        first = np.concatenate([seekers[rows], ties.first[is_telling], self.of_face])
-        second = np.concatenate([alike, ties.second[is_telling], self.of_face[crowd.look_alikes]])
+        first = np.concatenate([seekers[rows], tied.first, self.of_face])
+        second = np.concatenate([alike, tied.second, self.of_face[crowd.look_alikes]])
         kept = (first != second) & (seeking[first] | seeking[second])
         precedence = self.sizes * len(self) - np.arange(len(self))
         pairs = np.array([first[kept], second[kept]])
         pairs = np.where(precedence[pairs[0]] < precedence[pairs[1]], pairs, pairs[::-1])
         small, large = _distinct(pairs[0], pairs[1], len(self))
+
         likeness = self.looks.compare(crowd.recognition, small, large)
         shares = ties.between(small, large) / self.sizes[small]
         evidence = Evidence(likeness, shares, self.looks.qualities()[small], self.sizes[large])
@@ -78,22 +88,27 @@ class Clusters:
         """Pair each free face with likely clusters, its own taken without it, and log odds."""
         crowd, everyone = self.crowd, np.arange(len(self.crowd))
         ties = crowd.ties.renumbered(everyone, self.of_face)
-        is_telling = ties.shares >= _TELLING_SHARE
+        resemblances = crowd.resemblances.renumbered(everyone, self.of_face)
+        tied = ties[ties.weights >= _TELLING_SHARE]
         is_home = self.sizes > 1
         is_home[self.of_face[crowd.is_bound]] = True
         seekers, alike = self._nearest(crowd.looks, np.flatnonzero(is_home))
-        faces = np.concatenate([everyone, seekers, ties.first[is_telling]])
-        homes = np.concatenate([self.of_face, alike, ties.second[is_telling]])
+        faces = np.concatenate([everyone, everyone, seekers, tied.first])
+        homes = np.concatenate([self.of_face, self.of_face[crowd.look_alikes], alike, tied.second])
         kept = is_home[homes] & ~crowd.is_bound[faces]
         faces, homes = _distinct(faces[kept], homes[kept], len(self))
 
         is_own = homes == self.of_face[faces]
+        sizes = self.sizes[homes] - is_own
         rests = self.looks[self.of_face] - crowd.looks
         looks = crowd.looks.followed_by(rests).followed_by(self.looks)
         partners = np.where(is_own, len(crowd) + faces, 2 * len(crowd) + homes)
-        likeness = looks.compare(crowd.recognition, faces, partners)
-        qualities, sizes = crowd.looks.qualities()[faces], self.sizes[homes] - is_own
-        evidence = Evidence(likeness, ties.between(faces, homes), qualities, sizes)
+        # A face may be like its person's mean look or, as a profile is, like a few of their faces.
+        as_mean = np.exp(looks.compare(crowd.recognition, faces, partners))
+        likeness = np.log((as_mean + resemblances.between(faces, homes) / sizes) / 2)
+        evidence = Evidence(
+            likeness, ties.between(faces, homes), crowd.looks.qualities()[faces], sizes
+        )
         return faces, homes, evidence.log_odds(len(crowd), len(self))
 
     def _nearest(self, seekers: Looks, among: Indices) -> tuple[Indices, Indices]:

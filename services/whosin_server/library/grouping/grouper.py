@@ -32,14 +32,13 @@ class Grouper:
             return []
         faces = [gallery.faces[row] for row in rows.tolist()]
         number_of = np.full(len(gallery), -1)
-        number_of[rows] = numbers = np.arange(len(rows))
-        ties, look_alikes = measure_ties(self._workers, indexes)
-        look_alikes = number_of[look_alikes[rows]]
+        number_of[rows] = np.arange(len(rows))
+        ties, resemblances = measure_ties(self._workers, indexes)
         crowd = Crowd(
             recognition=self._workers.recognition,
             looks=Looks.of(faces),
             ties=ties.renumbered(number_of, number_of),
-            look_alikes=np.where(look_alikes < 0, numbers, look_alikes),
+            resemblances=resemblances.renumbered(number_of, number_of),
             photo_of=gallery.photo_of[rows],
             claims={at: claims[face.id] for at, face in enumerate(faces) if face.id in claims},
             is_bound=np.array([face.id in bond_of for face in faces]),
