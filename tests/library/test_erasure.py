@@ -2,6 +2,7 @@ import base64
 import gc
 import io
 import json
+import subprocess
 import time
 import zipfile
 from datetime import timedelta
@@ -10,6 +11,7 @@ import pytest
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
+from tests.servers import find_program
 from whosin import FaceState, NewPhoto
 from whosin.v1.library_people_pb2 import CreatePersonRequest
 from whosin.v1.recognition_pb2 import FaceDescriptor
@@ -31,9 +33,18 @@ def traces_of(library, face_id):
     return [embedding[:24], embedding[-24:], crop[1000:1024], crop[-24:]]
 
 
-def on_disk(data, traces):
-    contents = [path.read_bytes() for path in data.rglob("*") if path.is_file()]
-    return any(trace in content for trace in traces for content in contents)
+@pytest.fixture
+def on_disk(data, database_url):
+    """Search SQLite's files, or every row that PostgreSQL holds: its files are its own affair."""
+
+    def search(traces):
+        if database_url:
+            dump = subprocess.check_output([find_program("pg_dump"), database_url])
+            return any(trace in dump or trace.hex().encode() in dump for trace in traces)
+        contents = [path.read_bytes() for path in data.rglob("*") if path.is_file()]
+        return any(trace in content for trace in traces for content in contents)
+
+    return search
 
 
 def in_memory(face_id):
@@ -51,26 +62,26 @@ def in_memory(face_id):
         (1005, lambda library, photo: library.delete()),
     ],
 )
-def test_what_is_erased_leaves_no_bytes_on_disk_or_in_memory(family, data, shot, erase):
+def test_what_is_erased_leaves_no_bytes_on_disk_or_in_memory(family, on_disk, shot, erase):
     photo = family.add_photo(photo_of(ANN, shot=shot))
     face_id = photo.faces[0].id
     family.label(face_id, "ann")
     family.settle()
     traces = traces_of(family, face_id)
-    assert on_disk(data, traces)
+    assert on_disk(traces)
     assert in_memory(face_id)
     erase(family, photo)
-    assert not on_disk(data, traces)
+    assert not on_disk(traces)
     assert not in_memory(face_id)
 
 
-def test_a_deleted_persons_name_leaves_the_disk_undo_included(library, data):
+def test_a_deleted_persons_name_leaves_the_disk_undo_included(library, on_disk):
     library.create_person("Wilhelmina Quarrington", person_id="a")
     library.create_person("Billie", person_id="b")
     library.merge_people("a", into="b")
-    assert on_disk(data, [b"Quarrington"])
+    assert on_disk([b"Quarrington"])
     library.delete_person("b")
-    assert not on_disk(data, [b"Quarrington", b"quarrington"])
+    assert not on_disk([b"Quarrington", b"quarrington"])
     with pytest.raises(whosin.FailedPreconditionError):
         library.undo()
 

@@ -3,6 +3,7 @@
 Results are the protobuf messages of `whosin.v1`; the common ones are repeated here.
 """
 
+from whosin._access import AccessClient
 from whosin._client import DEFAULT_ADDRESS, Client, connect
 from whosin._library import LibraryClient
 from whosin._new_photo import NewPhoto
@@ -19,6 +20,7 @@ from whosin.errors import (
     UnavailableError,
     WhosinError,
 )
+from whosin.v1.access_pb2 import Caller, Key, Role, Token
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.library_changes_pb2 import Change, ChangeKind
 from whosin.v1.library_faces_pb2 import Action, Face, FaceState
@@ -39,9 +41,11 @@ from whosin.v1.ranking_pb2 import Candidate, Ranking
 
 __all__ = [
     "DEFAULT_ADDRESS",
+    "AccessClient",
     "Action",
     "AlreadyExistsError",
     "Box",
+    "Caller",
     "Candidate",
     "Change",
     "ChangeKind",
@@ -56,6 +60,7 @@ __all__ = [
     "InvalidArgumentError",
     "Job",
     "JobKind",
+    "Key",
     "Library",
     "LibraryClient",
     "LibrarySettings",
@@ -75,7 +80,9 @@ __all__ = [
     "Ranking",
     "Region",
     "ResourceExhaustedError",
+    "Role",
     "SimilarFace",
+    "Token",
     "UnauthenticatedError",
     "UnavailableError",
     "Upgrade",

@@ -1,5 +1,6 @@
 """One library."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import IO
 
@@ -10,6 +11,7 @@ from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls
 from whosin._photos import PhotoCalls
+from whosin.v1 import library_jobs_pb2 as jobs
 from whosin.v1 import library_settings_pb2 as pb
 from whosin.v1.library_changes_pb2 import ListChangesRequest, ListChangesResponse
 
@@ -47,6 +49,24 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
     def settle(self) -> pb.Library:
         """Wait until priors, groups, events and indexes reflect every earlier write."""
         return self.api.SettleLibrary(pb.SettleLibraryRequest(library_id=self.id))
+
+    def list_jobs(self) -> Sequence[jobs.Job]:
+        """Return the library's unfinished long work, with its progress."""
+        return self.api.ListJobs(jobs.ListJobsRequest(library_id=self.id)).jobs
+
+    def upgrade_model(self, model: str, *, force: bool = False) -> jobs.Upgrade:
+        """Start moving to another recogniser; to roll back, name the previous one."""
+        request = jobs.UpgradeModelRequest(
+            library_id=self.id, model=model, force=force, request_id=arguments.new_id()
+        )
+        return self.api.UpgradeModel(request)
+
+    def get_upgrade(self) -> jobs.Upgrade:
+        return self.api.GetUpgrade(jobs.GetUpgradeRequest(library_id=self.id))
+
+    def set_quota(self, quota: pb.Quota | None) -> pb.Quota:
+        """Give the library a quota of its own; with None, the deployment's holds again."""
+        return self.api.SetQuota(pb.SetQuotaRequest(library_id=self.id, quota=quota))
 
     def list_changes(self, cursor: str = "") -> ListChangesResponse:
         """Return the next changes after `cursor`, and the cursor to go on from."""

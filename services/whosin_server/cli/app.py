@@ -1,27 +1,53 @@
 """The commands, and the one place where errors reach the terminal."""
 
 import sys
+from importlib import import_module
 
 import typer
 
 from whosin.errors import WhosinError
-from whosin_server.cli.identify import identify
-from whosin_server.cli.serve import serve
 from whosin_server.cli.terminal import warn
 
-app = typer.Typer(
-    help="Tell who is in each photo, from faces, clothes, time, place and company.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they would print local variables, face data among them
-)
-app.command()(identify)
-app.command()(serve)
+_COMMANDS = {
+    "identify": "identify:identify",
+    "import": "import_:import_",
+    "export": "export:export",
+    "serve": "serve:serve",
+    "evaluate": "evaluate:evaluate",
+    "people": "manage.people:people",
+    "groups": "manage.groups:groups",
+    "faces": "manage.faces:faces",
+    "photos": "manage.photos:photos",
+    "undo": "manage.faces:undo",
+    "changes": "manage.photos:changes",
+    "libraries": "manage.libraries:libraries",
+    "keys": "keys:keys",
+    "backfill": "manage.backfill:backfill",
+    "migrate": "manage.libraries:migrate",
+}
 
 
 def run() -> None:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # they would print local variables, face data among them
+    )
+    app.callback()(_about)
+    # Only the command that was asked for is loaded, which saves a tenth of a second.
+    for name in _COMMANDS.keys() & sys.argv[1:2] or _COMMANDS:
+        module, _, attribute = _COMMANDS[name].partition(":")
+        command = getattr(import_module(f"{__package__}.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     try:
         app()
     except WhosinError as error:
         warn(f"whosin: {error}")
         sys.exit(1)
+
+
+def _about() -> None:
+    """Tell who is in each photo, from faces, clothes, time, place and company."""

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import IO, Any, Self
+from typing import IO, Any
 
 from sqlalchemy import LargeBinary, Table
 from sqlalchemy.exc import IntegrityError
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.library.founding import founding
 from whosin_server.library.storage import schema
+from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.scope import Scope
 from whosin_server.library.vault import Vault
 from whosin_server.limits import MAX_PHOTO_BYTES
@@ -42,36 +44,29 @@ def write(scope: Scope, vault: Vault, file: IO[bytes]) -> None:
                     lines.write(json.dumps(_encoded(values)).encode() + b"\n")
 
 
-class Reader:
-    def __init__(self, file: IO[bytes]) -> None:
-        with _as_bad_archive():
-            self._archive = zipfile.ZipFile(file)
-            members = self._archive.infolist()
-            if sum(m.file_size for m in members) > _MAX_EXPANSION * file.seek(0, 2):
-                raise ValueError("it unpacks to far more than a library would")
-            manifest = next(self._lines(_MANIFEST))
-            if manifest["format"] != FORMAT_VERSION:
-                raise ValueError(f"its format is {manifest['format']!r:.20}, from a newer Whosin")
-            self.library = _decoded(schema.libraries, manifest["library"])
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._archive.close()
-
-    def fill(self, scope: Scope) -> None:
-        with _as_bad_archive():
+def restore(
+    database: Database, library_id: str, file: IO[bytes], *, reuse_deleted_id: bool
+) -> None:
+    """Create a library from an archive, whole or not at all."""
+    with _as_bad_archive(), zipfile.ZipFile(file) as archive:
+        if sum(m.file_size for m in archive.infolist()) > _MAX_EXPANSION * file.seek(0, 2):
+            raise ValueError("it unpacks to far more than a library would")
+        (manifest,) = _lines(archive, _MANIFEST)
+        if manifest["format"] != FORMAT_VERSION:
+            raise ValueError(f"its format is {manifest['format']!r:.20}, from a newer Whosin")
+        columns = _decoded(schema.libraries, manifest["library"])
+        with founding(database, library_id, columns, reuse_deleted_id=reuse_deleted_id) as scope:
             for table in _TABLES:
-                rows = (_decoded(table, line) for line in self._lines(f"{table.name}.jsonl"))
+                rows = (_decoded(table, line) for line in _lines(archive, f"{table.name}.jsonl"))
                 if table is schema.crops:  # an archive may not point into the bucket
                     rows = ({**row, "object_key": None} for row in rows)
                 while batch := list(islice(rows, _ROWS_IN_BATCH)):
                     scope.insert(table, batch)
 
-    def _lines(self, name: str) -> Iterator[Any]:
-        with self._archive.open(name) as lines:
-            yield from map(json.loads, iter(partial(lines.readline, _MAX_LINE_BYTES), b""))
+
+def _lines(archive: zipfile.ZipFile, name: str) -> Iterator[Any]:
+    with archive.open(name) as lines:
+        yield from map(json.loads, iter(partial(lines.readline, _MAX_LINE_BYTES), b""))
 
 
 def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,7 +100,6 @@ def _as_bad_archive() -> Iterator[None]:
         KeyError,
         TypeError,
         ValueError,
-        StopIteration,
     ) as error:
         raise InvalidArgumentError(
             f"this is not a whole Whosin library archive: {error}", reason="BAD_ARCHIVE"

@@ -7,7 +7,7 @@ from sqlalchemy import exists, literal, select
 from whosin.errors import FailedPreconditionError, NotFoundError
 from whosin.v1 import library_jobs_pb2 as pb
 from whosin.v1.photo_pb2 import FaceCrop
-from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
 from whosin_server.library.analysis import Analyser
 from whosin_server.library.model_scores import recognised
 from whosin_server.library.redescribing import FACES_IN_BATCH
@@ -45,9 +45,10 @@ class Upgrader:
 
     def start(self, request: pb.UpgradeModelRequest) -> None:
         self._snapshots.current(request.library_id)
-        if self._analyser.describers(request.model).recogniser != request.model:
+        offered = self._recognition.describe_faces(DescribeFacesRequest()).offered_models
+        if request.model not in offered:
             raise FailedPreconditionError(
-                f"the recognition service does not offer {request.model[:64]!r}",
+                f"the recognition service offers {', '.join(offered)}, not {request.model[:64]!r}",
                 reason="MODEL_NOT_SERVED",
             )
         with self._database.write(request.library_id, unsettles=False) as scope:

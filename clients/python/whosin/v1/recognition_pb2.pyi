@@ -78,19 +78,25 @@ class DescribeFacesResponse(google.protobuf.message.Message):
 
     DESCRIPTORS_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    OFFERED_MODELS_FIELD_NUMBER: builtins.int
     model: builtins.str
     """The recogniser's version."""
     @property
     def descriptors(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FaceDescriptor]:
         """One for each crop, in order."""
 
+    @property
+    def offered_models(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The versions of all the recognisers on offer, the default first."""
+
     def __init__(
         self,
         *,
         descriptors: collections.abc.Iterable[global___FaceDescriptor] | None = ...,
         model: builtins.str = ...,
+        offered_models: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["descriptors", b"descriptors", "model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["descriptors", b"descriptors", "model", b"model", "offered_models", b"offered_models"]) -> None: ...
 
 global___DescribeFacesResponse = DescribeFacesResponse
 

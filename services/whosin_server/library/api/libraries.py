@@ -1,8 +1,6 @@
 """Libraries, their settings and their change feed."""
 
 import tempfile
-import time
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from whosin.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from whosin.v1 import library_settings_pb2 as pb
@@ -23,6 +21,7 @@ from whosin.v1.library_changes_pb2 import (
 from whosin.v1.library_faces_pb2 import FACE_STATE_SUGGESTED, FACE_STATE_UNNAMED
 from whosin_server.library import archive, checks, erasure, feed
 from whosin_server.library.api import Methods
+from whosin_server.library.founding import founding
 from whosin_server.library.quotas import Quotas
 from whosin_server.library.redescribing import describers_of
 from whosin_server.library.storage import paging, retries
@@ -45,15 +44,15 @@ _CHUNK_BYTES = 2**20
 class LibraryMethods(Methods):
     def create_library(self, request: pb.CreateLibraryRequest) -> pb.Library:
         settings = _columns(request.settings)
-        with self._database.writing(f"library:{request.library_id}") as connection:
-            this = libraries.c.id == request.library_id
-            existing = connection.execute(select(libraries).where(this)).first()
-            if existing is None:
-                scope = _create(connection, request.library_id, settings, request.reuse_deleted_id)
-                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
-            elif any(getattr(existing, name) != value for name, value in settings.items()):
-                raise AlreadyExistsError(f"library {existing.id!r} exists, with other settings")
-        return self._library(request.library_id)
+        library_id, reuse = request.library_id, request.reuse_deleted_id
+        try:
+            with founding(self._database, library_id, settings, reuse_deleted_id=reuse) as scope:
+                return _view(scope, self._core.quotas)
+        except AlreadyExistsError:
+            existing = self._library(library_id)
+        if _columns(existing.settings) != settings:
+            raise AlreadyExistsError(f"library {library_id!r} exists, with other settings")
+        return existing
 
     def get_library(self, request: pb.GetLibraryRequest) -> pb.Library:
         return self._library(request.library_id)
@@ -111,18 +110,9 @@ class LibraryMethods(Methods):
         first = next(requests, pb.ImportLibraryRequest())
         with tempfile.TemporaryFile() as file:
             file.writelines(request.chunk for request in chain([first], requests))
-            with (
-                archive.Reader(file) as reader,
-                self._database.writing(f"library:{first.library_id}") as connection,
-            ):
-                taken = select(libraries.c.id).where(libraries.c.id == first.library_id)
-                if connection.scalar(taken):
-                    raise AlreadyExistsError(f"library {first.library_id!r} exists")
-                scope = _create(
-                    connection, first.library_id, reader.library, first.reuse_deleted_id
-                )
-                reader.fill(scope)
-                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
+            archive.restore(
+                self._database, first.library_id, file, reuse_deleted_id=first.reuse_deleted_id
+            )
         return self._library(first.library_id)
 
     def list_changes(self, request: ListChangesRequest) -> ListChangesResponse:
@@ -156,19 +146,6 @@ def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
         if lifetime <= 0:
             raise InvalidArgumentError("settings.face_lifetime must be above zero, or absent")
     return {**{name: getattr(settings, name) for name in _SWITCHES}, "face_lifetime": lifetime}
-
-
-def _create(connection: Connection, library_id: str, values: dict[str, Any], reuse: bool) -> Scope:
-    checks.identifier(library_id, "library_id")
-    Tombstone(connection, library_id, "library", library_id).clear_or_refuse(reuse=reuse)
-    row = {
-        **values,
-        "id": library_id,
-        "epoch": uuid.uuid4().hex,
-        "reused_at": time.time() if reuse else None,
-    }
-    created = connection.execute(libraries.insert().returning(libraries), row)
-    return Scope(connection, created.one())
 
 
 def _view(scope: Scope, quotas: Quotas) -> pb.Library:

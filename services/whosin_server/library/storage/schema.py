@@ -16,7 +16,7 @@ from sqlalchemy import (
     PrimaryKeyConstraint,
     Table,
     Text,
-    or_,
+    text,
 )
 from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
@@ -90,7 +90,7 @@ libraries = Table(
     _required("queued_in_run", BigInteger, 0),
 )
 
-IS_UNSETTLED = or_(libraries.c.revision > libraries.c.settled_revision, libraries.c.has_stale_faces)
+IS_UNSETTLED = text("(revision > settled_revision OR has_stale_faces)")
 Index(
     "ix_libraries_unsettled",
     libraries.c.settle_after,

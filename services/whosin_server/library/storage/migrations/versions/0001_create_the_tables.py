@@ -58,8 +58,8 @@ def upgrade() -> None:
         "libraries",
         ["settle_after"],
         unique=False,
-        sqlite_where=sa.text("revision > settled_revision OR has_stale_faces = 1"),
-        postgresql_where=sa.text("revision > settled_revision OR has_stale_faces = 1"),
+        sqlite_where=sa.text("(revision > settled_revision OR has_stale_faces)"),
+        postgresql_where=sa.text("(revision > settled_revision OR has_stale_faces)"),
     )
     op.create_table(
         "tombstones",

@@ -1,0 +1,112 @@
+"""`whosin faces` and `whosin undo`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from whosin import Box, Face, FaceState, explain, name_of
+from whosin_server.cli.manage.common import Session, Who, enum_word, in_session
+
+faces = typer.Typer(help="See who faces are, and say so.", no_args_is_help=True)
+
+FaceIds = Annotated[list[str], typer.Argument(metavar="FACE...")]
+
+
+def face_columns(face: Face) -> list[object]:
+    state = enum_word(FaceState.Name(face.state), "FACE_STATE_")
+    return [face.id, f"{state:<10}", f"{face.name} {face.probability:.0%}" if face.name else ""]
+
+
+@faces.command("list")
+@in_session
+def list_faces(session: Session, person: str = "", group: str = "") -> None:
+    """List the faces of a person or a group, the likeliest first."""
+    person_id = person and session.person_id(person)
+    session.show(session.library.list_faces(person_id=person_id, group_id=group), face_columns)
+
+
+@faces.command()
+@in_session
+def show(session: Session, face: str) -> None:
+    """Rank who a face may be, with the reasons."""
+    candidates = session.library.get_face(face).ranking.candidates
+    session.show(candidates, lambda c: [f"{name_of(c):<24}", f"{c.probability:4.0%}", explain(c)])
+
+
+@faces.command()
+@in_session
+def similar(session: Session, face: str, most: Annotated[int, typer.Option(min=1)] = 20) -> None:
+    """List the faces most like one face."""
+    found = islice(session.library.find_similar_faces(face), most)
+    session.show(found, lambda alike: face_columns(alike.face))
+
+
+@faces.command()
+@in_session
+def label(session: Session, who: Who, face_ids: FaceIds) -> None:
+    """Say who some faces are. A new name adds a person."""
+    session.library.get_face(face_ids[0], strategy=None)  # so that a slip adds nobody
+    session.show_action(session.library.label(face_ids, session.person_id(who, create=True)))
+
+
+@faces.command()
+@in_session
+def reject(session: Session, who: Who, face_ids: FaceIds) -> None:
+    """Say who some faces are not."""
+    session.show_action(session.library.reject(face_ids, session.person_id(who)))
+
+
+@faces.command()
+@in_session
+def ignore(
+    session: Session,
+    face_ids: Annotated[list[str] | None, typer.Argument(metavar="[FACE]...")] = None,
+    photo: Annotated[str, typer.Option(help="All of this photo's unlabelled faces.")] = "",
+) -> None:
+    """Say that some faces are strangers."""
+    session.show_action(session.library.ignore(face_ids or (), photo_id=photo))
+
+
+@faces.command()
+@in_session
+def not_a_face(session: Session, face_ids: FaceIds) -> None:
+    """Say that what was found is no face."""
+    session.show_action(session.library.mark_not_a_face(face_ids))
+
+
+@faces.command()
+@in_session
+def unlabel(session: Session, face_ids: FaceIds) -> None:
+    """Forget all that was said of some faces."""
+    session.show_action(session.library.unlabel(face_ids))
+
+
+@faces.command()
+@in_session
+def draw(
+    session: Session,
+    photo: str,
+    box: Annotated[
+        tuple[float, float, float, float],
+        typer.Option(metavar="X Y WIDTH HEIGHT", help="In fractions of the upright photo."),
+    ],
+    person: str = "",
+    file: Annotated[Path | None, typer.Option(help="The photo, if no preview is kept.")] = None,
+) -> None:
+    """Add a face that was missed."""
+    x, y, width, height = box
+    face = session.library.draw_face(
+        photo,
+        Box(x=x, y=y, width=width, height=height),
+        image=file or b"",
+        person_id=person and session.person_id(person, create=True),
+    )
+    session.show([face], face_columns)
+
+
+@in_session
+def undo(session: Session) -> None:
+    """Take back the latest label, merge, split or rename."""
+    session.show([session.library.undo()], lambda action: [f"Took back: {action.kind}."])

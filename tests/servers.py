@@ -1,0 +1,129 @@
+"""Real PostgreSQL and S3 servers on loopback, started and stopped by the tests that need them."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def find_program(name):
+    """Return a program's path. Without it a test is skipped, except in CI, which installs all."""
+    folders = [ROOT / ".cache/tools/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))]
+    path = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=60):
+    """Return the first true result of `check`. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Postgres:
+    def __init__(self, folder):
+        self._folder = folder
+        self._port = free_port()
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "--username=whosin", "--auth=trust", "--encoding=UTF8", "--no-sync")
+
+    def start(self):
+        settings = f"-p {self._port} -h 127.0.0.1 -k {self._folder} -N 200"
+        self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "--options", settings)
+
+    def stop(self):
+        """Stop as in a crash, with no checkpoint."""
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def new_database(self):
+        name, server = f"test_{os.urandom(4).hex()}", f"postgresql://whosin@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        subprocess.run(
+            [find_program(program), *arguments],
+            env={"PGDATA": self._folder / "data", "PATH": os.defpath},
+            user=self._user,
+            cwd=self._folder,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+
+
+@contextmanager
+def postgres_server():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@contextmanager
+def s3_server(folder, bucket):
+    """Run SeaweedFS, and yield the variables with which a client reaches it."""
+    ports = {
+        f"-{part}.port{kind}": free_port()
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
+    credentials = {"AWS_ACCESS_KEY_ID": "whosin", "AWS_SECRET_ACCESS_KEY": os.urandom(12).hex()}
+    weed = find_program("weed")
+    command = [
+        *(weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+        *("-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-s3.port.iceberg=0"),
+        *("-master.raftHashicorp", "-volume.max=32"),
+        *(f"{option}={port}" for option, port in ports.items()),
+    ]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, env=credentials, cwd=folder, stdout=log, stderr=log) as process,
+    ):
+        try:
+            eventually(lambda: _accepts(ports["-s3.port"]))
+            subprocess.run(
+                [
+                    weed,
+                    "shell",
+                    f"-master=127.0.0.1:{ports['-master.port']}.{ports['-master.port.grpc']}",
+                ],
+                input=f"s3.bucket.create -name {bucket}\n".encode(),
+                stdout=log,
+                stderr=log,
+                timeout=60,
+                check=True,
+            )
+            endpoint = f"http://127.0.0.1:{ports['-s3.port']}"
+            yield credentials | {"AWS_ENDPOINT": endpoint, "AWS_ALLOW_HTTP": "true"}
+        finally:
+            process.kill()
+
+
+def _accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
