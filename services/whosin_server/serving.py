@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Protocol
@@ -39,6 +38,7 @@ def serving(
     access: Access | None = None,
 ) -> Iterator[Running]:
     """Listen at once, yield when every service is ready, and afterwards stop cleanly."""
+    access = access or Access()
     has_library = Service.LIBRARY in services
     descriptors = [service.descriptor for service in services] + [ACCESS] * has_library
     gateway = Gateway(descriptors, setup.parallelism)
@@ -58,14 +58,11 @@ def serving(
 
             hosts.append(http_host := HttpHost(gateway, listening, certificate))
             place = host_and_port(listening.public_host, http_host.port)
-            running = replace(
-                running,
-                http_url=f"{'https' if certificate else 'http'}://{place}",
-                admin_key=_start_library(
-                    gateway, services, setup, data, access or Access(), cleanup
-                ),
-            )
-            cleanup.enter_context(announcing(running, data))
+            secret = _start_library(gateway, services, setup, data, access, cleanup)
+            url = f"{'https' if certificate else 'http'}://{place}"
+            running = Running(running.address, url, secret)
+            if not access.admin_key:
+                cleanup.enter_context(announcing(running, data))
         grpc_host.report_ready()
         yield running
 
@@ -88,7 +85,8 @@ def _start_library(
     core = build_core(setup, data, cleanup)
     guard = LibraryGuard(core.database, access.platform, gateway.methods)
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
-    keys.set_admin_key(secret)
+    # A key from one replica's folder must not lock out the callers of the others.
+    keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
     background = Background(core)
     cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
     background.start()

@@ -1,19 +1,23 @@
 import io
 import queue
 import stat
+import time
 import zipfile
 from datetime import timedelta
 
 import pytest
 
 import whosin
+from tests.http.calls import fetch
 from tests.rpc.processes import eventually
 from tests.scenes import ANN, BETH, photo_of
 from whosin import NewPhoto, UploadState
 from whosin.v1.access_pb2 import ROLE_ADMIN, ROLE_READ, CreateTokenRequest
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest
+from whosin_server.access.keys import KeyStore
 from whosin_server.access.settings import Access
 from whosin_server.assembly import Setup
+from whosin_server.library.storage.database import Database
 from whosin_server.rpc.services import Service
 from whosin_server.serving import Listening, serving
 
@@ -60,6 +64,19 @@ def test_revoking_a_key_ends_its_tokens_too(server, client, library, holder):
             for revoked in (backend, phone):
                 with pytest.raises(whosin.UnauthenticatedError):
                     revoked.library(library.id).describe()
+
+
+def test_a_key_that_is_revoked_during_its_upload_stores_nothing(http_url, client, library):
+    key = client.access.create_key("phone", role="upload", library_id=library.id)
+
+    def slowly():
+        yield b"half"
+        time.sleep(0.3)
+        client.access.revoke_key(key.key.id)
+        yield b"rest"
+
+    options = {"token": key.secret, "library_id": library.id, "body": slowly()}
+    assert fetch(http_url, "/v1/upload", method="PUT", **options).status == 401
 
 
 def test_a_mistyped_id_is_not_reported_as_revoked(client):
@@ -176,3 +193,12 @@ def test_the_admin_key_lasts_until_it_is_replaced(models, tmp_path):
         assert (opens(third, first.admin_key), opens(third, third.admin_key)) == (False, True)
     with start(Access(admin_key="k" * 32)) as fourth:
         assert (opens(fourth, third.admin_key), opens(fourth, "k" * 32)) == (False, True)
+
+
+def test_a_replica_with_a_key_of_its_own_does_not_replace_the_shared_one():
+    keys = KeyStore(Database.in_memory())
+    for _ in range(2):
+        keys.set_admin_key("first", may_replace=False)
+    with pytest.raises(whosin.FailedPreconditionError, match="WHOSIN_ADMIN_KEY"):
+        keys.set_admin_key("second", may_replace=False)
+    assert keys.caller_with("first").role == ROLE_ADMIN

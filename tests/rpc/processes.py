@@ -62,6 +62,6 @@ def launched(data, models, *options, **variables):
 
 
 def ready(process, data=None):
-    """Wait for a server to say that it serves. Give `data` for one with the library."""
+    """Wait for a server to say that it serves. With `data`, also find its page and its key."""
     address = re.search(r"over gRPC at (\S+)", process.stdout.readline())[1]
     return running_on(data) if data else Running(address)

@@ -120,11 +120,11 @@ def test_a_wrong_worker_secret_is_not_blamed_on_the_callers_key(hub):
 
 def test_a_deployed_server_writes_no_key_to_its_logs(hub, capfd):
     key = "k" * 32
-    process, running = hub(WHOSIN_ADMIN_KEY=key)
-    assert fetch(running.http_url, "/v1/picture", token=key, key=key).status == 400
+    process, _ = hub(WHOSIN_ADMIN_KEY=key)
+    url = process.stdout.readline().split()[-1]
+    assert fetch(url, "/v1/picture", token=key, key=key).status == 400
     process.terminate()
-    assert process.stdout.read() == f"The page is at {running.http_url}\n"
-    assert key not in capfd.readouterr().err
+    assert key not in url + process.stdout.read() + capfd.readouterr().err
 
 
 def test_sigterm_lets_calls_on_both_ports_finish(hub, workers):

@@ -186,3 +186,16 @@ def test_calls_that_fail_give_their_places_back(one_core):
                 assert call.code() == grpc.StatusCode.INVALID_ARGUMENT
             assert post(one_core.http_url, "AddPhoto", 1, token=one_core.admin_key).status == 400
             assert fetch(one_core.http_url, "/v1/upload", **options).status == 400
+
+
+def test_silent_callers_with_no_key_hold_up_no_call_that_has_one(one_core):
+    silence, callers = queue.SimpleQueue(), 200
+    with grpc.insecure_channel(one_core.address) as channel:
+        check = channel.stream_unary("/grpc.health.v1.Health/Check")
+        silent = [check.future(iter(silence.get, None)) for _ in range(callers)]
+        try:
+            assert start_adding(channel, one_core, one_request(), timeout=30).result()
+        finally:
+            for call in silent:
+                call.cancel()
+                silence.put(None)

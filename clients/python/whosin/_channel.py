@@ -28,12 +28,16 @@ from whosin.limits import MAX_MESSAGE_BYTES
 REASON_TRAILER = "whosin-reason"
 """Repeats the ErrorInfo's reason, for clients without Google's status messages."""
 
-SIZE_OPTIONS = [
+KEEPALIVE_MS = 60_000
+COMMON_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    # Pings end a call whose other side has vanished, which a stream has no deadline to do.
+    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
 _OPTIONS = [
-    *SIZE_OPTIONS,
+    *COMMON_OPTIONS,
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]

@@ -22,6 +22,7 @@ def new_secret() -> str:
 def ensure_in(data: Path) -> str:
     path = data / FILE_NAME
     if not stored_in(data):
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=data, delete=False) as draft:
             print(new_secret(), file=draft, flush=True)
             os.fsync(draft.fileno())

@@ -1,8 +1,9 @@
 """The guard of the library's ports."""
 
+import math
+import time
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from functools import partial
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -23,6 +24,10 @@ from whosin_server.rpc.services import Handler
 current_caller = ContextVar[Caller]("current_caller")
 """Who made the call being served."""
 
+_FRESH_SECONDS = 0.1
+"""A request that comes later than this after its headers, or in a stream, has its key looked up
+again, since it may have been revoked meanwhile."""
+
 
 class LibraryGuard:
     def __init__(
@@ -40,28 +45,28 @@ class LibraryGuard:
                 f"the role {role_name(caller.role)!r} does not allow {method.name}",
                 reason="WRONG_ROLE",
             )
-        if caller.library_id and permission.reach == Reach.ALL_LIBRARIES:
+        is_confined = caller.library_id and permission.reach != Reach.NO_LIBRARY
+        if is_confined and permission.reach == Reach.ALL_LIBRARIES:
             raise _only_one_library(caller)
         if caller.role == ROLE_UPLOAD:
             handler = uploaders.confined(method, handler, self._database)
-        return partial(self._serve, method, secret, caller, handler)
+        fresh_until = -math.inf if method.client_streaming else time.monotonic() + _FRESH_SECONDS
 
-    def _serve(
-        self, method: MethodDescriptor, secret: str, caller: Caller, handler: Handler, request: Any
-    ) -> Any:
         def checked(request: Any) -> Any:
-            # A request may come long after its headers, and the key be revoked meanwhile.
-            self._authenticate(secret)
-            is_confined = caller.library_id and self._permissions[method].reach != Reach.NO_LIBRARY
+            if time.monotonic() > fresh_until:
+                self._authenticate(secret)
             if is_confined and _library_of(request) != caller.library_id:
                 raise _only_one_library(caller)
             return request
 
-        current_caller.set(caller)
-        if method.client_streaming:
-            return handler(map(checked, request))
-        response = handler(checked(request))
-        return self._while_valid(secret, response) if method.server_streaming else response
+        def serve(request: Any) -> Any:
+            current_caller.set(caller)
+            if method.client_streaming:
+                return handler(map(checked, request))
+            response = handler(checked(request))
+            return self._while_valid(secret, response) if method.server_streaming else response
+
+        return serve
 
     def _while_valid(self, secret: str, responses: Iterator[Any]) -> Iterator[Any]:
         for response in responses:

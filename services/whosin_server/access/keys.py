@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from whosin.errors import FailedPreconditionError, NotFoundError, UnauthenticatedError
 from whosin.v1 import access_pb2 as pb
@@ -21,6 +21,7 @@ ADMIN_KEY_ID = "admin"
 MAX_TOKEN_SECONDS = 24 * 3600
 
 _ID_BYTES = 8
+_BY_HASH = select(keys).where(keys.c.secret_hash == bindparam("hash"))
 _IS_KEY = keys.c.expires_at.is_(None)
 
 
@@ -31,7 +32,7 @@ class KeyStore:
     def caller_with(self, secret: str) -> pb.Caller | None:
         """Look a secret up. Nothing is cached, so a revocation holds at once on every replica."""
         with self._database.reading() as connection:
-            row = connection.execute(select(keys).filter_by(secret_hash=_hash(secret))).first()
+            row = connection.execute(_BY_HASH, {"hash": _hash(secret)}).first()
         if row is None:
             return None
         if row.expires_at is not None and row.expires_at <= time.time():
@@ -43,13 +44,20 @@ class KeyStore:
             key_id=row.made_by or row.id,
         )
 
-    def set_admin_key(self, secret: str) -> None:
+    def set_admin_key(self, secret: str, *, may_replace: bool) -> None:
         """Make this the admin key. An earlier one stops working, with the tokens that it made."""
         this = keys.c.id == ADMIN_KEY_ID
         with self._database.writing() as connection:
-            if connection.scalar(select(keys.c.secret_hash).where(this)) != _hash(secret):
-                connection.execute(keys.delete().where(this))
-                _insert(connection, secret, id=ADMIN_KEY_ID, name="Admin key", role=pb.ROLE_ADMIN)
+            earlier = connection.scalar(select(keys.c.secret_hash).where(this))
+            if earlier == _hash(secret):
+                return
+            if earlier and not may_replace:
+                raise FailedPreconditionError(
+                    f"the database has another admin key than this server's {FILE_NAME}; "
+                    "give all of its servers the same WHOSIN_ADMIN_KEY"
+                )
+            connection.execute(keys.delete().where(this))
+            _insert(connection, secret, id=ADMIN_KEY_ID, name="Admin key", role=pb.ROLE_ADMIN)
 
     def create_key(self, name: str, role: int, library_id: str) -> pb.CreateKeyResponse:
         secret = new_secret()

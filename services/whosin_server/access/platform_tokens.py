@@ -1,6 +1,7 @@
 """Tokens that the platform signs, checked against the public keys that it publishes."""
 
 import logging
+from json import JSONDecodeError
 from typing import Any
 
 import jwt
@@ -62,7 +63,7 @@ class PlatformTokens:
                 audience=self._platform.audience,
                 leeway=_CLOCK_SKEW_SECONDS,
             )
-        except jwt.PyJWKClientConnectionError as error:
+        except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, JSONDecodeError) as error:
             logger.warning("Cannot fetch the platform's public keys: %s", error)
             raise UnavailableError(
                 "the platform's public keys cannot be fetched", reason="JWKS_UNAVAILABLE"

@@ -31,6 +31,7 @@ class HttpHost:
             lifespan="off",
             ws="none",
         )
+        config.load()  # here, where a failure stops the start
         self._server = uvicorn.Server(config)
         self._stopped = threading.Event()
         listener = _listen(listening.host, listening.http_port)

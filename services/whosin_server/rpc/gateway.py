@@ -16,7 +16,7 @@ from whosin_server.rpc.lanes import Lane, Lanes
 from whosin_server.rpc.services import Handler, Methods
 
 _SPARE_THREADS = 16
-"""For health checks and refusals, which must not wait behind the calls that were let in."""
+"""For refusals, which must not wait behind the calls that were let in."""
 
 
 class Guard(Protocol):
@@ -49,7 +49,7 @@ class Call:
     def answers(self, request: Message | Iterator[Message]) -> Iterator[Message]:
         """Return a stream's responses. Any thread may take the next one."""
         responses = self._answers(request)
-        self._cleanup.callback(responses.close)
+        self._cleanup.callback(self._context.run, responses.close)
         return iter(lambda: self._context.run(lambda: next(responses, None)), None)
 
     def _answer(self, request: Message | Iterator[Message]) -> Any:

@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from grpc_status import rpc_status
 
 from whosin._addresses import host_and_port
-from whosin._channel import REASON_TRAILER, SIZE_OPTIONS
+from whosin._channel import COMMON_OPTIONS, KEEPALIVE_MS, REASON_TRAILER
 from whosin.errors import InvalidArgumentError, UnavailableError, WhosinError
 from whosin_server.rpc.errors import error_info, short_message
 from whosin_server.rpc.gateway import Call, Gateway
@@ -25,14 +25,16 @@ from whosin_server.rpc.listening import Listening, cannot_listen
 from whosin_server.rpc.tls import Certificate
 
 _OPTIONS = [
-    *SIZE_OPTIONS,
+    *COMMON_OPTIONS,
     ("grpc.so_reuseport", 0),  # or a second server would silently share the first one's calls
     # A call may send only this much before it is let in, however fast the connection is.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 2**16),
-    ("grpc.keepalive_time_ms", 60_000),  # frees the places of callers that vanished
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
 ]
 _MAX_OPEN_CALLS = 2_048
+_OPEN_THREADS = 8
+"""Health and reflection need no key, so they share no thread with the calls that do."""
 _REFLECTION_STREAMS = 4
 _Status = health_pb2.HealthCheckResponse
 
@@ -46,8 +48,9 @@ class GrpcHost:
         self._gateway = gateway
         self._names = [service.full_name for service in gateway.services]
         self._health = health.HealthServicer()
+        self._threads = ThreadPoolExecutor(gateway.threads, "grpc")
         self._server = grpc.server(
-            ThreadPoolExecutor(gateway.threads + _REFLECTION_STREAMS, "grpc"),
+            ThreadPoolExecutor(_OPEN_THREADS, "health"),
             options=_OPTIONS,
             maximum_concurrent_rpcs=_MAX_OPEN_CALLS,
         )
@@ -94,6 +97,8 @@ class GrpcHost:
                 for response in call.answers(_request_of(method, raw)):
                     yield response.SerializeToString()
 
+        for behaviour in (unary, streaming):
+            vars(behaviour)["experimental_thread_pool"] = self._threads
         if method.server_streaming:
             return grpc.stream_stream_rpc_method_handler(streaming)
         return grpc.stream_unary_rpc_method_handler(unary)
@@ -107,7 +112,7 @@ class GrpcHost:
 
 
 class _Reflection(reflection.ReflectionServicer):
-    """It needs no key, so its streams may hold only a few threads."""
+    """Its streams may hold only some of the threads that it shares with health checks."""
 
     def __init__(self, names: list[str]) -> None:
         super().__init__(names)
