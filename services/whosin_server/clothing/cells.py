@@ -13,7 +13,7 @@ from whosin_server.clothing.torso import SIDE, Torso
 
 GRID = 16
 CELLS = GRID**2
-FEATURES = 22
+FEATURES = 23
 
 # Added before the logarithm, which would otherwise blow up the noise in black cloth.
 _BLACK = 16
@@ -30,7 +30,10 @@ _POSITION = np.stack([_X, 2 * np.abs(_X) - 1, _Y])
 
 
 def describe_cells(torso: Torso) -> tuple[Floats, Floats]:
-    """Return the cells' features, one cell a row, and how much of each cell is visible."""
+    """Return the cells' features, one cell a row, and how much of each cell is visible.
+
+    The first three features are the colour, and the last is nearness to the middle of the chest.
+    """
     opponents = cv2.transform(cv2.LUT(torso.pixels, _LOG_LEVELS), _TO_OPPONENTS)
     visible = _pool(torso.mask)[0]
     colour = _pool(opponents)
@@ -43,7 +46,7 @@ def describe_cells(torso: Torso) -> tuple[Floats, Floats]:
             _compress((colour - main_colour[:, None]) / 5),
             _measure_texture(opponents),
             _POSITION,
-            [_liken_to_skin(colour, torso), np.full(CELLS, detail, np.float32)],
+            [_liken_to_skin(colour, torso), np.full(CELLS, detail, np.float32), _CHEST],
         ]
     )
     return features.T, visible
@@ -78,11 +81,11 @@ def _liken_to_skin(colour: Floats, torso: Torso) -> Floats:
     if torso.skin is None:
         return np.zeros(CELLS, np.float32)
     gaps = (colour.T - _TO_OPPONENTS @ _LOG_LEVELS[torso.skin]) / _SKIN_TOLERANCES
-    return np.exp(-0.5 * np.einsum("ij,ij->i", gaps, gaps), dtype=np.float32)
+    return np.asarray(np.exp(-0.5 * np.einsum("ij,ij->i", gaps, gaps)), np.float32)
 
 
 def _compress(contrasts: Floats) -> Floats:
-    return np.arcsinh(contrasts / _FAINT_CONTRAST, dtype=np.float32)
+    return np.arcsinh(contrasts / _FAINT_CONTRAST)
 
 
 def _pool(planes: cv2.typing.MatLike) -> Floats:

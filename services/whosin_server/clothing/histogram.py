@@ -28,7 +28,8 @@ _FIRST_BIN, _HUE_STRIDE = _bins_by_saturation_and_value()
 
 def hsv_histogram(picture: Bytes, weights: Floats) -> Floats:
     """Return each bin's share of the pixels, which count by their weights."""
-    hue, saturation, value = cv2.cvtColor(picture, cv2.COLOR_RGB2HSV).reshape(-1, 3).T
+    hsv = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV), np.uint8)
+    hue, saturation, value = hsv.reshape(-1, 3).T
     shade = saturation.astype(np.intp) * 256 + value
     bins = _FIRST_BIN.take(shade) + _HUE_STRIDE.take(shade) * (hue // (_HUE_RANGE // HUES))
     counts = np.bincount(bins, weights.ravel(), BINS)

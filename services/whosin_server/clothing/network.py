@@ -1,7 +1,7 @@
 """A small learned descriptor of clothes, which also knows how sure it is.
 
-Each cell of the torso is embedded alone, and the cells are pooled by learned attention that passes
-over skin, backdrop and other people. The result is a Gaussian likelihood of the outfit in a space
+Each cell of the torso is embedded alone, and the cells are pooled by an attention that has learned
+to discount hands, backdrop and obstacles. The result is a Gaussian likelihood of the outfit in a space
 where outfits at large are standard normal, so the log ratio of a pair has a closed form: rare
 outfits match more strongly, and small, blurred or hidden ones say less.
 
@@ -59,7 +59,9 @@ def pool_cells(weights: Weights, cells: Floats, visible: Floats, xp: ModuleType 
     hidden = _rectify(_apply(weights, "cell", cells.reshape(-1, features), xp))
     hidden = _rectify(_apply(weights, "pattern", hidden, xp))
     attention = (1 + xp.tanh(_apply(weights, "attention", hidden, xp))) / 2
-    attention = attention.reshape(torsos, count, -1) * visible[..., None]
+    # One pool always takes the chest, so that a garment the colour of skin is still seen.
+    attention = xp.concatenate([attention.reshape(torsos, count, -1), cells[..., -1:]], axis=2)
+    attention = attention * visible[..., None]
     sizes = attention.sum(axis=1) + _EMPTY_CELLS
     pools = xp.matmul(xp.swapaxes(attention, 1, 2), hidden.reshape(torsos, count, -1))
     means = (pools / sizes[..., None]).reshape(torsos, -1)

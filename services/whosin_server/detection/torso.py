@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from whosin.v1.photo_pb2 import TorsoCrop
 from whosin_server.arrays import Bools, Bytes, Doubles, Floats, to_pixels
@@ -36,8 +37,8 @@ _ACROSS, _DOWN = (a.ravel() for a in np.meshgrid(_STEPS - REGION_SIDE / 2, _STEP
 class _Bodies:
     """Points are complex numbers, x + iy, so that turning and scaling is one product."""
 
-    centres: np.typing.NDArray[np.complex128]
-    axes: np.typing.NDArray[np.complex128]
+    centres: NDArray[np.complexfloating]
+    axes: NDArray[np.complexfloating]
     """One face height across the body, in pixels."""
 
     @property

@@ -94,7 +94,7 @@ def _find_photo(row: Row, by_ending: Mapping[tuple[str, ...], list[Path]]) -> Pa
 
 
 def _fraction(row: Row, column: str) -> float:
-    given = row.cells[column]
+    given = folded_name(row.cells[column])
     # Nothing here is above 1, so a comma can only be a decimal one.
     digits = given.removeprefix("'").removesuffix("%").replace(",", ".")
     try:

@@ -1,4 +1,4 @@
-"""Fit the clothing network on the outfits of the `fit` split, in about four minutes of one core."""
+"""Fit the clothing network on the outfits of the `fit` split, in about three minutes of one core."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from whosin_server.fitting.clothing.wardrobe import (
 )
 
 TRAINING_OUTFITS, CALIBRATION_OUTFITS = 16_000, 500
-STEPS = 5000
+STEPS = 6000
 HOLD_OUT_EVERY = 6
 
 

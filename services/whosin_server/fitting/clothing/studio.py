@@ -15,10 +15,10 @@ import numpy as np
 from whosin_server.arrays import Bools, Bytes, Floats
 from whosin_server.clothing.torso import Torso
 from whosin_server.detection.torso import CROP_SIDE, REGION_SIDE, REGION_TOP
-from whosin_server.fitting.clothing.wardrobe import SPLITS, Outfit, read_picture
+from whosin_server.fitting.clothing.wardrobe import SPLITS, Outfit, pick, read_picture
 
 _HARDSHIPS, _HARDSHIP_CHANCES = (0.6, 1.0, 2.0), (0.4, 0.4, 0.2)
-_CHANCE_OF = {"hand": 0.15, "object": 0.1, "cut off": 0.25, "neighbour": 0.2, "blur": 0.15}
+_CHANCE_OF = {"hand": 0.35, "object": 0.1, "cut off": 0.25, "neighbour": 0.2, "blur": 0.15}
 _CHANCE_OF |= {"unfocused backdrop": 0.5, "masked face": 0.25}
 _HEADS, _CHEEKS = 200, np.s_[72:116, 66:110]
 _FACE_HEIGHTS = (18, 200)
@@ -76,11 +76,12 @@ class Studio:
         rng = self.rng
         chin = (_X / 0.55) ** 2 + (_Y / rng.uniform(0.5, 0.9)) ** 2 < 1
         picture[chin] = self._cut_clutter()[chin] if rng.integers(2) else skin * 0.8
-        if rng.random() < _CHANCE_OF["hand"] * hardship:
-            hand = self._blob(0.45)
-            picture[hand] = (skin * np.exp(self._field(12, 0.15))[..., None])[hand]
+        if rng.random() < _CHANCE_OF["hand"]:
+            hand = self._blob(0.5, 0.6)
+            relief = self._field(12, rng.uniform(0, 0.2))[..., None] + rng.normal(0, 0.04, 3)
+            picture[hand] = (skin * np.exp(relief))[hand]
         if rng.random() < _CHANCE_OF["object"] * hardship:
-            blob = self._blob(0.9)
+            blob = self._blob(0.9, 1)
             picture[blob] = self._cut_clutter()[blob]
 
         visible = np.ones(_SIZE, bool)
@@ -124,17 +125,17 @@ class Studio:
 
     def _cut_clutter(self) -> Floats:
         rng = self.rng
-        source = self.clutter[rng.integers(len(self.clutter))]
+        source = pick(self.clutter, rng)
         side = rng.integers(24, min(source.shape[:2]))
         top, left = rng.integers(np.subtract(source.shape[:2], side))
         patch = cv2.resize(source[top : top + side, left : left + side], _SIZE)
         if rng.random() < _CHANCE_OF["unfocused backdrop"]:
             patch = cv2.resize(patch[::24, ::24], _SIZE)
-        dye = np.exp(rng.normal(0, rng.uniform(0, 0.7), 3))
-        return np.asarray(cv2.transform(patch, np.diag(dye)), np.float32)
+        dye = np.exp(rng.normal(0, rng.uniform(0, 0.5), 3))
+        return np.minimum(cv2.transform(patch, np.diag(dye)), 255).astype(np.float32)
 
-    def _blob(self, reach: float) -> Bools:
-        x, y, width, height = self.rng.uniform((-1, 1, 0.15, 0.15), (1, 2.6, reach, reach))
+    def _blob(self, size: float, aside: float) -> Bools:
+        x, y, width, height = self.rng.uniform((-aside, 1.2, 0.15, 0.15), (aside, 2.5, size, size))
         inside: Bools = ((_X - x) / width) ** 2 + ((_Y - y) / height) ** 2 < 1
         return inside
 

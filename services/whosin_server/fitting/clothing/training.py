@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import autograd
 import autograd.numpy as anp
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from whosin_server.arrays import Floats
 from whosin_server.clothing import network
 from whosin_server.clothing.cells import CELLS, FEATURES, relight
 
-WIDTH, POOLS, GARMENT_WIDTH = 64, 3, 128
+WIDTH, LEARNED_POOLS, GARMENT_WIDTH = 64, 3, 128
 OUTFITS_PER_STEP = 48
 CELLS_PER_STEP = 96
 LEARNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 4e-3, 0.02, 0.1
@@ -27,9 +28,9 @@ _OUTFITS_TO_STANDARDISE = 500
 
 @dataclass(frozen=True)
 class Views:
-    cells: np.typing.NDArray[np.float16]
+    cells: NDArray[np.float16]
     """Outfits x views x cells x features."""
-    visible: np.typing.NDArray[np.float16]
+    visible: NDArray[np.float16]
 
 
 def train(views: Views, steps: int, rng: np.random.Generator) -> dict[str, Floats]:
@@ -66,8 +67,8 @@ def _initialise(rng: np.random.Generator) -> dict[str, Floats]:
     shapes = {
         "cell": (FEATURES, WIDTH),
         "pattern": (WIDTH, WIDTH),
-        "attention": (WIDTH, POOLS),
-        "garment": (POOLS * (WIDTH + 1), GARMENT_WIDTH),
+        "attention": (WIDTH, LEARNED_POOLS),
+        "garment": ((LEARNED_POOLS + 1) * (WIDTH + 1), GARMENT_WIDTH),
         "outfit": (GARMENT_WIDTH, network.SIZE),
     }
     weights = {"calibration": np.array([0, 0, 1.5, 1], np.float32)}

@@ -20,7 +20,8 @@ def to_points(positions: Sequence[tuple[float, float] | None]) -> Doubles:
     latitude, longitude = np.radians(np.array(known, np.float64).reshape(-1, 2).T)
     ring = np.cos(latitude)
     directions = ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)
-    return np.column_stack(directions) * np.float64(EARTH_RADIUS_KM)
+    points: Doubles = EARTH_RADIUS_KM * np.column_stack(directions)
+    return points
 
 
 def find_centre(points: Doubles) -> tuple[float, float]:
