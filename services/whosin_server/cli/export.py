@@ -59,13 +59,8 @@ def export(
         stored = [photo for photo in opened.list_photos() if photos or not photo.is_reference]
         names = {person.id: person.name for person in opened.list_people()}
     if photos is None:
-        _write_table(
-            sorted(((p.title, p) for p in stored), key=lambda row: row[0]),
-            names,
-            selection,
-            form,
-            output,
-        )
+        by_title = sorted(stored, key=lambda photo: photo.title)
+        _write_table(((photo.title, photo) for photo in by_title), names, selection, form, output)
         return
 
     contents = folder.survey(photos.resolve())

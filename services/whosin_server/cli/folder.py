@@ -64,7 +64,8 @@ def report(path: Path, note: object) -> None:
 def report_references(outcomes: Iterable["Outcome"]) -> None:
     for path, outcome in outcomes:
         if isinstance(outcome, WhosinError):
-            warn(one_line(f"Left out {path}: {outcome}"))
+            cause = "it was deleted from the library" if outcome.reason == "DELETED" else outcome
+            warn(one_line(f"Left out {path}: {cause}"))
 
 
 def report_failures(failures: Mapping[Path, WhosinError]) -> None:

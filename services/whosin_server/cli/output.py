@@ -8,6 +8,7 @@ from whosin.v1.ranking_pb2 import CandidateKind
 from whosin_server.cli.terminal import one_line
 
 _RUNNER_UP_PROBABILITY = 0.1
+_MOST_FOR_A_GUESS = 0.99
 
 
 def json_line(path: Path, result: Photo | WhosinError) -> str:
@@ -25,11 +26,13 @@ def json_line(path: Path, result: Photo | WhosinError) -> str:
 
 
 def text(path: Path, photo: Photo) -> str:
-    lines = [f"  {_verdict(face)}" for face in photo.faces]
+    lines = [f"  {_verdict(face)}" for face in photo.faces if not face.missing]
     return "\n".join([one_line(path), *(lines or ["  no faces"])])
 
 
 def _verdict(face: Face) -> str:
+    if not face.ranking.candidates:
+        return f"{face.name or 'unnamed':<24} {'':>4}  its face data is not kept"
     best, *others = face.ranking.candidates
     runners_up = [
         f"; or {name_of(other)}, {_percent(other)}"
@@ -42,7 +45,7 @@ def _verdict(face: Face) -> str:
 def _percent(candidate: Candidate) -> str:
     """Only a label is certain, so a guess is never rounded up to 100 %."""
     is_label = any(effect.source == "user" for effect in candidate.sources)
-    return f"{candidate.probability if is_label else min(candidate.probability, 0.99):.0%}"
+    return f"{candidate.probability if is_label else min(candidate.probability, _MOST_FOR_A_GUESS):.0%}"
 
 
 def _face(face: Face) -> dict[str, object]:

@@ -13,13 +13,13 @@ from whosin_server.folders.header import Header
 from whosin_server.folders.importing import Report
 from whosin_server.folders.ledger import Ledger, stamp_of
 from whosin_server.folders.mwg_writer import SidecarEditor
-from whosin_server.folders.offers import Label
+from whosin_server.folders.offers import Label, Offer
 from whosin_server.folders.sidecars import Sidecars
 from whosin_server.library.checks import folded_name
 from whosin_server.limits import MAX_XMP_BYTES
 
 _NOBODY = (FaceState.FACE_STATE_IGNORED, FaceState.FACE_STATE_NOT_A_FACE)
-MOST_A_GUESS_SHOWS = 0.99
+_MOST_FOR_A_GUESS = 0.99
 """Only a label is certain."""
 
 
@@ -79,12 +79,8 @@ class SidecarExport:
             ) from error
 
         # The next import must not take our own words for news, and undo what was said since.
-        offer = entry.offer
-        others = [
-            old for old in offer.labels if not any(old.area.is_same_face(a) for _, a in written)
-        ]
-        mentions = sorted({*offer.mentions, *photo.mentioned_person_ids})
-        entry = replace(entry, offer=replace(offer, labels=others + written, mentions=mentions))
+        exported = Offer(written, list(photo.mentioned_person_ids))
+        entry = replace(entry, offer=exported.after(entry.offer))
         if was_imported:
             now = sidecars if exists else replace(sidecars, xmp=(own, *sidecars.xmp))
             entry = replace(entry, sidecars_stamp=stamp_of(now.paths))
@@ -112,7 +108,7 @@ class SidecarExport:
             if name:
                 written.append(Label(face.person_id, area))
             elif face in guesses and not there:
-                editor.guess(area, face.name, min(face.probability, MOST_A_GUESS_SHOWS))
+                editor.guess(area, face.name, min(face.probability, _MOST_FOR_A_GUESS))
         for person_id in photo.mentioned_person_ids:
             editor.mention(self.names[person_id])
         return written

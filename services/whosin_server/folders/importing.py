@@ -25,6 +25,8 @@ Report = Callable[[Path, str], None]
 """Hears of what was left out of a file that was otherwise used. Any thread may call it."""
 
 _ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
+_DELETIONS = ("DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
+"""Someone may be at work on the page meanwhile."""
 
 
 def ignore(path: Path, note: str) -> None:
@@ -38,7 +40,7 @@ def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | W
         try:
             return work(item)
         except WhosinError as error:
-            if error.code in _ABOUT_ONE_FILE or error.reason == "DELETED":
+            if error.code in _ABOUT_ONE_FILE or error.reason in _DELETIONS:
                 return error
             raise
 
@@ -66,10 +68,8 @@ def add_photos(
         if not with_names:
             details.tags, details.mentions = [], []
         offer = offer_from(details, image, library, names)
-        new = offer.with_photo(
-            image, hashed_id(os.fsencode(path.relative_to(root))), path_text(path)
-        )
-        photo = library.add_photo(new, strategy=None)
+        photo_id = hashed_id(os.fsencode(path.relative_to(root)))
+        photo = library.add_photo(offer.with_photo(image, photo_id, path_text(path)), strategy=None)
         for note in details.notes:
             report(path, note)
         return photo

@@ -34,6 +34,17 @@ class Offer:
             self.position if self.position != earlier.position else None,
         )
 
+    def after(self, earlier: "Offer") -> "Offer":
+        """Return both as one. A sidecar that is missing for a while then returns as no news."""
+        areas = [label.area for label in self.labels]
+        kept = [old for old in earlier.labels if not any(map(old.area.is_same_face, areas))]
+        return Offer(
+            self.labels + kept,
+            sorted({*self.mentions, *earlier.mentions}),
+            self.taken_at or earlier.taken_at,
+            self.position or earlier.position,
+        )
+
     def with_photo(
         self, image: bytes, photo_id: str, title: str, portrait_of: str = ""
     ) -> NewPhoto:

@@ -39,14 +39,14 @@ class Mark:
 def marks_in(root: Element) -> list[Mark]:
     """Return all that a packet says, the most precise format first."""
     size = dimensions_of(root)
-    marks = [
-        *(mwg_mark(item, size) for item in mwg_faces(root)),
-        *_microsoft_marks(root),
-        *(Mark(item.text or "") for item in items_of(root, PEOPLE)),
-    ]
-    if len(marks) > 3 * MAX_NAMES_IN_PHOTO:
+    formats = (
+        [mwg_mark(item, size) for item in mwg_faces(root)],
+        list(_microsoft_marks(root)),
+        [Mark(item.text or "") for item in items_of(root, PEOPLE)],
+    )
+    if max(map(len, formats)) > MAX_NAMES_IN_PHOTO:
         raise too_many_names()
-    return marks
+    return [mark for marks in formats for mark in marks]
 
 
 def too_many_names() -> InvalidArgumentError:

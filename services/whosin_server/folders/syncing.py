@@ -1,12 +1,12 @@
 """Bringing a lasting library up to date with a folder."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from whosin import FaceState, LibraryClient, Photo, WhosinError
+from whosin import FaceState, LibraryClient, WhosinError
 from whosin._arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files, identity
@@ -41,7 +41,9 @@ class Sync:
         self._library = library
         self._ledger = ledger
         self._report = report
-        self._offered = {entry.photo_id: entry.offer for entry in ledger.imported().values()}
+        imported = ledger.imported()
+        self._offered = {entry.photo_id: entry.offer for entry in imported.values()}
+        self._path_by_title = {path_text(path): path for path in imported}
 
     def run(self, hashes: Mapping[Path, str]) -> Iterator[tuple[Path, Synced | WhosinError]]:
         """Take in files, given by absolute path with their SHA-256."""
@@ -49,6 +51,7 @@ class Sync:
         sidecars = sidecars_of(hashes)
 
         def take(photo_id: str) -> list[Effect]:
+            self._retitle(photo_id, photos[photo_id], hashes)
             # Copies go one after another, since each may have sidecars of its own.
             return [self._take(photo_id, path, sidecars[path]) for path in photos[photo_id]]
 
@@ -60,13 +63,16 @@ class Sync:
                     is_deleted = result.reason == "DELETED"
                     yield path, Synced(Effect.DELETED, photo_id) if is_deleted else result
 
+    def _retitle(self, photo_id: str, paths: Sequence[Path], present: Container[Path]) -> None:
+        """Let a title that is a path follow its file."""
+        if photo := self.stored.get(photo_id):
+            old = self._path_by_title.get(photo.title) or Path(photo.title)
+            if old.is_absolute() and old not in paths and (old in present or not stamp_of([old])):
+                self._library.update_photo(photo_id, title=path_text(paths[0]))
+
     def _take(self, photo_id: str, path: Path, sidecars: Sidecars) -> Effect:
         entry, sidecars_stamp = self._ledger[path], stamp_of(sidecars.paths)
         photo = self.stored.get(photo_id)
-        if photo and _has_moved(photo):
-            photo = self.stored[photo_id] = self._library.update_photo(
-                photo_id, title=path_text(path)
-            )
         is_known = entry.photo_id == photo_id
         is_current = (
             entry.imported_sha256 == entry.sha256 and entry.sidecars_stamp == sidecars_stamp
@@ -83,7 +89,7 @@ class Sync:
             effect = Effect.ADDED
         else:
             earlier = entry.offer if is_known else self._offered.get(photo_id, Offer())
-            news = offer.beyond(earlier)
+            news, offer = offer.beyond(earlier), offer.after(earlier)
             if photo.sha256 != sha256:
                 self.stored[photo_id] = self._library.update_photo(photo_id, image=image)
             if news != Offer():
@@ -123,9 +129,3 @@ class Sync:
                 name = self._library.get_person(label.person_id).name
                 notes.append(f"left out {name}: the library says otherwise of that face")
         return notes
-
-
-def _has_moved(photo: Photo) -> bool:
-    """A title that is a path follows its file. An escaped one cannot be looked up, so it stays."""
-    title = photo.title
-    return title.startswith("/") and "\\x" not in title and not stamp_of([Path(title)])

@@ -15,8 +15,9 @@ from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, from_m
 # Sizes relative to the subject's face.
 _BYSTANDER_SIZE = 0.5
 """A face this small is in the background."""
-_PEER_SIZE = 0.8
-"""One this large is as near the camera as the subject; heads differ by as much."""
+_PEER_SIZE = 0.65
+"""One this large may be as near the camera as the subject: a small child's is."""
+_SAME_SIZE = 0.85
 
 _CLOSE_UP_HEIGHT = 0.25
 """A face that fills this much of the height makes it a picture of head and shoulders."""
@@ -61,7 +62,7 @@ def _stands_out(face: Box, others: Sequence[Box]) -> bool:
 
 
 def _is_half_hidden(peer: Box, face: Box) -> bool:
-    """Say whether a face is partly behind the subject's head, or cut off by the photo's edge."""
+    """Say whether a face, no larger than the subject's, is partly behind it or out of frame."""
     is_behind = peer.x < face.x + face.width and face.x < peer.x + peer.width
     is_cut = peer.x <= 0 or peer.x + peer.width >= 1 - np.finfo(np.float32).eps
-    return bool(is_behind or is_cut) and face.height > _PEER_SIZE * peer.height
+    return bool(is_behind or is_cut) and face.height > _SAME_SIZE * peer.height

@@ -1,0 +1,124 @@
+import os
+
+import pytest
+
+from tests.detection.files import FORMATS, PORTRAIT, saved
+from tests.folders.disk import fill, takeout
+from whosin_server.folders.sidecars import sidecars_of
+from whosin_server.folders.walking import walk
+
+JPEG = saved(PORTRAIT)
+VIDEO = b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom" + bytes(100)
+
+
+def names(paths, root):
+    return [str(path.relative_to(root)) for path in paths]
+
+
+def test_photos_are_found_by_content_and_broken_ones_by_extension(tmp_path):
+    files = {f"{kind}.dat": saved(PORTRAIT, kind) for kind in FORMATS}
+    files |= {"bare": JPEG, "A.JPG": JPEG, "a.mp4": JPEG, "a/b/c.Heic": JPEG, "dir.jpg/x.png": JPEG}
+    files |= {
+        "empty.jpg": b"",
+        "text.PNG": b"hello",
+        "cut.heic": VIDEO[:9],
+        "line\nbreak.jpg": JPEG,
+    }
+    contents = walk(fill(tmp_path, files))
+    assert sorted(names(contents.photos, tmp_path)) == sorted(files)
+    assert not contents.skipped
+
+
+def test_other_files_are_skipped_by_kind(tmp_path):
+    tiff, jxl = saved(PORTRAIT, "TIFF"), b"\xff\x0a" + bytes(50)
+    files = {"a.MOV": b"", "b.jpg": VIDEO, "c": VIDEO, "d.NEF": tiff, "e.cr2": b"?", "f.jxl": jxl}
+    contents = walk(fill(tmp_path, {**files, "g.txt": b"notes"}))
+    assert not contents.photos
+    assert {kind: names(paths, tmp_path) for kind, paths in contents.skipped.items()} == {
+        "video": ["a.MOV", "b.jpg", "c"],
+        "RAW": ["d.NEF", "e.cr2"],
+        "JPEG XL": ["f.jxl"],
+        "other": ["g.txt"],
+    }
+
+
+def test_housekeeping_is_passed_over_quietly(tmp_path):
+    quiet = [".a.jpg", "._a.jpg", ".thumbnails/a.png", "@eaDir/a.jpg/S.jpg", "__MACOSX/a.jpg"]
+    quiet += ["Thumbs.db", "My Previews.lrdata/a", "a.THM", "a.jpg.xmp", "a.jpg.json", "a.AAE"]
+    root = fill(tmp_path / ".hidden itself", dict.fromkeys(["a.jpg", *quiet], JPEG))
+    contents = walk(root)
+    assert (contents.photos, contents.skipped) == ([root / "a.jpg"], {})
+
+
+def test_links_are_followed_once_and_never_back_up(tmp_path):
+    fill(tmp_path, {"root/z/a.jpg": JPEG, "linked/b.jpg": JPEG, "neighbour/c.jpg": JPEG})
+    root = tmp_path / "root"
+    links = {"alias": "z", "z/loop": "..", "up": "..", "out": "../linked", "self": "self"}
+    for name, target in links.items():
+        (root / name).symlink_to(target)
+    assert names(walk(root).photos, root) == ["out/b.jpg", "z/a.jpg"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every folder")
+def test_an_unreadable_folder_is_a_failure_and_the_rest_is_found(tmp_path):
+    fill(tmp_path, {"locked/a.jpg": JPEG, "open/b.jpg": JPEG})
+    (tmp_path / "locked").chmod(0)
+    contents = walk(tmp_path)
+    (tmp_path / "locked").chmod(0o700)
+    assert names(contents.photos, tmp_path) == ["open/b.jpg"]
+    assert "Permission denied" in str(contents.failures[tmp_path / "locked"])
+
+
+LONG = "Screenshot_20231027_123303_Some_Long_Application"
+
+
+@pytest.mark.parametrize(
+    ("photo", "sidecar"),
+    [
+        ("IMG.jpg", "IMG.jpg.json"),
+        ("IMG.JPG", "IMG.jpg.json"),
+        ("IMG.jpg", "IMG.json"),
+        ("IMG.jpg", "IMG.jpg.supplemental-metadata.json"),
+        ("PXL_20231006_063000139.jpg", "PXL_20231006_063000139.jpg.supplemental-metada.json"),
+        (f"{LONG[:41]}.jpg", f"{LONG[:41]}.jpg..json"),
+        (f"{LONG[:44]}.jpg", f"{LONG[:44]}.j.json"),
+        (f"{LONG[:47]}.jpg", f"{LONG[:46]}.json"),
+        (f"{LONG[:47]}(1).jpg", f"{LONG[:46]}(1).json"),
+        ("IMG(1).jpg", "IMG.jpg(1).json"),
+        ("IMG(1).jpg", "IMG(1).jpg.json"),
+        ("IMG(12).jpg", "IMG.jpg.supplemental-metadata(12).json"),
+        ("IMG-edited.jpg", "IMG.jpg.json"),
+        ("IMG-modifie\u0301.jpg", "IMG.jpg.json"),
+        ("IMG-ha editado.jpg", "IMG.jpg.supplemental-metadata.json"),
+        ("IMG-bearbeitet(1).jpg", "IMG.jpg(1).json"),
+        ("IMG(1)-編集済み.jpg", "IMG.jpg(1).json"),
+        ("Zoe\u0308.jpg", "Zoë.jpg.json"),
+    ],
+)
+def test_takeout_names(tmp_path, photo, sidecar):
+    fill(tmp_path, dict.fromkeys([photo, sidecar, "IMG.jpg(2).json", "IMG2.jpg.json"], b"{}"))
+    assert sidecars_of([tmp_path / photo])[tmp_path / photo].takeout == tmp_path / sidecar
+
+
+@pytest.mark.parametrize("photo", ["IMG(1).jpg", "IMG-cake.jpg", "IMG.png", "img.jpg"])
+def test_another_photos_json_is_not_taken(tmp_path, photo):
+    fill(tmp_path, dict.fromkeys([photo, "IMG.jpg", "IMG.jpg.json"], b"{}"))
+    if len(list(tmp_path.iterdir())) < 3:
+        pytest.skip("this file system ignores case")
+    assert sidecars_of([tmp_path / photo])[tmp_path / photo].takeout is None
+
+
+def test_long_names_that_are_cut_alike_are_told_apart_by_title(tmp_path):
+    first, second = (tmp_path / f"{LONG[:46]}{digit}.jpg" for digit in "12")
+    sidecars = {f"{LONG[:46]}.json": second, f"{LONG[:46]}(1).json": first}
+    fill(tmp_path, {name: takeout(1, title=f"{p.stem}xy.jpg") for name, p in sidecars.items()})
+    found = sidecars_of([first, second])
+    assert {found[photo].takeout.name: photo for photo in found} == sidecars
+
+
+def test_xmp_names(tmp_path):
+    files = ["a.jpg", "a.jpg.xmp", "a.XMP", "a.cr2", "b.jpg", "b.png", "b.xmp"]
+    fill(tmp_path, dict.fromkeys(files, b""))
+    a, b = sidecars_of([tmp_path / "a.jpg", tmp_path / "b.jpg"]).values()
+    assert names(a.xmp, tmp_path) == ["a.jpg.xmp", "a.XMP"]
+    assert (b.xmp, b.contested) == ((), tmp_path / "b.xmp")
