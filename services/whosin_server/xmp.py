@@ -19,17 +19,12 @@ def parse_xmp(packet: bytes) -> Element:
     try:
         root = etree.fromstring(_trimmed(packet), parser)
     except etree.XMLSyntaxError as error:
-        raise InvalidArgumentError(
-            f"The XMP is not well-formed XML: {error.msg}", reason="XMP_MALFORMED"
-        ) from error
+        # The parser has its own, larger, limit on nesting.
+        raise (_too_deep() if "depth" in error.msg else _malformed(error.msg)) from error
     if root.getroottree().docinfo.doctype:
-        raise InvalidArgumentError(
-            "The XMP has a DOCTYPE, which XMP never needs", reason="XMP_MALFORMED"
-        )
+        raise _malformed("it has a DOCTYPE")
     if root.xpath(f"boolean({'/*' * (MAX_XMP_DEPTH + 1)})"):
-        raise InvalidArgumentError(
-            f"The XMP is nested more than {MAX_XMP_DEPTH} deep", reason="XMP_TOO_DEEP"
-        )
+        raise _too_deep()
     return root
 
 
@@ -43,6 +38,15 @@ def field_of(element: Element, name: str) -> str:
         if value and value.strip():
             return value.strip()
     return ""
+
+
+def _too_deep() -> InvalidArgumentError:
+    message = f"The XMP is nested more than {MAX_XMP_DEPTH} deep"
+    return InvalidArgumentError(message, reason="XMP_TOO_DEEP")
+
+
+def _malformed(cause: str) -> InvalidArgumentError:
+    return InvalidArgumentError(f"The XMP is malformed: {cause}", reason="XMP_MALFORMED")
 
 
 def _trimmed(packet: bytes) -> bytes:

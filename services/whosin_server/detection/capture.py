@@ -30,8 +30,9 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 _YEARS = range(1000, 9000)
 """Outside these a date is a placeholder, and arithmetic on it may overflow."""
 _WESTMOST, _EASTMOST = timedelta(hours=-12), timedelta(hours=14)
-_ZONE_STEP = timedelta(minutes=15)
-_FRESH_FIX = timedelta(minutes=3)
+_ODD_ZONES = (-9.5, -4.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
+_ZONES = [timedelta(hours=hours) for hours in (*range(-12, 15), *_ODD_ZONES)]
+_FRESH_FIX = timedelta(minutes=5)
 """A GPS time further than this from any zone's is stale, or the camera's clock is wrong."""
 _SUN_TO_ZONE = timedelta(hours=3, minutes=30)
 """No country keeps its clocks further than this from the sun's."""
@@ -106,8 +107,8 @@ class Metadata:
         if fix is None:
             return None
         gap = clock - fix.replace(tzinfo=None)
-        offset = round(gap / _ZONE_STEP) * _ZONE_STEP
-        if abs(gap - offset) > _FRESH_FIX or not _WESTMOST <= offset <= _EASTMOST:
+        offset = min(_ZONES, key=lambda zone: abs(gap - zone))
+        if abs(gap - offset) > _FRESH_FIX:
             return None
         if self.position:
             ahead_of_sun = (offset - _DAY * self.position.longitude / 360) % _DAY
@@ -125,6 +126,7 @@ def _text(value: object) -> str:
 def _time(value: object) -> datetime | None:
     if found := _CLOCK.fullmatch(_text(value)):
         year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
+        hour = 0 if hour == 24 else hour  # Some Android phones count the hours from 1 to 24.
         with suppress(ValueError):
             time = datetime(year, month, day, hour, minute, second, tzinfo=_zone(found[7]))
             return time if year in _YEARS else None

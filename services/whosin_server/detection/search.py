@@ -12,7 +12,7 @@ import numpy as np
 
 from whosin_server.arrays import Bytes
 from whosin_server.detection.closeups import Closeups
-from whosin_server.detection.faces import Faces
+from whosin_server.detection.faces import Faces, overlaps
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.spots import scan_spots
 from whosin_server.detection.yunet import YuNet
@@ -28,9 +28,11 @@ _CONFIDENT = 0.8
 _TURNED = 0.85
 """Clutter has three more chances when it is turned, so a turned face must do better."""
 _UPRIGHT = 0.9
-"""A face that is upside down can score up to this."""
+"""A face that is far from level can score up to this, with landmarks as if it were."""
 _SETBACK = 0.1
 """A real face seldom loses this much of its score from close by."""
+
+_TRIAL_TURNS = np.exp(1j * np.radians([45, -45, 100, -100, 180]))
 
 _SMALLEST_FACE = 14
 """A hint's height, in the picture's pixels."""
@@ -58,7 +60,8 @@ def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     quarters = search.quarter_turns(faces)
     if quarters:
         picture, origin = _set_upright(pyramid.level(1), quarters)
-        faces = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
+        turned = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
+        faces = Faces.join([turned, faces[(faces.scores > _CONFIDENT) & ~faces.among(turned)]])
     x, y = faces.centres.real, faces.centres.imag
     return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
 
@@ -77,7 +80,7 @@ class _Search:
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
         faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
         while self._can_scan(finer := reduction // 2):
-            if finer >= _FINEST_SCAN and not _count_small(faces, reduction):
+            if finer >= _FINEST_SCAN:
                 faces = self._add(
                     faces, scan_spots(self._detector, self._pyramid, finer, _PLAUSIBLE)
                 )
@@ -134,20 +137,22 @@ class _Search:
         return Faces.join([faces, self._examine(new)]).merged() if len(new) else faces
 
     def _try_turning(self, faces: Faces) -> Faces:
-        """See whether a doubtful face is a clear one that lies on its side or upside down."""
-        if (faces.scores > _UPRIGHT).any():
-            doubtful = faces[(faces.scores < _CONFIDENT) & (faces.hints > _LIKELY)]
-        else:
-            doubtful = faces
-        if not len(doubtful):
+        """See whether a doubtful face is a clear one that is tilted, lying or upside down."""
+        is_upright_photo = (faces.scores > _UPRIGHT).any()
+        least_hint = _LIKELY if is_upright_photo else _HINT
+        rows = np.flatnonzero((faces.scores < _UPRIGHT) & (faces.hints > least_hint))
+        if not len(rows):
             return faces
-        level = doubtful.levelled()
-        seen = self._closeups.glance(Faces.join(level.turned(1j**turn) for turn in _ROTATIONS))
-        # The first glance may still be 45 degrees off; the second follows its landmarks.
-        seen = self._closeups.glance(seen[seen.scores > _LIKELY])
-        seen = self._closeups.study(seen[seen.scores > _CONFIDENT])
-        clear = seen[seen.scores > _TURNED]
-        return Faces.join([faces, clear]).merged() if len(clear) else faces
+        level = faces[rows].levelled()
+        trials = self._closeups.glance(Faces.join(level.turned(turn) for turn in _TRIAL_TURNS))
+        best = trials.scores.reshape(-1, len(rows)).argmax(axis=0)
+        seen = trials[best * len(rows) + np.arange(len(rows))]
+        promising = seen.scores > np.maximum(level.scores, _LIKELY)
+        # Each look shows only a part of the tilt that remains.
+        rows, seen = rows[promising], self._closeups.study(self._closeups.glance(seen[promising]))
+        not_a_neighbour = overlaps(seen.boxes, faces.boxes).argmax(axis=1) == rows
+        clear = (seen.scores > _TURNED) & not_a_neighbour
+        return faces.improved(rows[clear], seen[clear]).merged() if clear.any() else faces
 
 
 def _sifted(hints: Faces) -> Faces:

@@ -1,7 +1,7 @@
 """A cheap first look for faces that are too small for the overview.
 
 Scanning a 12 MP photo for them costs as much as all the rest of detection. So the detector first
-sees a mosaic of the few spots that most resemble a small face, a twelfth of the picture. Spots are
+sees a mosaic of the spots that most resemble a small face, a twentieth of the picture. They are
 ranked, not filtered, so that in a grey or tinted photo contrast alone decides.
 """
 
@@ -15,7 +15,8 @@ from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.yunet import YuNet
 
 _SIDE = 32
-_SHARE_OF_PICTURE = 1 / 12
+_SHARE_OF_PICTURE = 1 / 20
+_ZOOM = 1.5
 _MAP_REDUCTION = 4
 """On the map of likely spots, a face that the detector can just see is about 4 pixels high."""
 _FACE_SIGMA, _SURROUND_SIGMA = 1.2, 3.0
@@ -29,7 +30,7 @@ _ANY_COLOUR = 0.05
 
 
 def scan_spots(detector: YuNet, pyramid: Pyramid, reduction: int, threshold: float) -> Faces:
-    """Return the candidates that one level of the pyramid shows at its likeliest spots."""
+    """Return candidates at the likeliest spots, of the sizes that a scan of this level is for."""
     picture = pyramid.level(reduction)
     height, width = picture.shape[:2]
     across = int(np.sqrt(_SHARE_OF_PICTURE * height * width) / _SIDE) + 1
@@ -39,8 +40,9 @@ def scan_spots(detector: YuNet, pyramid: Pyramid, reduction: int, threshold: flo
     spots = sliding_window_view(picture, (_SIDE, _SIDE, 3))[tops, lefts, 0]
     rows = spots.reshape(across, across, _SIDE, _SIDE, 3).swapaxes(1, 2)
     mosaic = rows.reshape(across * _SIDE, across * _SIDE, 3)
+    enlarged = cv2.resize(mosaic, None, fx=_ZOOM, fy=_ZOOM, interpolation=cv2.INTER_CUBIC)
 
-    faces, _ = detector.candidates([mosaic], threshold)
+    faces = detector.candidates([np.asarray(enlarged, np.uint8)], threshold)[0].moved(0, 1 / _ZOOM)
     row, column = (
         (place // _SIDE).astype(np.intp).clip(0, across - 1)
         for place in (faces.centres.imag, faces.centres.real)
