@@ -1,0 +1,130 @@
+"""The commands that work on a running server's libraries."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+import whosin
+from tests.library.conftest import library_service
+from tests.scenes import ANN, BETH, first_names, photo_of
+from tests.servers import postgres_server
+from whosin_server.assembly import Setup
+from whosin_server.cli.app import run
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `whosin` in this process, and returns its exit code, output and errors."""
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["whosin", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stopped:
+            run()
+        return (stopped.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def ask(command, family, data):
+    """Runs a command on `family`, which must succeed, and returns its JSON lines."""
+
+    def call(line):
+        code, output, errors = command(f"{line} --data {data} --library {family.id} --json")
+        assert code == 0, errors
+        return list(map(json.loads, output.splitlines()))
+
+    return call
+
+
+def test_faces_are_labelled_by_name_and_it_can_be_undone(ask, family):
+    photo = family.add_photo(photo_of(ANN, BETH))
+    ann, beth = (face.id for face in photo.faces)
+    ask(f"faces label 'Carol Ann' {ann}")
+    ask(f"faces reject ' BETH' {beth}")
+    assert [face.get("name") for face in ask(f"photos show {photo.id}")] == ["Carol Ann", None]
+    ask("undo")
+    assert ask(f"faces show {beth}")[0]["name"] == "Beth"
+    assert [found["id"] for found in ask("photos list --person 'carol ann'")] == [photo.id]
+
+
+def test_people_are_edited_merged_and_erased(ask):
+    ask("people add Annie --nickname Nan")
+    ask("people edit nan --name Anne --born 1956-11-19")
+    ask("people merge Anne --into ann")
+    ask("people delete Beth --yes")
+    (ann,) = ask("people list")
+    assert (ann["nicknames"], ann["birth_date"]) == (["Anne", "Nan"], "1956-11-19")
+
+
+def test_a_group_is_found_and_named(command, library, data):
+    photos = [library.add_photo(photo_of(ANN, shot=shot)) for shot in range(3)]
+    library.settle()
+    where = f"--data {data} --library {library.id}"
+    group = command(f"groups list {where}")[1].split()[0]
+    assert f"Who is in group {group}, of 3 faces?" in command(f"groups next {where}")[1]
+    assert command(f"groups name {group} Ann {where}")[1] == "Changed 3 faces.\n"
+    assert first_names(library.get_photo(photos[0].id)) == ["Ann"]
+
+
+def test_a_shared_name_is_not_guessed_at(command, family, data):
+    family.create_person("Ann", person_id="other-ann")
+    code, _, errors = command(f"people opt-out ANN --yes --data {data} --library {family.id}")
+    assert code == 1
+    assert "ann, other-ann" in errors
+
+
+def test_an_archive_is_private_and_imports_again(ask, command, client, data, tmp_path):
+    ask(f"libraries export {tmp_path}/family.zip")
+    assert (tmp_path / "family.zip").stat().st_mode & 0o077 == 0
+    assert command(f"libraries import {tmp_path}/family.zip --library again --data {data}")[0] == 0
+    assert first_names(client.library("again").identify(photo_of(BETH))) == ["Beth"]
+
+
+def test_a_backfill_reports_each_item_and_resumes(command, client, data, tmp_path):
+    for name, heads in {"a": [ANN], "b": [ANN, BETH], "c": [BETH]}.items():
+        (tmp_path / f"{name}.jpg").write_bytes(photo_of(*heads, shot=ord(name)))
+    box = {"x": 0.33, "y": 0.15, "width": 0.34, "height": 0.3}
+    items = [
+        {"id": 1, "file": "a.jpg", "tags": [{"person": 7, "name": "Ann", "box": box}]},
+        {"id": 2, "file": "b.jpg", "taken_at": "2020-02-02T10:00Z", "tags": [{"person": 7}]},
+        {"id": 3, "file": "c.jpg", "tags": [{"person": 8, "box": box, "by": "machine"}]},
+        {"id": 4, "file": "late.jpg"},
+    ]
+    lines = [json.dumps({"library": "user-1", **item}) for item in items]
+    manifest = tmp_path / "photos.jsonl"
+    manifest.write_text("\r\n".join([*lines[:2], "", "{oops", *lines[2:]]), encoding="utf-8-sig")
+
+    def statuses():
+        code, output, _ = command(f"backfill {manifest} --data {data}")
+        assert code == 1
+        return {report["line"]: report["status"] for report in map(json.loads, output.splitlines())}
+
+    assert statuses() == {1: "added", 2: "added", 4: "failed", 5: "added", 6: "failed"}
+    (tmp_path / "late.jpg").write_bytes(photo_of(BETH))
+    assert statuses() == {1: "present", 2: "present", 4: "failed", 5: "present", 6: "added"}
+
+    library = client.library("user-1")
+    party = library.get_photo("2")
+    assert (party.taken_at, party.mentioned_person_ids) == ("2020-02-02T10:00:00+00:00", ["7"])
+    assert party.faces[0].name == "Ann"
+    assert {person.id: person.labelled_count for person in library.list_people()} == {
+        "7": 1,
+        "8": 0,
+    }
+
+
+def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data, models, tmp_path):
+    family.add_photo(photo_of(ANN, BETH))
+    family.settle()
+    before = list(family.list_photos(strategy="adaptive"))
+    with postgres_server() as postgres:
+        url = postgres.new_database()
+        moved = command(f"libraries move --data {data} --library {family.id} --database {url}")
+        assert moved[:2] == (0, "Moved 3 photos with their faces and labels.\n")
+        with library_service(Setup(models, database_url=url), tmp_path) as platform:
+            assert list(platform.library(family.id).list_photos(strategy="adaptive")) == before
+    with pytest.raises(whosin.NotFoundError):
+        family.describe()
