@@ -25,7 +25,7 @@ from whosin_server.detection.torso import cut_torsos
 from whosin_server.fitting.albums import compose, detect_album
 
 SEEDS = (0, 1)
-LOG_RATIO_BANDS = (-np.inf, -4, -2, 0, 2, 4, np.inf)
+LOG_RATIO_BANDS = (-np.inf, -2, 0, 2, 4, np.inf)
 _TIMED_PAIRS = 100_000
 _BLACK = 12
 _CHROMA_KNOTS = np.linspace(-0.6, 0.6, 7, dtype=np.float32)

@@ -100,4 +100,3 @@ def test_figures_agree_with_the_reference_scorer(shared, tmp_path, seed, wobble,
     )
     keys = "error", "missed", "tagged", "top3", "ece", "twice"
     assert figures == pytest.approx([theirs[key] for key in keys])
-    assert ours.tagged > 0

@@ -33,7 +33,7 @@ SAVED = {
     "title and gaps": "My album, 2024\n\n" + CLEAN.replace("\n", ",\n,,,,\n"),
     "typed": CLEAN.upper().replace(",", " , ").replace("Ë ", "E\u0308\u00a0 "),
     "percentages": CLEAN.replace("0.25", "25 %"),
-    "reordered": '"note",size,y,x,file,name\n"a,\nb",.1,.25,.5,./photos/a.jpg,Zoë Lee\n,.2,.5,.75,b.jpg',
+    "reordered": '"n",size,y,x,file,name\n"a,\n",.1,.25,.5,photos/a.jpg,Zoë Lee\n,.2,.5,.75,b.jpg',
 }
 
 

@@ -1,5 +1,6 @@
 """`whosin evaluate`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,8 @@ def evaluate(
     if out.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter(f"{out} does not end in .html", param_hint="--out")
     known = KnownAlbum.read(album)
-    findings = run_experiment(known, options.setup_from(models, recogniser, worker), with_progress)
+    setup = options.setup_from(models, recogniser, worker)
+    findings = run_experiment(known, setup, with_progress, _announce_sources())
     for path, error in {**findings.unused_references, **findings.failures}.items():
         warn(f"Left out {path}: {error}")
     for name, scores in findings.strategies.items():
@@ -52,6 +54,14 @@ def evaluate(
         raise WhosinError(
             f"{len(findings.failures)} of {len(known.photos)} photos could not be read"
         )
+
+
+def _announce_sources() -> Iterator[str]:
+    from whosin_server.library.ranking import SOURCES
+
+    for number, source in enumerate(SOURCES, 1):
+        warn(f"Ranking without {source} ({number} of {len(SOURCES)})")
+        yield source
 
 
 def _write(path: Path, content: bytes) -> None:

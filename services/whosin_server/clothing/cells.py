@@ -85,7 +85,7 @@ def _liken_to_skin(colour: Floats, torso: Torso) -> Floats:
 
 
 def _compress(contrasts: Floats) -> Floats:
-    return np.arcsinh(contrasts / _FAINT_CONTRAST)
+    return np.asarray(np.arcsinh(contrasts / _FAINT_CONTRAST), np.float32)
 
 
 def _pool(planes: cv2.typing.MatLike) -> Floats:

@@ -36,6 +36,6 @@ class Torso:
             raise InvalidArgumentError(f"{field}.skin has {len(crop.skin)} bytes, not 3 or none")
         if not 0 <= crop.source_height < math.inf:
             raise InvalidArgumentError(f"{field}.source_height is not a number of pixels")
-        mask = np.frombuffer(crop.mask, np.uint8).reshape(SIDE, SIDE).astype(np.float32) / 255
+        mask = np.frombuffer(crop.mask, np.uint8).reshape(SIDE, SIDE) / 255
         skin = np.frombuffer(crop.skin, np.uint8) if crop.skin else None
-        return cls(pixels, mask, skin, crop.source_height or SIDE)
+        return cls(pixels, mask.astype(np.float32), skin, crop.source_height or SIDE)

@@ -50,7 +50,7 @@ class KnownAlbum:
                     f"{folder} has no folder {part}/; an album holds photos/, people/ and truth.csv"
                 )
         photos = walking.photos_in(folder / "photos")
-        names = [path.name for path in (folder / "people").glob("[!.]*") if path.is_dir()]
+        names = [path.name for path in walking.entries_of(folder / "people")[0]]
         truth = read_truth(folder / "truth.csv", photos, names)
         return cls(folder, photos, {folded_name(name): name for name in names}, truth)
 
@@ -73,7 +73,9 @@ class Findings:
         return self.strategies[DEFAULT_STRATEGY]
 
 
-def run_experiment(album: KnownAlbum, setup: Setup, progress: Progress) -> Findings:
+def run_experiment(
+    album: KnownAlbum, setup: Setup, progress: Progress, sources: Iterable[str] = SOURCES
+) -> Findings:
     with ExitStack() as cleanup:
         core = build_core(setup, None, cleanup)
         client = Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
@@ -91,7 +93,7 @@ def run_experiment(album: KnownAlbum, setup: Setup, progress: Progress) -> Findi
             album,
             model=next((photo.model for photo in photos.values()), ""),
             strategies={name: judge.by_strategy(name, priors) for name in STRATEGIES},
-            without={s: judge.without(s) for s in progress(SOURCES, len(SOURCES), "Switching off")},
+            without={source: judge.without(source) for source in sources},
             portraits=_fetch_portraits(library, snapshot),
             failures=_errors(added),
             unused_references=_errors(enrolled),

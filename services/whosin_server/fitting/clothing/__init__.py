@@ -1,4 +1,4 @@
-"""Fit the clothing network on the outfits of the `fit` split, in about three minutes of one core."""
+"""Fit the clothing network on the `fit` split's outfits, in about three minutes of one core."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -91,7 +91,8 @@ def _knit(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Return the light and shade of a fine cloth: flecks, ribs or pinstripes."""
     width, height = np.exp(rng.uniform(-1, 0.5) + rng.permutation([0, rng.choice((0, 3))]))
     noise = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), width, sigmaY=height)
-    return np.exp(noise * (rng.uniform(0.02, 0.2) / noise.std())).astype(np.float32)[..., None]
+    light = np.exp(noise * (rng.uniform(0.02, 0.2) / noise.std()))
+    return np.asarray(light[..., None], np.float32)
 
 
 def _dye(shots: Outfit, real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
