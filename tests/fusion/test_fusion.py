@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -276,3 +277,13 @@ def test_a_malformed_inquiry_is_refused_by_field(fields, complaint):
     message.MergeFrom(Inquiry(**fields))
     with pytest.raises(InvalidArgumentError, match=complaint):
         rank(message)
+
+
+def test_the_manuals_example():
+    manual = (Path(__file__).parents[2] / "docs" / "mathematics.md").read_text()
+    scope = {}
+    exec(manual.split("```python")[1].split("```")[0], scope)
+    first = FusionServicer().rank_faces(scope["request"]).rankings[0].candidates[0]
+    assert first.person_id == "ann"
+    measures = first.belief, first.probability, first.plausibility
+    assert measures == pytest.approx((0.72, 0.83, 1), abs=0.005)

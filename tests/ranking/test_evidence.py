@@ -59,8 +59,8 @@ def test_a_change_of_clothes_is_survived(world):
 def test_a_persons_faces_at_other_events_are_evidence(world):
     world.enrol("ann", "bob")
     for day in range(1, 7):
-        world.snap(f"older{day}", "ann+grey", minutes=day * 10_000)
-    world.snap("oldest", "ann+grey+grey+grey", minutes=100_000)
+        world.snap(f"older{day}", "ann+ann+ann+grey+grey", minutes=day * 10_000)
+    world.snap("oldest", "ann+grey+grey", minutes=100_000)
     assert chance(world.rank(strategy=STRATEGY_FACE)["oldest"], "ann") < 0.5
     assert chance(world.rank()["oldest"], "ann") > 0.5
 
@@ -157,14 +157,19 @@ def test_a_caller_adds_evidence_of_their_own(world):
         Options(evidence={"p": {"face": beacon}})
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(
+    "source", ["face", "look-alikes", "clothes", "recurrence", "uniqueness", "detector"]
+)
 def test_a_source_that_is_switched_off_gives_no_reasons(world, source):
     world.enrol("ann", "bob", "cat")
     world.party(["ann", "bob", "cat", "eve"], 12)
-    rankings = world.rank(without=frozenset({source})).values()
-    given = {effect.source for r in rankings for c in r.candidates for effect in c.sources}
-    assert source not in given or source == "popularity"
-    assert given <= {"user", *SOURCES}
+
+    def given(*without):
+        rankings = world.rank(without=frozenset(without)).values()
+        return {effect.source for r in rankings for c in r.candidates for effect in c.sources}
+
+    assert source in given() <= {"user", *SOURCES}
+    assert source not in given(source)
 
 
 def test_an_unknown_source_is_refused():

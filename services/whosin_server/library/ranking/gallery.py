@@ -1,5 +1,6 @@
 """A library's faces in one order, which depends on neither arrival nor ids."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import accumulate
@@ -12,6 +13,8 @@ from whosin_server.library.context.geography import to_points
 
 BLOCK = 1024
 """How many faces are worked on at once."""
+REACH = 2
+"""A face is informed by this many blocks to either side, so that ranking it takes bounded time."""
 EMBEDDING_SCALE = 2048
 """Embeddings are rounded to multiples of one over this, so that float32 holds their dot products
 exactly, and no choice of neighbours depends on the order in which BLAS adds."""
@@ -23,13 +26,13 @@ class Gallery:
     """Faces are numbered by rows: photo by photo, earliest first, undated last."""
 
     def __init__(self, photos: Photos) -> None:
-        self.photos = sorted((photo for photo in photos.by_id.values() if photo.faces), key=_order)
+        self.photos = sorted(photos.by_id.values(), key=_order)
         self.faces = [face for photo in self.photos for face in photo.faces]
         self.row_of = {face.id: row for row, face in enumerate(self.faces)}
         counts = [len(photo.faces) for photo in self.photos]
         self.starts = np.array([0, *accumulate(counts)], np.intp)
         """Each photo's first row, and the end of the last."""
-        self.photo_of = np.repeat(np.arange(len(counts)), counts)
+        self.photo_of = np.repeat(np.arange(len(counts)), np.diff(self.starts))
         self.seconds = np.array([_seconds(photo) for photo in self.photos])[self.photo_of]
         """By the wall clock, which is all that a phone and a camera share; infinite if unknown."""
         self.points = to_points([photo.position for photo in self.photos])[self.photo_of]
@@ -38,6 +41,14 @@ class Gallery:
 
     def __len__(self) -> int:
         return len(self.faces)
+
+    def block_of(self, photo: Photo) -> int:
+        return int(self.starts[bisect_left(self.photos, _order(photo), key=_order)]) // BLOCK
+
+    def within_reach(self, block: int) -> list[Photo]:
+        bounds = (block - REACH) * BLOCK, (block + REACH + 1) * BLOCK
+        first, last = np.searchsorted(self.starts, bounds)
+        return self.photos[first:last]
 
     def embeddings(self, block: int) -> Floats:
         """Return the scaled embeddings of one block of rows."""
@@ -65,4 +76,4 @@ def _seconds(photo: Photo) -> float:
 
 
 def _order(photo: Photo) -> tuple[float, bytes, str]:
-    return _seconds(photo), photo.faces[0].look.embedding, photo.id
+    return _seconds(photo), photo.faces[0].look.embedding if photo.faces else b"", photo.id

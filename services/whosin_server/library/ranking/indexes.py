@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 from whosin.v1.fusion_pb2 import Source
 from whosin_server.arrays import Indices
 from whosin_server.library.album import Photos, Statements
-from whosin_server.library.context import Scenes
 from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.gallery import Gallery
 from whosin_server.library.ranking.pairs import Neighbourhood, measure_neighbourhood
@@ -20,11 +19,11 @@ class Indexes:
 
     def __init__(self, photos: Photos) -> None:
         self.gallery = Gallery(photos)
-        self._scenes: Scenes | None = None
         self._books: WeakKeyDictionary[Statements, Book] = WeakKeyDictionary()
-        self._surroundings: WeakKeyDictionary[Priors, Surroundings] = WeakKeyDictionary()
         # A small library is settled and ranked in one batch, so the latest batch is worth keeping.
         self._latest: Neighbourhood | None = None
+        self._surroundings: WeakKeyDictionary[Priors, tuple[int, Surroundings]]
+        self._surroundings = WeakKeyDictionary()
         self._observed: WeakKeyDictionary[Book, tuple[dict[int, int], list[Source]]]
         self._observed = WeakKeyDictionary()
 
@@ -33,11 +32,12 @@ class Indexes:
             book = self._books[statements] = Book(self.gallery, statements)
         return book
 
-    def surroundings(self, photos: Photos, priors: Priors) -> Surroundings:
-        if (found := self._surroundings.get(priors)) is None:
-            self._scenes = self._scenes or Scenes(photos)
-            found = self._surroundings[priors] = Surroundings(photos, self._scenes, priors)
-        return found
+    def surroundings(self, priors: Priors, block: int) -> Surroundings:
+        latest = self._surroundings.get(priors)
+        if latest is None or latest[0] != block:
+            found = Surroundings(self.gallery.within_reach(block), priors)
+            latest = self._surroundings[priors] = block, found
+        return latest[1]
 
     def observed(self, workers: Workers, book: Book, rows: dict[int, int]) -> list[Source]:
         latest = self._observed.get(book)

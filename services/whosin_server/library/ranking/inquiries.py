@@ -33,7 +33,7 @@ class Inquirer:
         self, workers: Workers, indexes: Indexes, album: Album, priors: Priors, options: Options
     ) -> None:
         self._workers, self._indexes, self._priors = workers, indexes, priors
-        self._photos, self._options = album.photos, options
+        self._options = options
         self.gallery, self.book = indexes.gallery, indexes.book(album.statements)
         self._recall = Recall(priors, self.book)
         self._without = options.without | (set() if album.statements.use_gender else {"gender"})
@@ -168,10 +168,12 @@ class Inquirer:
     def _consult(
         self, questions: Sequence[tuple[Photo, Company]], names: Sequence[str]
     ) -> dict[str, Doubles]:
+        """All of the questions' photos must start in one block."""
         names = [name for name in names if name not in self._without]
-        if not names or not self._priors.people:
+        if not (questions and names and self._priors.people):
             return {}
-        surroundings = self._indexes.surroundings(self._photos, self._priors)
+        block = self.gallery.block_of(questions[0][0])
+        surroundings = self._indexes.surroundings(self._priors, block)
         return surroundings.log_ratios(questions, names, self._recall.hypotheses, self.book.size)
 
     def _weigh(self, inquiry: Inquiry) -> None:

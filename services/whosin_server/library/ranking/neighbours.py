@@ -6,18 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from whosin_server.arrays import Doubles, Floats, Indices
-from whosin_server.library.ranking.gallery import BLOCK, EMBEDDING_SCALE, Gallery
+from whosin_server.library.ranking.gallery import BLOCK, EMBEDDING_SCALE, REACH, Gallery
 
 NEAREST_IN_TIME = 40
 WINDOW_SECONDS = 12 * 3600
 LOOK_ALIKES = 24
-SEARCHED_BLOCKS = 2
-"""Look-alikes are sought this many blocks to either side, so that time grows with the library,
-not with its square."""
 COPY_COSINE = 0.8
 """Faces this alike are a burst, or copies of one shot."""
 
-SEARCHED_FACES = (2 * SEARCHED_BLOCKS + 1) * BLOCK
+SEARCHED_FACES = (2 * REACH + 1) * BLOCK
 
 _COPY = COPY_COSINE * EMBEDDING_SCALE**2
 
@@ -65,7 +62,7 @@ def _compare(gallery: Gallery, rows: Indices) -> Iterator[tuple[Indices, int, Fl
     last = (len(gallery) - 1) // BLOCK
     for block in np.unique(rows // BLOCK).tolist():
         close = rows[rows // BLOCK == block]
-        searched = range(max(block - SEARCHED_BLOCKS, 0), min(block + SEARCHED_BLOCKS, last) + 1)
+        searched = range(max(block - REACH, 0), min(block + REACH, last) + 1)
         own = gallery.embeddings(block)[close % BLOCK]
         similarity = np.hstack([own @ gallery.embeddings(other).T for other in searched])
         yield close, searched[0] * BLOCK, similarity
