@@ -16,6 +16,8 @@ export function describeFace(face) {
   );
 }
 
+export const isProbablyReal = (face) => ![State.NOT_A_FACE, State.DOUBTFUL].includes(face.state);
+
 const wasSpokenOf = (face) =>
   face.rejectedPersonIds || [State.LABELLED, State.IGNORED, State.NOT_A_FACE].includes(face.state);
 

@@ -102,7 +102,8 @@ async function put({ file, path }) {
   const query = new URLSearchParams({
     library_id: library.id,
     title: path,
-    reuse_deleted_id: true, // whoever drops a photo that they once deleted wants it back
+    // Whoever drops a photo that they once deleted wants it back.
+    reuse_deleted_id: library.canWrite,
     request_id: randomId(),
   });
   return (await send(`v1/upload?${query}`, { method: "PUT", body: file })).json();

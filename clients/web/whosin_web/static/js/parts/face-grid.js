@@ -12,6 +12,9 @@ import { nameField } from "./name-field.js";
 import { PagedList } from "./paged-list.js";
 import { Selection } from "./selection.js";
 
+/** Only suggestions below this show their probability, so that the doubtful ones stand out. */
+const ALL_BUT_SURE = 0.99;
+
 /**
  * Takes PagedList's `load`, `empty` and `signal`. With `showNames`, each face has a caption; with
  * `groupId`, a selection can be split from that group.
@@ -44,7 +47,9 @@ function tile(face, selection, showNames) {
       "a",
       { href, onclick, tabindex: -1, "aria-label": label, "data-focus": "face" },
       faceCrop(face.id),
-      face.state === State.SUGGESTED && h("span.badge", percent(face.probability)),
+      face.state === State.SUGGESTED &&
+        face.probability < ALL_BUT_SURE &&
+        h("span.badge", percent(face.probability)),
     ),
     tick,
     showNames && h("bdi.caption", { "aria-hidden": true }, label),

@@ -18,7 +18,7 @@ function side({ personId, name, size, sampleFaceIds = [] }) {
   );
 }
 
-/** One large face with two or four small ones, or two alike, so that the frame is always full. */
+/** As many faces as fill the frame evenly: one large with four or two small, two, or just one. */
 export function mosaic(faceIds) {
   const size = [5, 3, 2, 1].find((fits) => fits <= faceIds.length) ?? 0;
   return h("span.mosaic", { "data-size": size }, faceIds.slice(0, size).map(faceCrop));

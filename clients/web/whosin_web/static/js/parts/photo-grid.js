@@ -2,8 +2,9 @@
 
 import { h } from "../base/dom.js";
 import { linkWith } from "../base/route.js";
-import { month, nameOf } from "../base/words.js";
-import { State, library } from "../data/library.js";
+import { month } from "../base/words.js";
+import { describeFace, isProbablyReal } from "../data/faces.js";
+import { library } from "../data/library.js";
 import { faceCrop, photoPreview } from "../data/pictures.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -50,13 +51,15 @@ export const titleOf = (photo) => photo.title?.split(/[/\\]/).at(-1) || "Photo";
 
 function namesIn({ faces = [] }) {
   const known = faces.filter((face) => face.personId && face.probability >= MIN_PROBABILITY);
-  return known.map((face) => nameOf(face) + (face.state === State.SUGGESTED ? "?" : "")).join(", ");
+  return known.map(describeFace).join(" · ");
 }
 
 /** A photo's preview or, in a library that keeps none, a few of its faces. */
 export function thumbnail({ id, hasPreview, faces = [] }) {
   if (hasPreview) return photoPreview(id);
-  const shown = faces.filter((face) => !face.erased).slice(0, MAX_STAND_INS);
+  const shown = faces
+    .filter((face) => !face.erased && isProbablyReal(face))
+    .slice(0, MAX_STAND_INS);
   return h("span.stand-in", shown.length ? shown.map((face) => faceCrop(face.id)) : icon("photo"));
 }
 

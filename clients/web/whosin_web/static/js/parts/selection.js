@@ -89,6 +89,12 @@ export class Selection {
       this.bar,
       quiet({ label: "Clear the selection", icon: "close", bare: true, run: () => this.clear() }),
       h("strong", { role: "status" }, `${number(this.size)} selected`),
+      this.size < this.#list.items.length &&
+        quiet({
+          label: `Select all ${number(this.#list.items.length)}`,
+          focus: "all",
+          run: () => this.#selectAll(),
+        }),
       h("div.actions", this.#actionsFor(this.items)),
     );
     restoreFocus();

@@ -43,6 +43,7 @@ export function acceptUploads(signal) {
     icon("upload"),
     h("p", "Drop photos or folders"),
   );
+  zone.onpointermove = () => (zone.hidden = true); // none is fired during a drag, so it has ended
   const onFiles = (type, handle) => {
     const listener = (event) => {
       if (!event.dataTransfer.types.includes("Files")) return;
@@ -51,7 +52,7 @@ export function acceptUploads(signal) {
     };
     addEventListener(type, listener, { signal });
   };
-  onFiles("dragover", () => (zone.hidden = false));
+  for (const type of ["dragenter", "dragover"]) onFiles(type, () => (zone.hidden = false));
   onFiles("dragleave", ({ target }) => (zone.hidden ||= target === zone));
   onFiles("drop", ({ dataTransfer }) => {
     zone.hidden = true;

@@ -4,7 +4,7 @@ import { h } from "../base/dom.js";
 import { linkTo } from "../base/route.js";
 import { nameOf, percent } from "../base/words.js";
 import * as edits from "../data/edits.js";
-import { describeFace, verdicts } from "../data/faces.js";
+import { describeFace, isProbablyReal, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
 import { faceCrop } from "../data/pictures.js";
 import { avatar, button, menu } from "../parts/controls.js";
@@ -17,7 +17,7 @@ const STATE_NOTES = {
   [State.LABELLED]: "Confirmed",
   [State.UNNAMED]: "Nobody that Whosin knows",
   [State.IGNORED]: "Marked as a stranger",
-  [State.NOT_A_FACE]: "Marked by a user",
+  [State.NOT_A_FACE]: "Marked as something else",
   [State.DOUBTFUL]: "Probably something else",
 };
 
@@ -36,7 +36,7 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
     face.erased && h("p.aside-note", "No face data is kept of this face, only its box and name."),
     explained &&
       h("section", h("h3", "Who it may be"), ranking(face, candidates, explained, explain)),
-    explained && why(explained, face.ranking.conflict),
+    explained && why(explained, face.ranking),
     mentioned,
   ];
 }
@@ -58,7 +58,7 @@ function noFaces({ contextCandidates = [] }) {
 function strip(faces, chosen, choose) {
   const item = (face) =>
     h(
-      "button",
+      isProbablyReal(face) ? "button" : "button.unlikely",
       {
         onclick: () => choose(face.id),
         "aria-label": describeFace(face),
@@ -68,7 +68,12 @@ function strip(faces, chosen, choose) {
       faceCrop(face.id),
       face.state === State.LABELLED && h("span.mark", icon("check")),
     );
-  return h("div.strip", { role: "group", "aria-label": "Faces in this photo" }, faces.map(item));
+  const realFirst = faces.toSorted((a, b) => isProbablyReal(b) - isProbablyReal(a));
+  return h(
+    "div.strip",
+    { role: "group", "aria-label": "Faces in this photo" },
+    realFirst.map(item),
+  );
 }
 
 function summary(face) {

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../base/dom.js";
 import { drawFace } from "../data/edits.js";
-import { describeFace } from "../data/faces.js";
+import { describeFace, isProbablyReal } from "../data/faces.js";
 import { base64Of, chooseFiles } from "../data/files.js";
 import { State } from "../data/library.js";
 import { faceCrop, photoPreview, showImage } from "../data/pictures.js";
@@ -46,7 +46,9 @@ export class Stage {
       );
     }
     this.#photo = photo;
-    const present = photo.faces.filter((face) => !face.missing);
+    const present = photo.faces.filter(
+      (face) => !face.missing && (isProbablyReal(face) || face.id === faceId),
+    );
     fill(
       this.#boxes,
       present.map((face) => this.#box(face, face.id === faceId)),

@@ -31,6 +31,12 @@ export function showViewer(params, behind, canGoBack) {
   }
 }
 
+/** The face to start with: the largest of those that most need the user. */
+function mostTelling(faces) {
+  const need = (face) => [State.LABELLED, State.UNNAMED, State.SUGGESTED].indexOf(face.state);
+  return faces.toSorted((a, b) => need(b) - need(a) || b.box.height - a.box.height)[0];
+}
+
 class Viewer {
   #photoId;
   #faceId;
@@ -39,7 +45,7 @@ class Viewer {
   /** The index of the candidate whose reasons are shown. */
   #candidate = 0;
   #lifetime = new AbortController();
-  #opener = document.activeElement;
+
   #behind;
   #canGoBack;
   #bar = h("header");
@@ -82,7 +88,16 @@ class Viewer {
     this.#lifetime.abort();
     this.#element.remove();
     this.#behind.inert = false;
-    this.#opener?.focus({ preventScroll: true });
+    const tiles = this.#tiles.filter(({ dataset }) => dataset.photo === this.#photoId);
+    const tile = tiles.find(({ dataset }) => dataset.id === this.#faceId) ?? tiles[0];
+    (tile?.querySelector("a") ?? tile ?? this.#behind.querySelector("h1"))?.focus({
+      preventScroll: true,
+    });
+  }
+
+  /** The photos or faces of the view behind. */
+  get #tiles() {
+    return [...this.#behind.querySelectorAll("[data-photo]")];
   }
 
   get #face() {
@@ -108,9 +123,7 @@ class Viewer {
       return;
     this.#look = look;
     this.#photo = { faces: [], ...answer };
-    const { faces } = this.#photo;
-    const isOpen = (face) => [State.SUGGESTED, State.UNNAMED].includes(face.state);
-    this.#faceId = (this.#face ?? faces.find(isOpen) ?? faces[0])?.id;
+    this.#faceId = (this.#face ?? mostTelling(this.#photo.faces))?.id;
     this.#showBar();
     this.#showFaces();
   });
@@ -150,7 +163,7 @@ class Viewer {
 
   /** The photo before or after this one in the view behind. */
   #neighbour(by) {
-    const tiles = [...this.#behind.querySelectorAll("[data-photo]")];
+    const tiles = this.#tiles;
     const isThis = ({ dataset }) => dataset.photo === this.#photoId;
     const index = by > 0 ? tiles.findLastIndex(isThis) : tiles.findIndex(isThis);
     return index < 0 ? undefined : tiles[index + by];
@@ -160,7 +173,7 @@ class Viewer {
     const tile = this.#neighbour(by);
     if (!tile) return;
     tile.scrollIntoView({ block: "nearest" }); // which also makes the list load more
-    this.#opener = tile.querySelector("a") ?? tile;
+
     location.replace(linkWith({ photo: tile.dataset.photo, face: tile.dataset.id }));
   }
 

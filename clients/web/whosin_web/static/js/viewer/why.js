@@ -34,18 +34,19 @@ export function candidateName(candidate) {
   return candidate.kind === "CANDIDATE_KIND_NOT_A_FACE" ? "Not a face" : "Someone new";
 }
 
-export function why(candidate, conflict = 0) {
+export function why(candidate, { conflict = 0, missingSources = [] }) {
   const { sources = [], witnesses = [], belief, plausibility } = candidate;
   const weights = sources.map(({ weight = 0 }) => Math.abs(weight));
   const fullWeight = Math.min(
     Math.max(LEAST_FULL_WEIGHT, ...weights),
     Math.log(LARGEST_SHOWN_FACTOR),
   );
+  const name = candidateName(candidate);
   const range = [percent(belief), percent(plausibility)];
   return h(
     "section.why",
     { "aria-label": "Why" },
-    h("h3", "Why ", h("bdi", candidateName(candidate)), "?"),
+    h("h3", "Why ", h("bdi", candidate.personId ? name : name.toLowerCase()), "?"),
     sources.length
       ? [
           h("p.axis", { "aria-hidden": true }, h("span", "Against"), h("span", "For")),
@@ -67,6 +68,8 @@ export function why(candidate, conflict = 0) {
     ),
     range[0] !== range[1] &&
       h("p.aside-note", `The evidence allows anything from ${range[0]} to ${range[1]}.`),
+    missingSources.length > 0 &&
+      h("p.aside-note", `Not available just now: ${missingSources.join(", ")}.`),
     conflict > NOTABLE_CONFLICT &&
       h("p.aside-note", `The sources conflict (${percent(conflict)}).`),
   );
@@ -85,12 +88,11 @@ function bar({ source, weight = 0 }, fullWeight) {
   );
 }
 
-/** What a weight does to the odds, such as "×12" or "÷1.5". */
+/** By how much a weight raises or lowers the odds, such as "12×". */
 function factor(weight) {
-  const sign = weight < 0 ? "÷" : "×";
   const size = Math.exp(Math.abs(weight));
-  if (size >= LARGEST_SHOWN_FACTOR) return `${sign}${LARGEST_SHOWN_FACTOR}+`;
-  return sign + size.toLocaleString(undefined, { maximumSignificantDigits: 2, useGrouping: false });
+  if (size >= LARGEST_SHOWN_FACTOR) return `>${LARGEST_SHOWN_FACTOR}×`;
+  return `${size.toLocaleString(undefined, { maximumSignificantDigits: 2, useGrouping: false })}×`;
 }
 
 function witnessRow(title, side, witnesses) {

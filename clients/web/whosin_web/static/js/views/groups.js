@@ -36,21 +36,25 @@ export function groupsView({ params }, signal) {
   const selection = new Selection();
 
   async function load(paging) {
-    try {
-      const page = await library.pages("ListGroups", "groups", { aroundGroupId })(paging);
-      total.textContent = count(page.totalSize, "group");
-      help.hidden = !page.totalSize;
-      return page;
-    } catch (error) {
-      if (!aroundGroupId || error.code !== "not_found") throw error;
-      setCentre(""); // it has just been named or merged
+    const centre = aroundGroupId;
+    const page = await library
+      .pages("ListGroups", "groups", { aroundGroupId })(paging)
+      .catch((error) => {
+        if (!centre || error.code !== "not_found") throw error;
+      });
+    // The group in the centre comes first, unless it has been named, ignored or merged.
+    if (centre && (!page || (!paging.pageToken && page.items[0]?.id !== centre))) {
+      if (centre === aroundGroupId) setCentre("");
       return load({ ...paging, pageToken: "" });
     }
+    total.textContent = count(page.totalSize, "group");
+    help.hidden = !page.totalSize;
+    return page;
   }
 
   function setCentre(groupId) {
     aroundGroupId = groupId;
-    remember({ around: groupId });
+    if (!signal.aborted) remember({ around: groupId });
     const tip = `Choose a group to bring its look-alikes next to it.${library.canWrite ? " Drag one onto another, or tick several, to merge them." : ""}`;
     fill(
       help,

@@ -1,0 +1,46 @@
+"""Steps that many of the page's tests take."""
+
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+PATIENCE_MS = 30_000
+"""Only keeps a failure from hanging."""
+
+
+def link(http_url, key, library_id):
+    return f"{http_url}/#{urlencode({'key': key, 'library': library_id})}"
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def choose(scope, menu, item):
+    press(scope, menu)
+    scope.locator(".menu:popover-open").get_by_text(item, exact=True).click()
+
+
+def enter(field, text):
+    field.fill(text)
+    field.press("Enter")
+
+
+def expect_toast(page, text):
+    expect(page.locator(".toast > span")).to_have_text(text)
+
+
+def labelled_counts(library):
+    return sorted((person.name, person.labelled_count) for person in library.list_people())
+
+
+def group_sizes(library):
+    return sorted(group.size for group in library.list_groups())
+
+
+def drop(page, *paths):
+    """Drop real files and folders, as the desktop would."""
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 300, "data": data})

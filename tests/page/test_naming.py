@@ -1,0 +1,164 @@
+"""Groups, names and questions."""
+
+from playwright.sync_api import expect
+
+from tests.page.driving import choose, enter, expect_toast, group_sizes, labelled_counts, press
+from tests.scenes import ANN, photo_of
+from whosin import FaceState
+
+
+def split_anns(album):
+    """Part the lone Ann from her group, and return her face as it then is."""
+    face = album.get_photo("ann").faces[0]
+    album.split_group(face.group_id, [face.id])
+    return album.get_face(face.id)
+
+
+def card_of(page, size):
+    return page.get_by_role("article", name=f"Group of {size}", exact=True)
+
+
+def test_groups_are_named_one_after_another_by_keyboard_and_undone(show, album):
+    page = show(album, "groups")
+    enter(page.get_by_label("Name this group").first, "  Ann   Lee ")
+    expect_toast(page, "4 faces named Ann Lee")
+    expect(page.get_by_label("Name this group")).to_be_focused()
+    page.keyboard.type("Beth\n")
+    expect(page.get_by_text("No unnamed faces")).to_be_visible()
+    assert labelled_counts(album) == [("Ann Lee", 4), ("Beth", 4)]
+
+    page.keyboard.press("Control+z")
+    expect(card_of(page, "4 faces")).to_be_visible()
+    assert labelled_counts(album) == [("Ann Lee", 4), ("Beth", 0)]
+
+
+def test_other_case_spacing_or_form_is_the_same_person(show, album):
+    album.create_person("Zoë Strauß")
+    page = show(album, "groups")
+    enter(page.get_by_label("Name this group").first, " ZOE\u0308  STRAUSS")
+    expect_toast(page, "4 faces named Zoë Strauß")
+
+    page.get_by_label("Name this group").fill("zoe")
+    expect(page.get_by_role("option")).to_contain_text(["new person", "Zoë Strauß"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No unnamed faces")).to_be_visible()
+    assert labelled_counts(album) == [("Zoë Strauß", 8)]
+
+
+def test_two_people_may_share_a_name_and_then_the_user_must_choose(show, album):
+    album.create_person("Sam")
+    page = show(album, "groups")
+    page.get_by_label("Name this group").first.fill("Sam")
+    page.get_by_role("option", name="another person").click()
+    expect(page.get_by_role("article")).to_have_count(1)
+
+    page.reload()
+    enter(page.get_by_label("Name this group"), "sam")
+    expect(page.get_by_role("option")).to_have_count(3)
+    expect(page.get_by_role("option", selected=True)).to_have_count(0)
+    page.get_by_role("option", name="0 faces").click()
+    expect(page.get_by_text("No unnamed faces")).to_be_visible()
+    assert labelled_counts(album) == [("Sam", 4), ("Sam", 4)]
+
+
+def test_select_to_split_and_drag_to_merge(show, album):
+    page = show(album, "groups")
+    page.get_by_role("link", name="4 faces").first.click()
+    page.get_by_role("checkbox").first.check()
+    press(page, "Split off")
+    expect(page.locator(".face-tile")).to_have_count(3)
+    assert group_sizes(album) == [1, 3, 4]
+
+    page.get_by_role("link", name="Unnamed faces").click()
+    card_of(page, "1 face").locator(".faces").drag_to(card_of(page, "3 faces"))
+    expect_toast(page, "2 groups merged")
+    assert group_sizes(album) == [4, 4]
+
+
+def test_groups_merge_by_touch(show, album):
+    split_anns(album)
+    page = show(album, "groups", phone=True)
+    card_of(page, "1 face").get_by_role("checkbox").tap()
+    card_of(page, "3 faces").locator(".faces").tap()
+    page.get_by_role("button", name="Merge 2 groups").tap()
+    expect(card_of(page, "4 faces")).to_have_count(2)
+
+
+def test_groups_are_ranked_around_the_one_chosen(show, album):
+    split_anns(album)
+    page = show(album, "groups")
+    sizes = page.locator(".group-card footer > a")
+    expect(sizes).to_have_text(["4 faces", "3 faces", "1 face"])
+    card_of(page, "1 face").get_by_role("button", name="Show look-alikes").click()
+    expect(sizes).to_have_text(["1 face", "3 faces", "4 faces"])
+
+    choose(card_of(page, "1 face"), "More for this group", "Ignore")
+    expect(page.get_by_text("Most alike first")).to_have_count(0)
+    page.get_by_role("link", name="Ignored").click()
+    page.get_by_role("checkbox").check()
+    choose(page, "More for the selection", "Reset to unnamed")
+    expect(page.get_by_text("Nothing is ignored")).to_be_visible()
+
+
+def test_suggested_merge_is_refused_and_after_undo_accepted(show, album):
+    for person_id, photo_ids in (("ann", ["both-1", "both-3"]), ("annie", ["ann"])):
+        album.create_person(person_id.title(), person_id=person_id)
+        album.label([album.get_photo(each).faces[0].id for each in photo_ids], person_id)
+    album.settle()
+    page = show(album, "merges")
+    pair = page.get_by_role("article").filter(has_text="Annie").filter(has_not_text="Unnamed")
+    press(pair, "Different")
+    expect(pair).to_have_count(0)
+    press(page.locator(".toast"), "Undo")
+    press(pair, "Same person")
+    expect_toast(page, "Annie merged into Ann")
+    assert labelled_counts(album) == [("Ann", 3)]
+
+
+def test_questions_are_answered_by_keyboard(show, album):
+    page = show(album, "review")
+    expect(page.get_by_role("combobox", name="Name")).to_be_focused()
+    page.keyboard.type("Ann\n")
+    expect(page.get_by_text("4 faces left to name")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    press(page, "Ask them again")
+    expect(page.get_by_role("combobox", name="Name")).to_be_focused()
+    page.keyboard.press("Escape")
+    page.keyboard.press("i")
+    expect(page.get_by_text("All done")).to_be_visible()
+    assert labelled_counts(album) == [("Ann", 4)]
+    assert len(list(album.list_faces(states=[FaceState.FACE_STATE_IGNORED]))) == 4
+
+
+def test_unticked_face_is_rejected_and_one_undo_takes_back_both_halves(show, named):
+    page = show(named, "review")
+    expect(page.get_by_role("heading", name="Are these all")).to_be_visible()
+    odd = page.get_by_role("checkbox").last
+    odd_id = odd.get_attribute("value")
+    odd.uncheck()
+    page.keyboard.press("y")
+    expect(page.locator(".toast")).to_contain_text("2 faces named")
+    assert len(named.get_face(odd_id).rejected_person_ids) == 1
+
+    press(page.locator(".toast"), "Undo")
+    expect_toast(page, "Undone for 2 faces")
+    assert not named.get_face(odd_id).rejected_person_ids
+    assert labelled_counts(named) == [("Ann", 1), ("Beth", 1)]
+
+
+def test_changes_from_elsewhere_arrive_without_disturbing_typing_or_selecting(show, album):
+    lone = split_anns(album)
+    page = show(album, "groups")
+    card_of(page, "1 face").get_by_role("checkbox").check()
+    field = card_of(page, "3 faces").get_by_role("combobox")
+    field.fill("An")
+
+    album.ignore([lone.id])
+    album.ignore(group_id=album.get_photo("beth").faces[0].group_id)
+    album.add_photo(photo_of(ANN, shot=7, taken_at="2024-05-04T12:07:00"))
+    expect(card_of(page, "4 faces")).to_have_count(0)
+    expect(page.locator(".library-status")).to_contain_text("6 photos")
+    page.keyboard.type("n")
+    expect(field).to_have_value("Ann")
+    expect(card_of(page, "1 face").get_by_role("checkbox", checked=True)).to_have_count(1)

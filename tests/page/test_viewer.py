@@ -1,0 +1,113 @@
+"""One photo: its boxes, names and reasons."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.driving import choose, enter, expect_toast, press
+from tests.scenes import ANN, photo_of
+from whosin import FaceState, NewPhoto
+
+
+def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
+    face = named.get_photo("both-2").faces[1]
+    best = face.ranking.candidates[0]
+    page = show(named, f"photos?photo=both-2&face={face.id}")
+    expect(page.locator(".box")).to_have_text(["Beth?", "Ann?"])
+    expect(page.locator(".candidate bdi").first).to_have_text("Ann")
+
+    canvas, box = (page.locator(part).last.bounding_box() for part in (".canvas", ".box"))
+    centre = (box["x"] + box["width"] / 2 - canvas["x"]) / canvas["width"]
+    assert centre == pytest.approx(face.box.x + face.box.width / 2, abs=0.005)
+
+    why = page.get_by_role("region", name="Why")
+    sides = [bar.get_attribute("aria-label") for bar in why.get_by_role("img").all()]
+    assert sides == ["against" if source.weight < 0 else "for" for source in best.sources]
+    expect(why.get_by_role("listitem").filter(has_text="Face")).to_have_class("for")
+    expect(why.get_by_role("link")).to_have_count(len(best.witnesses))
+
+    page.locator(".candidate", has_text="Beth").click()
+    expect(why.get_by_role("heading", level=3)).to_have_text("Why Beth?")
+    expect(why.get_by_role("listitem").filter(has_text="Face")).to_have_class("against")
+
+    page.locator(".candidate", has_text="Ann").click()
+    why.get_by_role("link", name="argued for").first.click()
+    witness = next(witness for witness in best.witnesses if witness.weight > 0)
+    expect(page.locator(".viewer h2")).to_have_text(f"{witness.photo_id}.jpg")
+
+
+def test_viewer_steps_through_photos_and_gives_the_focus_back(show, named):
+    page = show(named)
+    page.get_by_role("link", name="ann.jpg").click()
+    expect(page.get_by_text("Confirmed")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".viewer h2")).to_have_text("both-3.jpg")
+    page.keyboard.press("y")
+    expect(page.locator(".box.named")).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name="both-3.jpg")).to_be_focused()
+
+
+def test_faces_are_set_aside(show, album):
+    left = album.get_photo("both-1").faces[0]
+    page = show(album, f"photos?photo=both-1&face={left.id}")
+    choose(page, "More for this face", "Not a face")
+    expect_toast(page, "1 face marked as not a face")
+    choose(page, "More for this photo", "Ignore all unnamed faces")
+    expect_toast(page, "1 face ignored")
+    states = [face.state for face in album.get_photo("both-1").faces]
+    assert states == [FaceState.FACE_STATE_NOT_A_FACE, FaceState.FACE_STATE_IGNORED]
+
+
+def test_similar_faces_come_first_and_can_be_named_together(show, album):
+    page = show(album, "photos?photo=ann")
+    choose(page, "More for this face", "Find similar faces")
+    page.get_by_role("checkbox").first.check()
+    page.locator(".face-tile").nth(2).click(modifiers=["Shift"])
+    enter(page.get_by_label("Name the selection"), "Ann")
+    expect_toast(page, "3 faces named Ann")
+    places = {"both-1": 0, "both-2": 1, "both-3": 0}
+    assert {album.get_photo(each).faces[place].state for each, place in places.items()} == {
+        FaceState.FACE_STATE_LABELLED
+    }
+
+
+def test_missed_face_is_drawn_named_and_undone(show, album):
+    album.add_photo(NewPhoto(photo_of(ANN, None), photo_id="half"))
+    page = show(album, "photos?photo=half")
+    press(page, "Add a missed face")
+    canvas = page.locator(".canvas").bounding_box()
+    page.mouse.move(canvas["x"] + 0.9 * canvas["width"], canvas["y"] + 0.6 * canvas["height"])
+    page.mouse.down()
+    page.mouse.move(canvas["x"] + 0.7 * canvas["width"], canvas["y"] + 0.2 * canvas["height"])
+    page.mouse.up()
+    expect(page.locator(".box")).to_have_count(2)
+    enter(page.get_by_label("Name this face"), "Cleo")
+    expect_toast(page, "1 face named Cleo")
+    drawn = album.get_photo("half").faces[1]
+    assert drawn.name == "Cleo"
+    sides = [drawn.box.x, drawn.box.y, drawn.box.width, drawn.box.height]
+    assert sides == pytest.approx([0.7, 0.2, 0.2, 0.4], abs=0.01)
+
+    page.keyboard.press("Control+z")
+    expect(page.locator(".box.named")).to_have_count(0)
+    page.keyboard.press("Control+z")
+    expect(page.locator(".box")).to_have_count(1)
+
+
+def test_without_previews_crops_stand_in_and_drawing_takes_the_original(show, library, tmp_path):
+    (file := tmp_path / "half.jpg").write_bytes(photo_of(ANN, None))
+    photo = library.add_photo(file)
+    page = show(library)
+    page.locator(".photo-tile .stand-in img").click()
+    expect(page.locator(".box img")).to_be_visible()
+
+    press(page, "Add a missed face")
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose file")
+    chooser.value.set_files(file)
+    expect(page.locator(".drawing")).to_be_focused()
+    for key in [*["ArrowRight"] * 25, "Enter"]:
+        page.keyboard.press(key)
+    expect_toast(page, "Face added")
+    box = library.get_photo(photo.id).faces[1].box
+    assert box.x + box.width / 2 == pytest.approx(0.75, abs=0.01)
