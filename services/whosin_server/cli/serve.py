@@ -112,10 +112,12 @@ def until_stopped() -> Iterator[threading.Event]:
     """Set up logging, and yield an event that SIGTERM and Ctrl-C set."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     stopping = threading.Event()
-    earlier = {
-        number: signal.signal(number, lambda *_: stopping.set())
-        for number in (signal.SIGTERM, signal.SIGINT)
-    }
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
         yield stopping
     finally:

@@ -44,7 +44,7 @@ class Call:
         self._cleanup.close()
 
     def answer(self, request: Message | Iterator[Message]) -> Any:
-        return self._context.run(self._answer, request)
+        return self._lane.in_turn(lambda: self._context.run(self._answer, request))
 
     def answers(self, request: Message | Iterator[Message]) -> Iterator[Message]:
         """Return a stream's responses. Any thread may take the next one."""
@@ -53,11 +53,12 @@ class Call:
         return iter(lambda: self._context.run(lambda: next(responses, None)), None)
 
     def _answer(self, request: Message | Iterator[Message]) -> Any:
-        with as_whosin_error(), self._lane.turn():
+        self.deadline.check()
+        with as_whosin_error():
             return self._handler(request)
 
     def _answers(self, request: Message | Iterator[Message]) -> Generator[Message]:
-        with as_whosin_error(), self._lane.turn():
+        with as_whosin_error():
             yield from self._handler(request)
 
 

@@ -1,16 +1,18 @@
 """Bounded queues. Each kind of call has its own, so that photos cannot crowd out a label."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from google.protobuf.descriptor import Descriptor, MethodDescriptor
 
-from whosin._deadlines import deadline
 from whosin._retries import OVERLOADED
 from whosin.errors import ResourceExhaustedError
 from whosin_server.rpc.services import WORKERS
 
+_T = TypeVar("_T")
 _ANALYSES_PER_CORE = 8
 _STREAMS_PER_CORE = 4
 
@@ -23,7 +25,8 @@ class Lane:
         self.places = places
         self.taken = 0
         self._lock = threading.Lock()
-        self._turns = threading.Semaphore(running)
+        # The same few threads do all the work, since the allocator keeps freed memory by thread.
+        self._runners = ThreadPoolExecutor(running, name)
 
     def refuse_if_full(self) -> None:
         if self.taken >= self.places:
@@ -43,11 +46,8 @@ class Lane:
             with self._lock:
                 self.taken -= 1
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self._turns:
-            deadline.get().check()
-            yield
+    def in_turn(self, work: Callable[[], _T]) -> _T:
+        return self._runners.submit(work).result()
 
 
 class Lanes:
