@@ -3,7 +3,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import urllib.request
+from itertools import takewhile
 
 import pytest
 
@@ -77,13 +79,13 @@ def test_it_resumes_after_a_kill_and_then_serves_until_stopped(tmp_path, photos,
                 while process.poll() is None and not any(
                     library.photo_count for library in client.list_libraries()
                 ):
-                    pass
+                    time.sleep(0.01)
         finally:
             process.kill()
 
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            printed = "".join(iter(process.stdout.readline, "Press Ctrl-C to stop serving it.\n"))
+            printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))
             link = re.search(r"The page is at (\S+&library=local)", printed)[1]
             with urllib.request.urlopen(link) as page, connect() as client:
                 assert page.status == 200

@@ -24,7 +24,7 @@ def labelled_at(photo):
 @pytest.mark.parametrize(
     ("heads", "expected"),
     [
-        ([(BETH, 1, 300), (ANN, 0.45, 80)], 0.75),
+        ([(BETH, 1, 300), (ANN, 0.45, 50)], 0.75),
         ([(BETH, 1, 200), (ANN, 0.7, 60), (ANN, 0.7, 340)], 0.5),
     ],
     ids=["a bystander", "people further off"],
@@ -37,10 +37,15 @@ def test_a_portrait_is_of_the_face_that_it_is_framed_on(library, heads, expected
 
 @pytest.mark.parametrize(
     "image",
-    [photo_of(ANN, BETH), photo_of(ANN, BETH, ANN), photo_of(ANN, BETH, None)],
-    ids=["two", "three", "two with one in the middle"],
+    [
+        photo_of(ANN, BETH),
+        photo_of(ANN, BETH, ANN),
+        photo_of(ANN, BETH, None),
+        scene((500, 280), (BETH, 1.1, 70), (ANN, 0.5, 260)),
+    ],
+    ids=["two", "three", "two with one in the middle", "past someone's head"],
 )
-def test_people_side_by_side_are_a_group(library, image):
+def test_a_photo_that_is_framed_on_nobody_is_refused(library, image):
     with pytest.raises(InvalidArgumentError, match="not clear which"):
         library.add_portrait(library.create_person("Beth").id, image)
 

@@ -1,5 +1,6 @@
 """What the commands that read a folder of photos share."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +26,7 @@ Library = Annotated[str, typer.Option(help="The library's id.")]
 
 DEFAULT_LIBRARY = "local"
 
-_MOST_SKIPPED_NAMED = 20
+_MOST_SKIPPED_ON_SCREEN = 20
 
 
 def survey(photos: Path) -> "Contents":
@@ -34,7 +35,8 @@ def survey(photos: Path) -> "Contents":
 
     contents = walk(photos)
     for kind, paths in sorted(contents.skipped.items()):
-        lines = [f"  {one_line(path)}" for path in paths[:_MOST_SKIPPED_NAMED]]
+        named = paths[:_MOST_SKIPPED_ON_SCREEN] if sys.stderr.isatty() else paths
+        lines = [f"  {one_line(path)}" for path in named]
         if rest := len(paths) - len(lines):
             lines.append(f"  and {rest:,} more")
         warn("\n".join([f"Skipped {counted(len(paths), f'{kind} file')}:", *lines]))

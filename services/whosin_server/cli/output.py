@@ -45,7 +45,7 @@ def _verdict(face: Face) -> str:
 def _percent(candidate: Candidate) -> str:
     """Only a label is certain, so a guess is never rounded up to 100 %."""
     is_label = any(effect.source == "user" for effect in candidate.sources)
-    return f"{candidate.probability if is_label else min(candidate.probability, _MOST_FOR_A_GUESS):.0%}"
+    return f"{min(candidate.probability, 1 if is_label else _MOST_FOR_A_GUESS):.0%}"
 
 
 def _face(face: Face) -> dict[str, object]:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +44,7 @@ def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
     return {
         photo: folder.sidecars_of(photo.name)
         for path, its_photos in by_folder.items()
-        for folder in [_Folder(path)]
+        for folder in [_Folder(path, set(its_photos))]
         for photo in its_photos
     }
 
@@ -52,7 +52,7 @@ def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
 class _Folder:
     """One listing, in which case and Unicode form count only where they tell two files apart."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, photos: Container[Path]) -> None:
         self._path = path
         self._names = defaultdict[str, list[str]](list)
         self._numbered = defaultdict[str, list[Path]](list)
@@ -60,7 +60,7 @@ class _Folder:
         with suppress(OSError):
             for entry in sorted(path.iterdir()):
                 self._names[_key(entry.name)].append(entry.name)
-                self._stems[entry.stem] += has_photo_suffix(entry)
+                self._stems[entry.stem] += entry in photos or has_photo_suffix(entry)
                 if entry.suffix.lower() == ".json":
                     self._numbered[_split_number(_key(entry.stem))[0]].append(entry)
 

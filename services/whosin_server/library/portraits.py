@@ -19,6 +19,8 @@ _PEER_SIZE = 0.65
 """One this large may be as near the camera as the subject: a small child's is."""
 _SAME_SIZE = 0.85
 
+_AT_THE_EDGE = 1e-3
+_MIDDLE_THIRD = 1 / 6
 _CLOSE_UP_HEIGHT = 0.25
 """A face that fills this much of the height makes it a picture of head and shoulders."""
 _CENTRED = 0.25
@@ -32,9 +34,8 @@ def subject_of(faces: Sequence[DetectedFace]) -> int:
     if not real:
         raise InvalidArgumentError("no face was found in this reference photo", reason="NO_FACE")
 
-    tallest = max(faces[index].box.height for index in real)
-    boxes = {i: faces[i].box for i in real if faces[i].box.height > _BYSTANDER_SIZE * tallest}
-    subjects: list[int] = [
+    boxes: dict[int, Box] = {index: faces[index].box for index in real}
+    subjects = [
         index
         for index, box in boxes.items()
         if _stands_out(box, [other for i, other in boxes.items() if i != index])
@@ -49,20 +50,22 @@ def subject_of(faces: Sequence[DetectedFace]) -> int:
 
 
 def _stands_out(face: Box, others: Sequence[Box]) -> bool:
-    """Say whether the photo is framed on this face: others are further off, or one leans in."""
-    if not others:
+    """Say whether the photo is framed on this face, and not on a group or on someone beyond it."""
+    if _off_centre(face) > max(_MIDDLE_THIRD, min(map(_off_centre, others), default=1)):
+        return False
+    if all(other.height <= _BYSTANDER_SIZE * face.height for other in others):
         return True
+    is_close_up = face.height > _CLOSE_UP_HEIGHT and _off_centre(face) < _CENTRED * face.width
     peers = [other for other in others if other.height > _PEER_SIZE * face.height]
-    return (
-        face.height > _CLOSE_UP_HEIGHT
-        and abs(face.x + face.width / 2 - 0.5) < _CENTRED * face.width
-        and len(peers) <= 1
-        and all(_is_half_hidden(peer, face) for peer in peers)
-    )
+    return is_close_up and len(peers) <= 1 and all(_is_half_hidden(peer, face) for peer in peers)
+
+
+def _off_centre(face: Box) -> float:
+    return abs(face.x + face.width / 2 - 0.5)
 
 
 def _is_half_hidden(peer: Box, face: Box) -> bool:
     """Say whether a face, no larger than the subject's, is partly behind it or out of frame."""
     is_behind = peer.x < face.x + face.width and face.x < peer.x + peer.width
-    is_cut = peer.x <= 0 or peer.x + peer.width >= 1 - np.finfo(np.float32).eps
-    return bool(is_behind or is_cut) and face.height > _SAME_SIZE * peer.height
+    is_cut = min(peer.x, 1 - peer.x - peer.width) < _AT_THE_EDGE
+    return (is_behind or is_cut) and face.height > _SAME_SIZE * peer.height
