@@ -1,6 +1,6 @@
 """A small learned descriptor of clothes, which also knows how sure it is.
 
-Each cell of the torso is embedded alone, and the cells are pooled by an attention that has learned to
+Each cell of the torso is embedded alone, and the cells are pooled by attention that learned to
 discount hands, backdrop and obstacles. The result is a Gaussian likelihood of the outfit in a space
 where outfits at large are standard normal, so the log ratio of a pair has a closed form: rare
 outfits match more strongly, and small, blurred or hidden ones say less.

@@ -43,7 +43,7 @@ class _Bodies:
 
     @property
     def heights(self) -> Doubles:
-        return np.abs(self.axes).astype(np.float64)
+        return np.asarray(np.abs(self.axes), np.float64)
 
 
 def cut_torsos(picture: Bytes, boxes: Floats, landmarks: Floats) -> list[TorsoCrop | None]:
