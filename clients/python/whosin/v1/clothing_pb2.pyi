@@ -27,7 +27,7 @@ class ClothesDescriptor(google.protobuf.message.Message):
     model: builtins.str
     """The descriptor's version. Descriptors of different versions cannot be compared."""
     visibility: builtins.float
-    """The share of the torso that shows clothes, from 0 (no evidence) to 1."""
+    """The share of the torso that is in frame and not behind someone else, from 0 (no evidence) to 1."""
     histogram: builtins.bytes
     """The HSV histogram of Kharbouche and Plu, in the service's own encoding."""
     appearance: builtins.bytes
@@ -53,7 +53,7 @@ class DescribeClothesRequest(google.protobuf.message.Message):
     TORSOS_FIELD_NUMBER: builtins.int
     @property
     def torsos(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.TorsoCrop]:
-        """As the detection service cuts them. May be empty, to learn the descriptor's version."""
+        """As the detection service cuts them, 64 x 64. May be empty, to learn the descriptor's version."""
 
     def __init__(
         self,
