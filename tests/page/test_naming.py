@@ -76,13 +76,18 @@ def test_select_to_split_and_drag_to_merge(show, album):
     assert group_sizes(album) == [4, 4]
 
 
-def test_groups_merge_by_touch(show, album):
+def test_groups_are_merged_and_ignored_by_touch(show, album):
     split_anns(album)
     page = show(album, "groups", phone=True)
     card_of(page, "1 face").get_by_role("checkbox").tap()
     card_of(page, "3 faces").locator(".faces").tap()
     page.get_by_role("button", name="Merge 2 groups").tap()
     expect(card_of(page, "4 faces")).to_have_count(2)
+
+    page.get_by_role("checkbox").first.tap()
+    page.get_by_role("button", name="Select all").tap()
+    page.get_by_role("button", name="Ignore").tap()
+    expect_toast(page, "8 faces ignored")
 
 
 def test_groups_are_ranked_around_the_one_chosen(show, album):
@@ -162,3 +167,6 @@ def test_changes_from_elsewhere_arrive_without_disturbing_typing_or_selecting(sh
     page.keyboard.type("n")
     expect(field).to_have_value("Ann")
     expect(card_of(page, "1 face").get_by_role("checkbox", checked=True)).to_have_count(1)
+
+    press(page, "Clear the selection")
+    expect(card_of(page, "1 face")).to_have_count(0)

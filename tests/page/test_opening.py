@@ -73,6 +73,7 @@ def test_dropped_folder_is_added_and_failures_are_named(show, library, tmp_path)
     (day := tmp_path / "trip" / "day 1").mkdir(parents=True)
     (day / "two & co.JPG").write_bytes(photo_of(ANN, BETH))
     (day / "cut.jpg").write_bytes(photo_of(ANN)[:2000])
+    (day / "copy.jpg").write_bytes(photo_of(ANN, BETH))
     (day / "clip.mp4").write_bytes(b"video")
     (day / "._two.jpg").write_bytes(b"resource fork")
     (loose := tmp_path / "no extension").write_bytes(photo_of(BETH))
@@ -80,12 +81,12 @@ def test_dropped_folder_is_added_and_failures_are_named(show, library, tmp_path)
     drop(page, tmp_path / "trip", loose)
 
     panel = page.get_by_role("region", name="Uploads")
-    expect(panel.get_by_role("status")).to_have_text("2 photos added1 failed")
+    expect(panel.get_by_role("status")).to_have_text("3 photos added1 failed")
     expect(panel.get_by_role("listitem")).to_contain_text(["trip/day 1/cut.jpg"])
-    expect(panel).to_contain_text("1 file skipped")
+    expect(panel).to_contain_text("1 other file skipped")
     expect(page.locator(".photo-tile")).to_have_count(2)
     titles = {photo.title for photo in library.list_photos()}
-    assert titles == {"trip/day 1/two & co.JPG", "no extension"}
+    assert titles - {"no extension"} < {"trip/day 1/two & co.JPG", "trip/day 1/copy.jpg"}
 
 
 def test_deleted_photo_can_be_dropped_again(show, library, tmp_path):

@@ -34,17 +34,18 @@ async function start() {
   showShell(cursor, opened.signal);
 }
 
-/** The library last used, or else the default one, or else the only one. */
+/**
+ * The library that was linked to or last used, or else the default one, or else the only one. If
+ * the first has gone, no other is opened unasked: photos would be added to the wrong one.
+ */
 async function usualLibrary() {
-  for (const libraryId of [session.libraryId, DEFAULT_LIBRARY].filter(Boolean)) {
-    try {
-      return (await rpc("GetLibrary", { libraryId })).id;
-    } catch (error) {
-      if (error.code !== "not_found") throw error;
-    }
+  try {
+    return (await rpc("GetLibrary", { libraryId: session.libraryId ?? DEFAULT_LIBRARY })).id;
+  } catch (error) {
+    if (error.code !== "not_found") throw error;
   }
   const { libraries = [] } = await rpc("ListLibraries", { pageSize: 2 });
-  return libraries.length === 1 ? libraries[0].id : "";
+  return libraries.length === 1 && !session.libraryId ? libraries[0].id : "";
 }
 
 addEventListener("hashchange", () => acceptLink() && location.reload());

@@ -3,7 +3,7 @@
 import { fill, h } from "./base/dom.js";
 import { onKeys } from "./base/keys.js";
 import { routeOf, linkTo, linkWith } from "./base/route.js";
-import { count, sentence } from "./base/words.js";
+import { count, number, sentence } from "./base/words.js";
 import { undo } from "./data/edits.js";
 import { followFeed } from "./data/feed.js";
 import { library } from "./data/library.js";
@@ -40,10 +40,12 @@ const SECTIONS = [
     icon: "face",
     views: { groups: groupsView, group: groupView, merges: mergesView, ignored: ignoredView },
   },
-  { label: "Review", icon: "review", views: { review: reviewView }, writes: true },
+  { label: "Review", icon: "review", views: { review: reviewView }, writes: true, tally: true },
   { label: "Settings", icon: "settings", views: { settings: settingsView } },
 ];
 const HOME = "photos";
+
+const openFaces = h("small.pill", { title: "Faces left to name" });
 
 export function showShell(cursor, signal) {
   const main = h("main");
@@ -92,7 +94,13 @@ export function showShell(cursor, signal) {
     main.querySelector("[data-autofocus]")?.focus();
   }
 
-  const showStatus = () => fill(status, libraryStatus());
+  function showStatus() {
+    const { suggestedCount = 0, unnamedCount = 0 } = library.details;
+    openFaces.textContent = number(suggestedCount + unnamedCount);
+    openFaces.hidden = suggestedCount + unnamedCount === 0;
+    fill(status, libraryStatus());
+  }
+
   library.onChange(showStatus, signal);
   addEventListener("hashchange", show, { signal });
   onKeys(document, { "Mod+z": () => undo() }, signal);
@@ -103,12 +111,12 @@ export function showShell(cursor, signal) {
 
 const withoutViewer = (hash) => linkWith({ photo: null, face: null }, hash);
 
-function sectionLink({ label, icon: iconName, views }, isCurrent) {
+function sectionLink({ label, icon: iconName, views, tally }, isCurrent) {
   const attributes = {
     href: linkTo(Object.keys(views)[0]),
     "aria-current": isCurrent ? "page" : null,
   };
-  return h("a", attributes, icon(iconName), h("span", label));
+  return h("a", attributes, icon(iconName), h("span", label), tally && openFaces);
 }
 
 function libraryStatus() {
@@ -122,6 +130,7 @@ function libraryStatus() {
 }
 
 function showTrouble(banner, error) {
+  if (error?.code === "not_found") return location.reload(); // the library has been deleted
   const text = error ? `${sentence(error.message)}. Trying again…` : "";
   if (banner.textContent !== text) banner.textContent = text;
 }

@@ -3,12 +3,16 @@
 
 import { count, nameOf } from "../base/words.js";
 import { showError, showToast } from "../parts/toast.js";
-import { library } from "./library.js";
+import { OPEN_STATES, library } from "./library.js";
+import { listAll } from "./server.js";
+
+/** Edits reach the server in the order in which they were made, which is what undo goes by. */
+let lastWrite = Promise.resolve();
 
 async function edit(write, describe, { canUndo = true, isUndo = false } = {}) {
   if (!library.canWrite) return null;
   try {
-    const answer = await write();
+    const answer = await (lastWrite = lastWrite.then(write, write));
     const actionId = answer.kind && answer.id;
     showToast(describe(answer), canUndo && { label: "Undo", run: () => undo(actionId) });
     return answer;
@@ -69,6 +73,19 @@ export const reject = (target, person) =>
 export const ignore = (target) => say("VERDICT_IGNORE", target, "ignored");
 export const markNotAFace = (target) => say("VERDICT_NOT_A_FACE", target, "marked as not a face");
 export const reset = (target) => say("VERDICT_CLEAR", target, "reset");
+
+/** As one action, so that one undo takes it back. */
+export function ignoreGroups(groupIds) {
+  const write = async () => {
+    const faceIds = [];
+    for (const groupId of groupIds) {
+      const request = { libraryId: library.id, groupId, states: OPEN_STATES };
+      faceIds.push(...(await listAll("ListFaces", "faces", request)).map((face) => face.id));
+    }
+    return library.write("LabelFaces", { faceIds, verdict: "VERDICT_IGNORE" });
+  };
+  return edit(write, (action) => `${faces(action)} ignored`);
+}
 
 export const drawFace = (request) => edit(writing("DrawFace", request), () => "Face added");
 

@@ -12,6 +12,9 @@ export const State = Object.freeze({
   DOUBTFUL: "FACE_STATE_DOUBTFUL",
 });
 
+/** The faces that groups are made of. */
+export const OPEN_STATES = [State.UNNAMED, State.SUGGESTED];
+
 const listeners = new Set();
 
 export const library = {

@@ -13,6 +13,8 @@ let cachedBytes = 0;
 const queryFor = (kind, id) => `${new URLSearchParams({ library_id: library.id, [kind]: id })}`;
 
 export const faceCrop = (faceId) => picture(queryFor("face_id", faceId));
+/** For a Face message, which says whether its crop was erased. */
+export const cropOf = (face) => (face.erased ? h("span.picture.absent") : faceCrop(face.id));
 export const photoPreview = (photoId) => picture(queryFor("photo_id", photoId));
 
 /** Drop whatever these entries of the change feed may have altered or erased. */

@@ -73,7 +73,9 @@ export class Uploads {
         this.#queued.push({ ...entry, photoId: (await put(entry)).photoId });
         this.#watch();
       } catch (error) {
-        this.failed.push({ ...entry, cause: error.message });
+        // A photo's id is a hash of its file, so this is a copy of one that is already on its way.
+        if (error.code === "already_exists") this.added++;
+        else this.failed.push({ ...entry, cause: error.message });
       }
       this.sent++;
       this.#report();

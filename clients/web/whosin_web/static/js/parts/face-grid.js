@@ -6,7 +6,7 @@ import { linkTo, linkWith } from "../base/route.js";
 import { nameOf, percent } from "../base/words.js";
 import { describeFace, verdictKeys, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
-import { faceCrop } from "../data/pictures.js";
+import { cropOf } from "../data/pictures.js";
 import { button, menu } from "./controls.js";
 import { nameField } from "./name-field.js";
 import { PagedList } from "./paged-list.js";
@@ -31,6 +31,8 @@ export function faceGrid({ showNames = false, groupId, ...options }) {
 
 function tile(face, selection, showNames) {
   const label = describeFace(face);
+  const isDoubtful = face.state === State.SUGGESTED && face.probability < ALL_BUT_SURE;
+  const odds = isDoubtful ? percent(face.probability) : "";
   const onclick = (event) => {
     const isEnter = event.detail === 0;
     if (isEnter || !library.canWrite || !(selection.size || event.shiftKey)) return;
@@ -45,11 +47,9 @@ function tile(face, selection, showNames) {
     { "data-id": face.id, "data-photo": face.photoId },
     h(
       "a",
-      { href, onclick, tabindex: -1, "aria-label": label, "data-focus": "face" },
-      faceCrop(face.id),
-      face.state === State.SUGGESTED &&
-        face.probability < ALL_BUT_SURE &&
-        h("span.badge", percent(face.probability)),
+      { href, onclick, tabindex: -1, "aria-label": `${label} ${odds}`, "data-focus": "face" },
+      cropOf(face),
+      odds && h("span.badge", odds),
     ),
     tick,
     showNames && h("bdi.caption", { "aria-hidden": true }, label),

@@ -10,7 +10,8 @@ const PAGE_SIZE = 60;
 const LOOK_AHEAD_PX = 1200;
 
 /** Probabilities drift with every label, and an item is redrawn only for what can be seen. */
-const rounded = (key, value) => (key === "probability" ? Math.round(100 * value) : value);
+const lookOf = (item) =>
+  JSON.stringify(item, (key, value) => (key === "probability" ? Math.round(100 * value) : value));
 
 export class PagedList {
   /** By id, in the order shown: { item, node, look }. */
@@ -20,6 +21,8 @@ export class PagedList {
   #wanted = PAGE_SIZE;
   #isStale = true;
   #isRestarting = false;
+  /** Whether an item in use is shown as it no longer is. */
+  #isBehind = false;
   #foot = h("div.list-foot");
   #options;
 
@@ -40,6 +43,7 @@ export class PagedList {
       rootMargin: `${LOOK_AHEAD_PX}px`,
     });
     watcher.observe(this.#foot);
+    this.grid.addEventListener("focusout", () => this.catchUp());
     options.signal.addEventListener("abort", () => watcher.disconnect());
     library.onChange(() => this.refresh(), options.signal);
     this.#update();
@@ -53,6 +57,11 @@ export class PagedList {
   refresh() {
     this.#isStale = true;
     return this.#update();
+  }
+
+  /** Show any changes that were held back while their items were in use. */
+  catchUp() {
+    if (this.#isBehind) this.refresh();
   }
 
   /** Start from the first page, in the server's order, since `load` now gives something else. */
@@ -77,6 +86,7 @@ export class PagedList {
   #update = oneAtATime(async () => {
     const [isStale, isRestarting] = [this.#isStale, this.#isRestarting];
     this.#isStale = this.#isRestarting = false;
+    this.#isBehind &&= !isStale;
     this.grid.ariaBusy = true;
     try {
       const items = await this.#read(isStale);
@@ -122,10 +132,11 @@ export class PagedList {
     }
     for (const [id, item] of fresh) {
       const old = this.#rows.get(id);
-      const look = JSON.stringify(item, rounded);
+      const look = lookOf(item);
       const keeps = old && (old.look === look || (inUse.has(old) && !isRestarting));
       rows.set(id, keeps ? old : { item, look, node: draw(item) });
     }
+    this.#isBehind ||= [...inUse].some(({ item, look }) => lookOf(fresh.get(item.id)) !== look);
     return rows;
   }
 

@@ -58,7 +58,8 @@ function aboutMerge({ merge }, answer) {
 }
 
 function aboutFaces({ faceIds, personId, name }, answer) {
-  const boxes = faceIds.map((id, index) =>
+  // The least sure go first, where they are seen even if the rest are off the screen.
+  const boxes = faceIds.toReversed().map((id, index) =>
     h("input", {
       type: "checkbox",
       value: id,
@@ -80,7 +81,9 @@ function aboutFaces({ faceIds, personId, name }, answer) {
   const person = personId && (library.people.get(personId) ?? { id: personId, name });
   const setAside = { label: "Ignore", icon: "ignore", key: "I", run: saying(edits.ignore) };
   const shared = {
-    note: isOne ? "1 face" : `${count(faceIds.length, "face")}. Untick any that are someone else.`,
+    note: isOne
+      ? "1 face"
+      : `${count(faceIds.length, "face")}, the least sure first. Untick any that are someone else.`,
     body: h(
       "div.question-faces",
       boxes.map((box) => h("label", faceCrop(box.value), h("span.tick", box))),

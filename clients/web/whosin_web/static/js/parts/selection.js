@@ -82,7 +82,10 @@ export class Selection {
     for (const box of grid.querySelectorAll(".tick input")) box.checked = this.has(box.value);
     grid.classList.toggle("selecting", this.size > 0);
     this.bar.hidden = !this.size;
-    if (!this.size) return fill(this.bar);
+    if (!this.size) {
+      fill(this.bar);
+      return this.#list.catchUp();
+    }
     const restoreFocus = noteFocus(this.bar);
     const quiet = (action) => button({ kind: "quiet", ...action });
     fill(

@@ -6,7 +6,7 @@ import { chooseFiles, droppedFiles } from "../data/files.js";
 import { Uploads } from "../data/uploads.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
-import { showError } from "./toast.js";
+import { showError, showToast } from "./toast.js";
 
 const uploads = new Uploads(show);
 const summary = h("header");
@@ -56,7 +56,10 @@ export function acceptUploads(signal) {
   onFiles("dragleave", ({ target }) => (zone.hidden ||= target === zone));
   onFiles("drop", ({ dataTransfer }) => {
     zone.hidden = true;
-    droppedFiles(dataTransfer).then(add, showError);
+    droppedFiles(dataTransfer).then(
+      (entries) => (entries.length ? add(entries) : showToast("That folder is empty")),
+      showError,
+    );
   });
   addEventListener("beforeunload", (event) => uploads.isSending && event.preventDefault(), {
     signal,
@@ -89,7 +92,7 @@ function show() {
   extend(failed, uploads.failed);
   extend(skipped, uploads.skipped);
   skippedBlock.hidden = !uploads.skipped.length;
-  skippedTitle.textContent = `${count(uploads.skipped.length, "file")} skipped: not photos`;
+  skippedTitle.textContent = `${count(uploads.skipped.length, "other file")} skipped`;
 }
 
 /** Only when the stage changes, since a button that is redrawn in mid-click loses the click. */

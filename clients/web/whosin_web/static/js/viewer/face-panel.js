@@ -6,7 +6,7 @@ import { nameOf, percent } from "../base/words.js";
 import * as edits from "../data/edits.js";
 import { describeFace, isProbablyReal, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
-import { faceCrop } from "../data/pictures.js";
+import { cropOf } from "../data/pictures.js";
 import { avatar, button, menu } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
@@ -21,6 +21,9 @@ const STATE_NOTES = {
   [State.DOUBTFUL]: "Probably something else",
 };
 
+/** "Someone new" and "not a face" are listed only if they are at least this likely. */
+const WORTH_A_ROW = 0.01;
+
 export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   const mentions = (photo.mentionedPersonIds ?? []).map((id) => nameOf(library.people.get(id)));
   const mentioned =
@@ -28,7 +31,9 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   if (!face) return [noFaces(photo), mentioned];
   // What a user said leaves nothing to weigh.
   const isOpen = [State.UNNAMED, State.SUGGESTED, State.DOUBTFUL].includes(face.state);
-  const candidates = (isOpen && face.ranking?.candidates) || [];
+  const candidates = ((isOpen && face.ranking?.candidates) || []).filter(
+    (each) => each.personId || each.probability >= WORTH_A_ROW,
+  );
   const explained = candidates[candidateIndex] ?? candidates[0];
   return [
     photo.faces.length > 1 && strip(photo.faces, face, choose),
@@ -65,7 +70,7 @@ function strip(faces, chosen, choose) {
         "aria-pressed": face === chosen,
         "data-focus": face.id,
       },
-      faceCrop(face.id),
+      cropOf(face),
       face.state === State.LABELLED && h("span.mark", icon("check")),
     );
   const realFirst = faces.toSorted((a, b) => isProbablyReal(b) - isProbablyReal(a));
@@ -83,7 +88,7 @@ function summary(face) {
   const isLabelled = face.state === State.LABELLED;
   return h(
     "header.face-summary",
-    h("span.avatar", faceCrop(face.id)),
+    h("span.avatar", cropOf(face)),
     h(
       "div",
       h("h3", face.personId ? h("a", { href: linkTo("person", face.personId) }, name) : name),

@@ -14,7 +14,7 @@ const SOURCES = {
   clothes: ["Clothes", "The same outfit in photos taken nearby"],
   recurrence: ["Just seen", "Who is in the photos just before and after"],
   uniqueness: ["Others in photo", "One person is seldom in a photo twice"],
-  popularity: ["Often seen", "How often the person is in this library"],
+  popularity: ["Frequency", "Their share of the faces in this library"],
   event: ["Event", "Who else was at this event"],
   place: ["Place", "Who is usually at this place"],
   company: ["Company", "Who is usually with the others in this photo"],
@@ -27,14 +27,13 @@ const SOURCES = {
 /** Weights are logarithms of odds. Faint evidence is not stretched to fill the chart. */
 const LEAST_FULL_WEIGHT = 3;
 const LARGEST_SHOWN_FACTOR = 1000;
-const NOTABLE_CONFLICT = 0.5;
 
 export function candidateName(candidate) {
   if (candidate.personId) return nameOf(candidate);
   return candidate.kind === "CANDIDATE_KIND_NOT_A_FACE" ? "Not a face" : "Someone new";
 }
 
-export function why(candidate, { conflict = 0, missingSources = [] }) {
+export function why(candidate, { missingSources = [] }) {
   const { sources = [], witnesses = [], belief, plausibility } = candidate;
   const weights = sources.map(({ weight = 0 }) => Math.abs(weight));
   const fullWeight = Math.min(
@@ -70,8 +69,6 @@ export function why(candidate, { conflict = 0, missingSources = [] }) {
       h("p.aside-note", `The evidence allows anything from ${range[0]} to ${range[1]}.`),
     missingSources.length > 0 &&
       h("p.aside-note", `Not available just now: ${missingSources.join(", ")}.`),
-    conflict > NOTABLE_CONFLICT &&
-      h("p.aside-note", `The sources conflict (${percent(conflict)}).`),
   );
 }
 

@@ -3,7 +3,7 @@
 import { h } from "../base/dom.js";
 import { go, linkTo } from "../base/route.js";
 import * as edits from "../data/edits.js";
-import { State, library } from "../data/library.js";
+import { OPEN_STATES, library } from "../data/library.js";
 import { button } from "../parts/controls.js";
 import { faceGrid } from "../parts/face-grid.js";
 import { header, keyHints, notice } from "../parts/layout.js";
@@ -22,7 +22,7 @@ export function groupView({ id: groupId }, signal) {
     signal,
     load: library.pages("ListFaces", "faces", {
       groupId,
-      states: [State.UNNAMED, State.SUGGESTED],
+      states: OPEN_STATES,
     }),
     empty: () => notice("review", "Nothing is left in this group", "", button(BACK)),
   });

@@ -55,7 +55,10 @@ export function groupsView({ params }, signal) {
   function setCentre(groupId) {
     aroundGroupId = groupId;
     if (!signal.aborted) remember({ around: groupId });
-    const tip = `Choose a group to bring its look-alikes next to it.${library.canWrite ? " Drag one onto another, or tick several, to merge them." : ""}`;
+    const tip = [
+      "Pick a group to see its look-alikes.",
+      library.canWrite && " Drag or tick to merge.",
+    ];
     fill(
       help,
       groupId
@@ -80,16 +83,24 @@ export function groupsView({ params }, signal) {
     selection,
     signal,
   });
-  selection.attach(list, (groups) => mergeControl(groups, selection), signal);
+  selection.attach(list, (groups) => controls(groups, selection), signal);
   setCentre(aroundGroupId);
   return [unnamedHeader("groups", total), help, list.element, selection.bar, dock(signal)];
 }
 
-function mergeControl(groups, selection) {
-  if (groups.length < 2) return h("span.hint", "Tick another group to merge with");
-  const [largest, ...others] = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
-  const run = () => selection.spend(edits.mergeGroups(others, largest));
-  return button({ label: `Merge ${groups.length} groups`, icon: "merge", kind: "primary", run });
+function controls(groups, selection) {
+  const ids = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
+  const merge = () => selection.spend(edits.mergeGroups(ids.slice(1), ids[0]));
+  return [
+    button({
+      label: "Ignore",
+      icon: "ignore",
+      run: () => selection.spend(edits.ignoreGroups(ids)),
+    }),
+    ids.length > 1
+      ? button({ label: `Merge ${ids.length} groups`, icon: "merge", kind: "primary", run: merge })
+      : h("span.hint", "Tick another to merge"),
+  ];
 }
 
 /** People to drop a group on. It shows only during a drag. */

@@ -17,7 +17,8 @@ const MAX_FACES = 120;
 export function reviewView(_, signal) {
   const skipQuestionIds = [];
   const remaining = h("span");
-  const stage = h("div.review", { "aria-live": "polite" }, spinner());
+  const stage = h("div.review", spinner());
+  /** The question on show: null while one is being fetched, and undefined if there is none. */
   let card = null;
   /** While an answer is on its way, no other is taken. */
   let isAnswering = false;
@@ -33,7 +34,9 @@ export function reviewView(_, signal) {
       card = question && questionCard(question, { answer, skip: () => skip(question) });
       fill(stage, card?.element ?? finished());
       card?.focus();
+      if (card) scrollTo(0, 0);
     } catch (error) {
+      card = undefined;
       fill(stage, failure(error, askNext));
     }
   });
@@ -75,7 +78,7 @@ export function reviewView(_, signal) {
   }
 
   // A question is never swapped while the user looks at it, unless they have just undone something.
-  library.onChange(({ isUndo }) => (isUndo || (!card && !isAnswering)) && askNext(), signal);
+  library.onChange(({ isUndo }) => (isUndo || card === undefined) && askNext(), signal);
   const pressing = (key) => [key, () => card?.keys[key]?.()];
   onKeys(
     document,
