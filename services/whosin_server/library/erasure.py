@@ -19,6 +19,12 @@ UNNAMED = {"state": FACE_STATE_UNNAMED, "person_id": "", "probability": 0.0}
 """The index of a face of which nothing is said or suggested."""
 
 
+def note(scope: Scope) -> None:
+    """Have the database's log purged, and every replica check what it holds in memory."""
+    scope.update_library(erased_revision=scope.revision)
+    scope.has_erased = True
+
+
 def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
     """Remove crops and descriptors. The box stays, so that re-adding the photo revives nothing."""
     kept = [face for face in rows if not face.erased]
@@ -32,7 +38,7 @@ def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
     scope.update_each(faces, {face.id: UNNAMED for face in guessed})
     scope.update_each(photos, {face.photo_id: {"revision": scope.revision} for face in kept})
     feed.announce_moved(scope, kept)
-    scope.has_erased = True
+    note(scope)
 
 
 def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
@@ -41,7 +47,7 @@ def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
             scope.delete(table, table.c.photo_id == face.photo_id, table.c.face_id == face.id)
         scope.delete(faces, faces.c.id == face.id)
         scope.update(photos, photos.c.id == face.photo_id, revision=scope.revision)
-        scope.has_erased = True
+        note(scope)
 
 
 def delete_photo(scope: Scope, photo_id: str) -> None:
@@ -52,9 +58,9 @@ def delete_photo(scope: Scope, photo_id: str) -> None:
     tombstone = Tombstone.of(scope, "photo", photo_id)
     tombstone.remove()
     tombstone.place()
-    scope.update_library(erased_revision=scope.revision, photo_count=remaining)
+    scope.update_library(photo_count=remaining)
     feed.announce(scope, kinds.CHANGE_KIND_PHOTO_DELETED, photo_id=photo_id)
-    scope.has_erased = True
+    note(scope)
 
 
 def delete_library(scope: Scope) -> None:

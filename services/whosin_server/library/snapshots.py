@@ -1,24 +1,19 @@
 """Libraries in memory, kept level with the database by reading only what changed."""
 
 import threading
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
 
 from whosin.errors import NotFoundError
-from whosin.v1.clothing_pb2 import ClothesDescriptor
-from whosin.v1.evidence_pb2 import MassFunction
-from whosin.v1.recognition_pb2 import FaceDescriptor
-from whosin_server.library import records, statements
-from whosin_server.library.album import Album, Face, Person, Photo, Photos, Statements
+from whosin_server.library import loading
+from whosin_server.library.album import Album
 from whosin_server.library.analysis import Describers
 from whosin_server.library.ranking import Priors
 from whosin_server.library.redescribing import Redescriber, describers_of
-from whosin_server.library.statements import ABOUT_A_PERSON, Kind
 from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.schema import descriptors, faces, people, photos
+from whosin_server.library.storage.schema import people
 from whosin_server.library.storage.scope import Record, Scope
 
 MAX_CACHED_PHOTOS = 200_000
@@ -34,6 +29,7 @@ class Snapshot:
     album: Album = field(default_factory=Album)
     priors: Priors = field(default_factory=Priors)
     names: Mapping[str, str] = field(default_factory=dict)
+    opted_out: frozenset[str] = frozenset()
     lacks_clothes: bool = False
     """Whether some faces came while the clothing service was down, and it still is."""
 
@@ -95,67 +91,17 @@ def _caught_up(known: Snapshot, scope: Scope) -> Snapshot:
         known = replace(known, priors=priors, priors_revision=library.settled_revision)
     if known.revision == library.revision:
         return known
-    names = {row.id: row.name for row in scope.run(scope.query(people, people.c.id, people.c.name))}
-    album = Album(_photos(known, scope), _statements(scope))
-    return replace(known, revision=library.revision, album=album, names=names)
-
-
-def _photos(known: Snapshot, scope: Scope) -> Photos:
-    before = known.album.photos
-    is_newer = photos.c.revision > known.revision
-    changed = scope.rows(photos, is_newer)
-    any_deleted = scope.library.erased_revision > known.revision
-    if not changed and not any_deleted:
-        return before
-    by_id = dict(before.by_id)
-    if any_deleted:
-        by_id = {kept: by_id[kept] for kept in scope.ids(photos) if kept in by_id}
-
-    described = scope.query(photos, *faces.c, *descriptors.c["detection", "look", "clothes"])
-    joined = described.join(faces).join(descriptors).where(is_newer)
-    faces_of = defaultdict[str, list[Face]](list)
-    recogniser, clothes_model = known.describers
-    # A face under another model comes in when it has been described again.
-    for row in scope.run(joined.where(faces.c.recogniser == recogniser)):
-        has_clothes = row.clothes is not None and row.clothes_model == clothes_model
-        clothes = ClothesDescriptor.FromString(row.clothes) if has_clothes else None
-        evidence, look = MassFunction.FromString(row.detection), FaceDescriptor.FromString(row.look)
-        faces_of[row.photo_id].append(Face(row.id, records.box_of(row), evidence, look, clothes))
-    for row in changed:
-        by_id[row.id] = Photo(
-            id=row.id,
-            faces=tuple(sorted(faces_of[row.id], key=lambda face: (face.box.x, face.id))),
-            taken_at=records.parse_moment(records.taken_at_of(row)),
-            position=records.position_of(row),
-            is_reference=row.is_reference,
-        )
-    return Photos(by_id)
-
-
-def _statements(scope: Scope) -> Statements:
-    """Read what ranking may use: nothing of people who opted out, or of erased faces."""
-    recognisable = {
-        row.id: Person(row.id, row.gender, date.fromisoformat(day) if day else None)
-        for row in scope.rows(people, ~people.c.opted_out)
-        for day in [row.birth_date]
-    }
-    erased = set(scope.ids(faces, faces.c.erased))
-    subjects = {kind: defaultdict[str, set[str]](set) for kind in Kind}
-    for said in statements.matching(scope):
-        if said.face_id in erased or (
-            said.kind in ABOUT_A_PERSON and said.subject not in recognisable
-        ):
-            continue
-        subjects[said.kind][said.face_id or said.photo_id].add(said.subject)
-    return Statements(
-        people=recognisable,
-        labels={face_id: min(who) for face_id, who in subjects[Kind.PERSON].items()},
-        rejections={face_id: frozenset(who) for face_id, who in subjects[Kind.NOT_PERSON].items()},
-        strangers=frozenset(subjects[Kind.STRANGER]),
-        non_faces=frozenset(subjects[Kind.NOT_A_FACE]),
-        mentions={photo_id: frozenset(who) for photo_id, who in subjects[Kind.MENTION].items()},
-        pins={face_id: min(group) for face_id, group in subjects[Kind.GROUP].items()},
-        partings={face_id: frozenset(sides) for face_id, sides in subjects[Kind.APART].items()},
-        hints={about: frozenset(who) for about, who in subjects[Kind.HINT].items()},
-        use_gender=not scope.library.ignore_gender,
+    everyone = scope.rows(people)
+    opted_out = frozenset(person.id for person in everyone if person.opted_out)
+    book = loading.recognisable(everyone)
+    if library.erased_revision > known.revision or opted_out != known.opted_out:
+        said = loading.all_statements(scope, book)
+    else:
+        said = loading.statements_since(scope, known.revision, known.album.statements, book)
+    return replace(
+        known,
+        revision=library.revision,
+        album=Album(loading.photos_since(scope, known.revision, known.album.photos), said),
+        names={person.id: person.name for person in everyone},
+        opted_out=opted_out,
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from whosin.v1 import library_faces_pb2 as states
 from whosin_server.library import erasure, feed
-from whosin_server.library.storage.schema import faces, people, statements
+from whosin_server.library.storage.schema import faces, people, photos, statements
 from whosin_server.library.storage.scope import Condition, Record, Scope
 
 
@@ -105,6 +105,10 @@ def amend(
     amendment = Amendment(added=after - before, removed=before - after)
     scope.delete_each(statements, [said._asdict() for said in amendment.removed])
     scope.insert(statements, [said._asdict() for said in amendment.added])
+    photo_ids = {said.photo_id for said in amendment.added | amendment.removed}
+    scope.update_each(
+        photos, {photo_id: {"said_revision": scope.revision} for photo_id in photo_ids}
+    )
     touched = scope.rows_among(faces, "id", amendment.face_ids)
     scope.update_each(
         faces,

@@ -88,8 +88,7 @@ class PeopleMethods(Methods):
             statements.amend(scope, remove=statements.about_person(scope, person.id))
             address_book.remove(scope, person.id)
             undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
-            scope.update_library(erased_revision=scope.revision)
-            scope.has_erased = True
+            erasure.note(scope)
         self._core.after_erasing(request.library_id)
         return Empty()
 

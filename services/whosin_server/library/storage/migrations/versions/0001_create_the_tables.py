@@ -164,6 +164,7 @@ def upgrade() -> None:
         sa.Column("faces_made", sa.Integer(), nullable=False),
         sa.Column("added_at", sa.Double(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("said_revision", sa.BigInteger(), nullable=False),
         sa.Column("event_id", TEXT, nullable=False),
         sa.Column("place_id", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
@@ -180,6 +181,12 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("ix_photos_library_id_revision"), "photos", ["library_id", "revision"], unique=False
+    )
+    op.create_index(
+        op.f("ix_photos_library_id_said_revision"),
+        "photos",
+        ["library_id", "said_revision"],
+        unique=False,
     )
     op.create_index(
         op.f("ix_photos_library_id_wall_clock_id"),
