@@ -113,6 +113,14 @@ def test_one_person_may_lie_at_any_angle_beside_an_upright_one(detect, degrees):
     assert abs(np.angle(eye_line(upright) / eye_line(lying) / 1j ** (degrees / 90), deg=True)) < 20
 
 
+def test_a_clear_face_upside_down_does_not_cost_a_doubtful_upright_one(detect):
+    canvas = Image.new("RGB", (640, 240))
+    canvas.paste(covered(PORTRAIT).filter(ImageFilter.GaussianBlur(2)))
+    canvas.paste(PORTRAIT.rotate(180), (320, 0))
+    faces = detect(saved(canvas)).faces
+    assert [face.landmarks[0].y < face.landmarks[3].y for face in faces] == [True, False]
+
+
 def covered(picture):
     picture = picture.copy()
     ImageDraw.Draw(picture).rectangle((70, 112, 160, 165), (90, 140, 200))

@@ -10,7 +10,9 @@ from tests.detection.files import FORMATS, PORTRAIT, PORTRAIT_BOX, box_of, exif_
 from whosin.errors import InvalidArgumentError
 from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES
 
-pytestmark = pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:::PIL.TiffImagePlugin", "ignore:::PIL.JpegImagePlugin", "ignore:::PIL.Image"
+)
 
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

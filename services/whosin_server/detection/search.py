@@ -14,7 +14,7 @@ from whosin_server.arrays import Bytes
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, overlaps
 from whosin_server.detection.pyramid import Pyramid
-from whosin_server.detection.spots import scan_spots
+from whosin_server.detection.spots import is_colourless, scan_spots
 from whosin_server.detection.yunet import YuNet
 from whosin_server.limits import MAX_FACES_IN_PHOTO
 
@@ -29,8 +29,8 @@ _TURNED = 0.85
 """Clutter has three more chances when it is turned, so a turned face must do better."""
 _UPRIGHT = 0.9
 """A face that is far from level can score up to this, with landmarks as if it were."""
-_SETBACK = 0.1
-"""A real face seldom loses this much of its score from close by."""
+_CLEAR_GAP = 0.1
+"""Two fair views of one face seldom differ by this much."""
 
 _TRIAL_TURNS = np.exp(1j * np.radians([45, -45, 100, -100, 180]))
 
@@ -61,7 +61,9 @@ def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     if quarters:
         picture, origin = _set_upright(pyramid.level(1), quarters)
         turned = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
-        faces = Faces.join([turned, faces[(faces.scores > _CONFIDENT) & ~faces.among(turned)]])
+        # The vote may have been won by one person who lies down among upright ones.
+        kept = faces[(faces.scores > _CONFIDENT) & ~faces.among(turned[turned.scores > _TURNED])]
+        faces = Faces.join([kept, turned[~turned.among(kept)]])
     x, y = faces.centres.real, faces.centres.imag
     return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
 
@@ -80,12 +82,7 @@ class _Search:
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
         faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
         while self._can_scan(finer := reduction // 2):
-            if finer >= _FINEST_SCAN:
-                faces = self._add(
-                    faces, scan_spots(self._detector, self._pyramid, finer, _PLAUSIBLE)
-                )
-            if _count_small(faces, reduction) >= (1 if finer >= _FINEST_SCAN else _GROUP):
-                faces = self._add(faces, self._scan_tiles(finer))
+            faces = self._add_smaller(faces, finer)
             reduction = finer
         return _without_echoes(self._try_turning(faces))
 
@@ -97,6 +94,18 @@ class _Search:
         votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
         quarters = int(votes.argmax())
         return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
+
+    def _add_smaller(self, faces: Faces, reduction: int) -> Faces:
+        """Add the faces that are too small for the coarser levels, if there is a sign of any."""
+        if reduction < _FINEST_SCAN:
+            worth_a_scan = _count_small(faces, 2 * reduction) >= _GROUP
+        else:
+            spots = scan_spots(self._detector, self._pyramid, reduction, _PLAUSIBLE)
+            faces = self._add(faces, spots)
+            # Without colour, the spots are poorly chosen.
+            is_grey = is_colourless(self._pyramid.level(self._overview * _DISTANT_VIEW))
+            worth_a_scan = is_grey or _count_small(faces, 2 * reduction) > 0
+        return self._add(faces, self._scan_tiles(reduction)) if worth_a_scan else faces
 
     def _can_scan(self, reduction: int) -> bool:
         width, height = self._pyramid.width, self._pyramid.height
@@ -126,7 +135,9 @@ class _Search:
     def _examine(self, hints: Faces) -> Faces:
         seen = self._closeups.glance(hints)
         # A poor hint's landmarks tilt the view at random; a level view is its second chance.
-        lost = np.flatnonzero((hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _SETBACK))
+        lost = np.flatnonzero(
+            (hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _CLEAR_GAP)
+        )
         seen = seen.improved(lost, self._closeups.glance(hints[lost].levelled()))
         worth_more = hints.scores + seen.scores > 2 * _PLAUSIBLE
         return self._closeups.study(seen[worth_more]).merged()
@@ -151,7 +162,9 @@ class _Search:
         # Each look shows only a part of the tilt that remains.
         rows, seen = rows[promising], self._closeups.study(self._closeups.glance(seen[promising]))
         not_a_neighbour = overlaps(seen.boxes, faces.boxes).argmax(axis=1) == rows
-        clear = (seen.scores > _TURNED) & not_a_neighbour
+        # Most faces are upright, so a slight gain does not justify turning one over.
+        decisive = seen.scores > np.minimum(faces.scores[rows] + _CLEAR_GAP, _UPRIGHT)
+        clear = (seen.scores > _TURNED) & not_a_neighbour & (decisive | (seen.quarter_turns == 0))
         return faces.improved(rows[clear], seen[clear]).merged() if clear.any() else faces
 
 

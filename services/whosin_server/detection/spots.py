@@ -27,6 +27,7 @@ _SKIN_AXES = np.array([[1, -1, 0], [0, 1, -1], [1 / 3, 1 / 3, 1 / 3]], np.float3
 _SKIN_MEAN, _SKIN_SPREAD = (0.3, 0.15), (0.22, 0.17)
 _BLACK_LEVEL = 12
 _ANY_COLOUR = 0.05
+_COLOUR_NOISE = 8
 
 
 def scan_spots(detector: YuNet, pyramid: Pyramid, reduction: int, threshold: float) -> Faces:
@@ -49,6 +50,10 @@ def scan_spots(detector: YuNet, pyramid: Pyramid, reduction: int, threshold: flo
     )
     shifts = (lefts + 1j * tops)[row * across + column] - _SIDE * (column + 1j * row)
     return faces.moved(shifts * reduction, reduction)[faces.heights < _SIDE]
+
+
+def is_colourless(picture: Bytes) -> bool:
+    return cv2.norm(picture[..., 0], picture[..., 2], cv2.NORM_INF) < _COLOUR_NOISE
 
 
 def _likeness(picture: Bytes) -> Floats:
