@@ -1,11 +1,25 @@
-"""Steps that many of the page's tests take."""
+"""What many of the page's tests need."""
 
 from urllib.parse import urlencode
 
+from PIL import Image, ImageDraw, ImageFilter
 from playwright.sync_api import expect
+
+from tests.scenes import ANN
 
 PATIENCE_MS = 30_000
 """Only keeps a failure from hanging."""
+
+
+def _blurred(head):
+    mask = Image.new("L", head.size)
+    ImageDraw.Draw(mask).ellipse((58, 38, 142, 138), fill=255)
+    blur = ImageFilter.GaussianBlur(4)
+    return Image.composite(head.filter(blur), head, mask.filter(blur))
+
+
+BLURRED_ANN = _blurred(ANN)
+"""A face that says little, so that the faces around it matter."""
 
 
 def link(http_url, key, library_id):

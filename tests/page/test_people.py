@@ -123,7 +123,8 @@ def test_names_stay_text_and_every_view_fits_the_screen(show, named, phone):
         f"similar/{named.get_photo('ann').faces[0].id}",
     ]:
         page.evaluate("route => { location.hash = route; }", f"#/{route}")
-        expect(page.get_by_text(MARKUP).last).to_be_visible()
+        expect(page.get_by_role("progressbar", name="Loading")).to_have_count(0)
+        expect(page.get_by_text(MARKUP).last).to_be_attached()
         assert page.locator("img[onerror]").count() == 0
         assert (
             page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

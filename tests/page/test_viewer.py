@@ -3,15 +3,18 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.driving import choose, enter, expect_toast, press
-from tests.scenes import ANN, photo_of
+from tests.page.driving import BLURRED_ANN, choose, enter, expect_toast, press
+from tests.scenes import ANN, BETH, photo_of
 from whosin import FaceState, NewPhoto
 
 
 def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
-    face = named.get_photo("both-2").faces[1]
+    image = photo_of(BETH, BLURRED_ANN, taken_at="2024-05-04T12:06:00")
+    named.add_photo(NewPhoto(image, photo_id="blurred"))
+    named.settle()
+    face = named.get_photo("blurred").faces[1]
     best = face.ranking.candidates[0]
-    page = show(named, f"photos?photo=both-2&face={face.id}")
+    page = show(named, f"photos?photo=blurred&face={face.id}")
     expect(page.locator(".box")).to_have_text(["Beth?", "Ann?"])
     expect(page.locator(".candidate bdi").first).to_have_text("Ann")
 
@@ -22,12 +25,11 @@ def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
     why = page.get_by_role("region", name="Why")
     sides = [bar.get_attribute("aria-label") for bar in why.get_by_role("img").all()]
     assert sides == ["against" if source.weight < 0 else "for" for source in best.sources]
-    expect(why.get_by_role("listitem").filter(has_text="Face")).to_have_class("for")
-    expect(why.get_by_role("link")).to_have_count(len(best.witnesses))
+    expect(why.get_by_role("listitem").filter(has_text="Clothes")).to_have_class("for")
 
     page.locator(".candidate", has_text="Beth").click()
     expect(why.get_by_role("heading", level=3)).to_have_text("Why Beth?")
-    expect(why.get_by_role("listitem").filter(has_text="Face")).to_have_class("against")
+    expect(why.get_by_role("link", name="argued against: Ann").first).to_be_visible()
 
     page.locator(".candidate", has_text="Ann").click()
     why.get_by_role("link", name="argued for").first.click()

@@ -27,14 +27,16 @@ const SOURCES = {
 /** Weights are logarithms of odds. Faint evidence is not stretched to fill the chart. */
 const LEAST_FULL_WEIGHT = 3;
 const LARGEST_SHOWN_FACTOR = 1000;
+const SERIOUS_RIVAL = 0.01;
+const MAX_OPPONENTS = 5;
 
 export function candidateName(candidate) {
   if (candidate.personId) return nameOf(candidate);
   return candidate.kind === "CANDIDATE_KIND_NOT_A_FACE" ? "Not a face" : "Someone new";
 }
 
-export function why(candidate, { missingSources = [] }) {
-  const { sources = [], witnesses = [], belief, plausibility } = candidate;
+export function why(candidate, { candidates, missingSources = [] }) {
+  const { sources = [], belief, plausibility } = candidate;
   const weights = sources.map(({ weight = 0 }) => Math.abs(weight));
   const fullWeight = Math.min(
     Math.max(LEAST_FULL_WEIGHT, ...weights),
@@ -55,16 +57,8 @@ export function why(candidate, { missingSources = [] }) {
           ),
         ]
       : h("p.aside-note", "No source says much either way."),
-    witnessRow(
-      "Faces that argued for",
-      "for",
-      witnesses.filter(({ weight }) => weight > 0),
-    ),
-    witnessRow(
-      "Faces that argued against",
-      "against",
-      witnesses.filter(({ weight }) => weight < 0),
-    ),
+    witnessRow("for", supporters(candidate)),
+    witnessRow("against", opponents(candidate, candidates)),
     range[0] !== range[1] &&
       h("p.aside-note", `The evidence allows anything from ${range[0]} to ${range[1]}.`),
     missingSources.length > 0 &&
@@ -92,8 +86,31 @@ function factor(weight) {
   return `${size.toLocaleString(undefined, { maximumSignificantDigits: 2, useGrouping: false })}×`;
 }
 
-function witnessRow(title, side, witnesses) {
-  const link = ({ faceId, photoId, weight }) => {
+function supporters({ witnesses = [] }) {
+  return witnesses
+    .filter(({ weight }) => weight > 0)
+    .map((each) => ({ ...each, note: factor(each.weight) }));
+}
+
+/** A face argues against a candidate directly, or by arguing for a serious rival instead. */
+function opponents(candidate, candidates) {
+  const { witnesses = [] } = candidate;
+  const found = witnesses
+    .filter(({ weight }) => weight < 0)
+    .map((each) => ({ ...each, note: factor(each.weight) }));
+  for (const rival of candidates.filter(({ probability }) => probability >= SERIOUS_RIVAL)) {
+    const isNew = ({ faceId }) => ![...witnesses, ...found].some((each) => each.faceId === faceId);
+    found.push(
+      ...supporters(rival)
+        .filter(isNew)
+        .map((each) => ({ ...each, note: candidateName(rival) })),
+    );
+  }
+  return found.slice(0, MAX_OPPONENTS);
+}
+
+function witnessRow(side, witnesses) {
+  const link = ({ faceId, photoId, note }) => {
     const href = linkWith({ photo: photoId, face: faceId });
     const onclick = (event) => {
       event.preventDefault();
@@ -101,13 +118,11 @@ function witnessRow(title, side, witnesses) {
     };
     return h(
       "a",
-      { href, onclick, "aria-label": `A face that argued ${side}, ${factor(weight)}` },
+      { href, onclick, title: note, "aria-label": `A face that argued ${side}: ${note}` },
       faceCrop(faceId),
-      h("small", factor(weight)),
+      h("bdi", note),
     );
   };
-  return (
-    witnesses.length > 0 &&
-    h(`div.witnesses.${side}`, h("h4", title), h("div", witnesses.map(link)))
-  );
+  const title = h("h4", `Faces that argued ${side}`);
+  return witnesses.length > 0 && h(`div.witnesses.${side}`, title, h("div", witnesses.map(link)));
 }
