@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.library.conftest import new_database, postgres  # noqa: F401
 from tests.scenes import ANN, BETH, photo_of
 from whosin import NewPhoto
 from whosin_server.assembly import Setup, embedded_client
@@ -43,9 +44,9 @@ class Party:
 
 
 @pytest.fixture(scope="session")
-def embedded(models):
+def embedded(models, new_database):  # noqa: F811
     """Nothing settles in the background here, so a test decides when it happens."""
-    with embedded_client(Setup(models)) as client:
+    with embedded_client(Setup(models, database_url=new_database())) as client:
         yield client
 
 

@@ -12,19 +12,6 @@ def suggested(party):
     return list(map(sides, party.library.list_merge_suggestions()))
 
 
-def two_groups_of_ann(party):
-    """Split off two faces, and pin both halves while making the library forget the split."""
-    library = party.library
-    library.split_group(party.ann, party.anns[3])
-    library.split_group(party.ann, party.anns[4])
-    library.merge_groups(party.group_of(party.anns[4]), into=party.group_of(party.anns[3]))
-    library.unlabel(party.anns[:3])
-    library.split_group(party.ann, party.anns[0])
-    library.merge_groups(party.group_of(party.anns[0]), into=party.ann)
-    library.settle()
-    return party.group_of(party.anns[3])
-
-
 def test_questions_name_the_largest_group_first_until_none_is_left(party):
     for faces, name in ((party.anns, "ann"), (party.beths, "beth")):
         question = party.library.next_question()
@@ -72,7 +59,9 @@ def test_an_ignored_stranger_who_comes_back_is_not_asked_about(party):
 
 
 def test_two_groups_are_suggested_until_dismissed(party):
-    other = two_groups_of_ann(party)
+    party.library.split_group(party.ann, party.anns[3:])
+    party.library.unlabel(party.anns[:3])  # which forgets that they were told apart
+    other = party.group_of(party.anns[3])
     [suggestion] = party.library.list_merge_suggestions()
     assert sides(suggestion) == (other, party.ann)
     assert (suggestion.source.size, suggestion.into.size) == (2, 3)

@@ -77,6 +77,7 @@ class GroupMethods(Methods):
         for field, side in (("source", source), ("into", into)):
             if bool(side.group_id) == bool(side.person_id):
                 raise InvalidArgumentError(f"{field} takes either a group_id or a person_id")
+            checks.identifier(side.group_id or side.person_id, field)
         if (source.group_id, source.person_id) == (into.group_id, into.person_id):
             raise InvalidArgumentError("source and into are the same")
         return self._correct(request, lambda scope: corrections.dismiss(scope, source, into))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -53,12 +54,12 @@ class Overview:
         keys, key_of = np.unique(groups * len(person_ids) + people, return_inverse=True)
         totals = np.bincount(key_of, roster.probabilities[self.is_open])
         means = totals / np.bincount(groups)[keys // len(person_ids)]
-        return {
-            group_ids[group]: Guess(person_ids[person], mean)
-            for key, mean in zip(*(a[means > LIKELY].tolist() for a in (keys, means)), strict=True)
-            for group, person in [divmod(key, len(person_ids))]
-            if person_ids[person] in self.said.people
-        }
+        guesses = {}
+        for place in np.flatnonzero(means > LIKELY).tolist():
+            group, person = divmod(int(keys[place]), len(person_ids))
+            if person_ids[person] in self.said.people:  # they may have been deleted since
+                guesses[group_ids[group]] = Guess(person_ids[person], float(means[place]))
+        return guesses
 
     @cached_property
     def ignored_groups(self) -> set[str]:
@@ -87,11 +88,10 @@ def _bunches(
 ) -> dict[str, Bunch]:
     rows = np.flatnonzero(chosen)
     rows = rows[np.argsort(numbers[rows], kind="stable")]
-    present, starts, sizes = np.unique(numbers[rows], return_index=True, return_counts=True)
-    named = [ids[number] for number in present.tolist()]
-    return {
-        name: Bunch(name, rows[start : start - minus_size], is_person)
-        for minus_size, name, start in sorted(
-            zip((-sizes).tolist(), named, starts.tolist(), strict=True)
-        )
-    }
+    present, starts = np.unique(numbers[rows], return_index=True)
+    spans = pairwise([*starts.tolist(), len(rows)])
+    bunches = [
+        Bunch(ids[number], rows[start:end], is_person)
+        for number, (start, end) in zip(present.tolist(), spans, strict=True)
+    ]
+    return {it.id: it for it in sorted(bunches, key=lambda it: (-len(it.rows), it.id))}

@@ -49,8 +49,8 @@ def _guesses(overview: Overview, merges: Sequence[Merge]) -> dict[str, Guess]:
     fresh = {
         merge.source.id: Guess(merge.into.id, merge.probability)
         for merge in reversed(merges)
-        if merge.into.is_person and _is_wanted(overview, merge.source)
-        if not merge.source.is_person and merge.probability > LIKELY
+        if merge.into.is_person and not merge.source.is_person
+        if merge.probability > LIKELY and _is_wanted(overview, merge.source)
     }
     return fresh | overview.guesses
 
@@ -79,8 +79,7 @@ def _confirmations(overview: Overview, guesses: dict[str, Guess]) -> Iterator[Qu
 
 
 def _comparisons(overview: Overview, merges: Sequence[Merge]) -> Iterator[Question]:
-    """Naming a group settles more than comparing it, so two groups are compared only after their
-    names were skipped."""
+    """Naming a group is worth more than comparing it, so two groups come up only once skipped."""
     for merge in merges:
         source, into = merge.source, merge.into
         if source.is_person == into.is_person and _is_wanted(overview, source):
