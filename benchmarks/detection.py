@@ -61,7 +61,7 @@ def report_album(name: str, albums: list[DetectedAlbum], detect: Detect) -> None
     others = sum(not truth for photo in photos for truth in photo.truths)
     print(f"{name}: {missed.total()} of {listed} missed {dict(missed)}; {others} others reported")
 
-    found = []
+    found: list[bool] = []
     for index, photo in enumerate(photos[::4]):
         quarters = 1 + index % 3
         truths = [truth for truth in (*photo.truths, *photo.missed) if truth]

@@ -85,6 +85,7 @@ VARIANTS = {
     "12 bits in a 16-bit TIFF": lambda: saved(deep_grey(4095, np.uint16), "TIFF"),
     "floating-point TIFF": lambda: saved(deep_grey(1, np.float32), "TIFF"),
     "BigTIFF": lambda: saved(PORTRAIT, "TIFF", big_tiff=True),
+    "tiled HEIC": lambda: saved(PORTRAIT, "HEIF", tile_size=128),
     "GIF": lambda: saved(PORTRAIT, "GIF"),
     "BMP": lambda: saved(PORTRAIT, "BMP"),
 }
@@ -155,12 +156,21 @@ def test_a_broken_png_chunk_costs_neither_faces_nor_exif(detect, broken, before)
 
 
 @pytest.mark.parametrize("kept", [0.002, 0.05, 0.5, 0.97])
-@pytest.mark.parametrize("kind", [*FORMATS, "GIF", "BMP", "progressive", "LZW TIFF", "CMYK"])
+@pytest.mark.parametrize(
+    "kind", [*FORMATS, "GIF", "BMP", "progressive", "LZW TIFF", "CMYK", "tiled HEIC"]
+)
 def test_a_file_that_is_cut_short_is_refused(detect, kind, kept):
     content = VARIANTS[kind]() if kind in VARIANTS else saved(PORTRAIT, kind)
     refusal = refusal_of(detect, content[: max(int(kept * len(content)), 32)])
     assert refusal.reason == "DAMAGED_IMAGE"
     assert "cut short" in refusal.message
+
+
+def test_a_phones_heic_that_lacks_tiles_is_refused(detect, shared):
+    content = (shared / "data/formats/immich/formats/heic/IMG_2682.heic").read_bytes()
+    half = content[: len(content) // 2]
+    for broken in (half, half.ljust(len(content), b"\0"), content[:-100]):
+        assert refusal_of(detect, broken).reason == "DAMAGED_IMAGE"
 
 
 def test_a_download_that_stopped_in_a_file_of_zeros_is_refused(detect):
@@ -201,6 +211,22 @@ def test_other_files_are_refused_by_name(detect, content, reason, words):
     refusal = refusal_of(detect, content)
     assert refusal.reason == reason
     assert words in refusal.message
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_mangled_file_is_read_or_refused(detect, kind):
+    content = np.frombuffer(
+        saved(PORTRAIT.resize((64, 48)), kind, exif=exif_of(exif=TAKEN)), np.uint8
+    )
+    random, refused = np.random.default_rng(0), 0
+    for _ in range(40):
+        mangled = content.copy()
+        mangled[random.integers(0, 500, 3)] = random.integers(0, 256, 3)
+        try:
+            assert detect(mangled.tobytes()).width > 0
+        except InvalidArgumentError:
+            refused += 1
+    assert refused > 0
 
 
 def test_too_many_bytes_are_refused(detect):

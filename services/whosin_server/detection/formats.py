@@ -36,6 +36,9 @@ _READABLE = "Whosin reads JPEG, HEIC, AVIF, WebP, PNG, TIFF, GIF and BMP"
 _SENSOR_DATA = (32803, 34892)
 """The photometric interpretations of a colour filter array and of linear RAW."""
 
+_LONG_SILENCE = bytes(2**16)
+"""Coded pixels hold no run of zeros, and metadata none this long."""
+
 _JPEG_SCAN = 0xDA
 _JPEG_METADATA = {*range(0xE0, 0xEE), 0xEF, 0xFE}
 """Comments and application segments, but for Adobe's, which says how colours are coded."""
@@ -67,6 +70,21 @@ def without_metadata(content: bytes, format_name: str) -> bytes:
         # Decoders pass over an item of a type that they do not know.
         return re.sub(rb"(infe.{8,10})(?:Exif|mime)", rb"\1skip", content, flags=re.DOTALL)
     return content
+
+
+def lacks_coded_data(heif: bytes) -> bool:
+    """Return whether a HEIF file's pictures stop early, or in the zeros of a broken download.
+
+    Its decoder would leave the missing tiles black, and say nothing.
+    """
+    start = 0
+    while start + 16 <= len(heif):
+        size, kind, large_size = struct.unpack_from(">I4sQ", heif, start)
+        size = {0: len(heif) - start, 1: large_size}.get(size, size)
+        if kind == b"mdat":
+            return start + size > len(heif) or heif.endswith(_LONG_SILENCE, start, start + size)
+        start += max(size, 8)
+    return False
 
 
 def _is_raw(content: bytes) -> bool:

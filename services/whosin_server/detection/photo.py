@@ -15,7 +15,7 @@ from PIL.ExifTags import IFD, Base
 from whosin.errors import InvalidArgumentError
 from whosin_server.arrays import Bytes
 from whosin_server.detection.capture import Metadata
-from whosin_server.detection.formats import readable_format, without_metadata
+from whosin_server.detection.formats import lacks_coded_data, readable_format, without_metadata
 from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, MAX_PHOTO_SIDE
 
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
@@ -85,6 +85,8 @@ def _decode_as(content: bytes, format_name: str) -> Photo:
             _check_size(*image.size)
             width, height = image.size
             reduction = 1 if width * height <= _WHOLE_PIXELS else 2
+            if format_name == "HEIF" and lacks_coded_data(content):
+                raise EOFError("some of its picture is missing")
             if format_name == "JPEG":
                 picture = _jpeg_pixels(image, content, stream.tell(), reduction)
             else:
@@ -126,8 +128,7 @@ def _too_large(amount: str, unit: str) -> InvalidArgumentError:
 
 def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction: int) -> Bytes:
     """Decode with simplejpeg, in half Pillow's time, unless the file is unusual or flawed."""
-    end = content.rfind(_END_OF_IMAGE, first_scan)
-    if end < 0:
+    if content.rfind(_END_OF_IMAGE, first_scan) < 0:
         raise EOFError("it has no end marker")
     if image.info.get("progressive"):
         scans = content.count(_START_OF_SCAN, first_scan, content.find(_END_OF_IMAGE, first_scan))

@@ -45,7 +45,7 @@ def fit(shared: Path, work: Path, models: Path) -> None:
     detector = YuNet(ModelStore(models))
     cues, real = [], []
     for scenario, seed in _ALBUMS:
-        for picture, listed in album_photos(compose(shared, work, scenario, seed)):
+        for picture, listed in _album_photos(compose(shared, work, scenario, seed)):
             faces = find_faces(detector, Pyramid(picture))
             cues.append(cues_of(faces))
             real.append(_matches(faces, listed, picture))
@@ -57,7 +57,7 @@ def fit(shared: Path, work: Path, models: Path) -> None:
     SHIPPED.write_text(json.dumps(asdict(calibration), indent=2) + "\n")
 
 
-def album_photos(album: Path) -> Iterator[tuple[Bytes, Doubles]]:
+def _album_photos(album: Path) -> Iterator[tuple[Bytes, Doubles]]:
     """Yield each photo with its listed faces' centres and heights, as fractions."""
     listed = defaultdict(list)
     with (album / "truth.csv").open(newline="") as table:

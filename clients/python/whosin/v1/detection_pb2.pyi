@@ -118,7 +118,9 @@ class DetectedFace(google.protobuf.message.Message):
 
     @property
     def evidence(self) -> whosin.v1.evidence_pb2.MassFunction:
-        """The detector's evidence on whether this is a face at all."""
+        """The detector's evidence on whether this is a face at all: one focal set, "anything but not a
+        face", holds the probability that it is, and "not a face" has the rest.
+        """
 
     @property
     def crop(self) -> whosin.v1.photo_pb2.FaceCrop:

@@ -25,8 +25,10 @@ class DetectionServiceStub:
         whosin.v1.detection_pb2.DetectFacesRequest,
         whosin.v1.detection_pb2.DetectFacesResponse,
     ]
-    """Finds the faces, time and place of one photo. A file that cannot be read whole is
-    INVALID_ARGUMENT, never a photo with no faces.
+    """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
+    large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
+    DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
+    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
     """
 
 class DetectionServiceAsyncStub:
@@ -36,8 +38,10 @@ class DetectionServiceAsyncStub:
         whosin.v1.detection_pb2.DetectFacesRequest,
         whosin.v1.detection_pb2.DetectFacesResponse,
     ]
-    """Finds the faces, time and place of one photo. A file that cannot be read whole is
-    INVALID_ARGUMENT, never a photo with no faces.
+    """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
+    large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
+    DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
+    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
     """
 
 class DetectionServiceServicer(metaclass=abc.ABCMeta):
@@ -49,8 +53,10 @@ class DetectionServiceServicer(metaclass=abc.ABCMeta):
         request: whosin.v1.detection_pb2.DetectFacesRequest,
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.detection_pb2.DetectFacesResponse, collections.abc.Awaitable[whosin.v1.detection_pb2.DetectFacesResponse]]:
-        """Finds the faces, time and place of one photo. A file that cannot be read whole is
-        INVALID_ARGUMENT, never a photo with no faces.
+        """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
+        large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
+        DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
+        TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
         """
 
 def add_DetectionServiceServicer_to_server(servicer: DetectionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
