@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -42,11 +42,12 @@ CHROMIUM_FLAGS = [
 ]
 
 _REPEATS = 3
-_NAMED_GROUPS = 30
 _NOISE = 0.3
 """The length of the noise added to a unit embedding."""
 _CASTS = 20
 """The years share this many casts, so that people recur but are not all in every year."""
+_YEARS_WITH_PREVIEWS = 2
+"""Previews of every year would take gigabytes."""
 _PATIENCE_MS = 600_000
 
 _PICTURES_SHOWN = """() => ![...document.querySelectorAll(".picture:empty, .cover:empty")].some(
@@ -67,7 +68,7 @@ class Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=Path, default=Path("../shared/data/artemis/photos"))
+    parser.add_argument("--album", type=Path, default=Path("../shared/data/artemis"))
     parser.add_argument("--models", type=Path, default=Path(".cache/models"))
     parser.add_argument("--faces", type=int, nargs=2, default=(1_000, 50_000))
     parser.add_argument("--data", type=Path, help="keep the libraries here, for the next run")
@@ -75,7 +76,7 @@ def main() -> None:
     setup = Setup(arguments.models)
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         data = arguments.data or Path(scratch)
-        fill_libraries(setup, data, arguments.photos, arguments.faces)
+        fill_libraries(setup, data, arguments.album, arguments.faces)
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
         )
@@ -99,30 +100,48 @@ def fill_libraries(setup: Setup, data: Path, folder: Path, sizes: Sequence[int])
         core = build_core(setup, data, cleanup)
         client = Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
         missing = set(sizes) - {int(library.id) for library in client.list_libraries()}
-        paths = sorted(folder.iterdir()) if missing else []
-        album = [core.analyser.analyse(path.read_bytes(), "", preview=True) for path in paths]
+        if not missing:
+            return
+
+        def analysed(pattern: str) -> list[Analysis]:
+            paths = sorted(folder.glob(pattern))
+            return [core.analyser.analyse(path.read_bytes(), "", preview=True) for path in paths]
+
+        album, portraits = analysed("photos/*"), analysed("people/*/*")
         for size in missing:
             library = client.create_library(str(size), settings=LibrarySettings(keep_previews=True))
-            _store(core, library.id, album, size)
-            _name_some(library)
+            years = _store(core, library.id, album, size)
+            _enrol(core, library, portraits, min(years, _CASTS))
+            library.settle()
 
 
-def _store(core: Core, library_id: str, album: Sequence[Analysis], size: int) -> None:
-    rng = np.random.default_rng(0)
-    for year in count():
-        with core.database.write(library_id) as scope:
-            for number, photo in enumerate(album):
-                taken_at = datetime.fromisoformat(photo.taken_at) - timedelta(days=365 * year)
-                copy = replace(
-                    photo,
-                    taken_at=taken_at.isoformat(),
-                    faces=[_sampled(face, year % _CASTS, rng) for face in photo.faces],
-                    preview=photo.preview if year < 2 else b"",  # older ones are never on screen
-                )
-                photo_store.create(scope, f"{year}-{number}", copy, {}, set())
-                size -= len(copy.faces)
-                if size <= 0:
-                    return
+def _store(core: Core, library_id: str, album: Sequence[Analysis], size: int) -> int:
+    """Store photos until they hold `size` faces, and return how many years that took."""
+    rng, stored = np.random.default_rng(0), 0
+    with core.database.write(library_id) as scope:
+        while size > 0:
+            year, place = divmod(stored, len(album))
+            photo = album[place]
+            taken_at = datetime.fromisoformat(photo.taken_at) - timedelta(days=365 * year)
+            copy = replace(
+                photo,
+                taken_at=taken_at.isoformat(),
+                faces=[_sampled(face, year % _CASTS, rng) for face in photo.faces],
+                preview=photo.preview if year < _YEARS_WITH_PREVIEWS else b"",
+            )
+            photo_store.create(scope, str(stored), copy, {}, set())
+            stored, size = stored + 1, size - len(copy.faces)
+    return year + 1
+
+
+def _enrol(core: Core, library: LibraryClient, portraits: Sequence[Analysis], casts: int) -> None:
+    rng = np.random.default_rng(1)
+    for number, (cast, portrait) in enumerate(product(range(casts), portraits)):
+        largest = max(portrait.faces, key=lambda face: face.detected.box.height)
+        copy = replace(portrait, taken_at="", faces=[_sampled(largest, cast, rng)])
+        with core.database.write(library.id) as scope:
+            face_ids = photo_store.create(scope, f"portrait {number}", copy, {}, set())
+        library.label(face_ids, library.create_person(f"Person {number}").id)
 
 
 def _sampled(face: FoundFace, cast: int, rng: np.random.Generator) -> FoundFace:
@@ -136,21 +155,15 @@ def _sampled(face: FoundFace, cast: int, rng: np.random.Generator) -> FoundFace:
     return replace(face, look=look, packed_torso=None)
 
 
-def _name_some(library: LibraryClient) -> None:
-    library.settle()
-    for number, group in zip(range(_NAMED_GROUPS), library.list_groups(), strict=False):
-        library.label(group.sample_face_ids, library.create_person(f"Person {number}").id)
-    library.settle()
-
-
 def measure(browser: Browser, link: str) -> dict[str, list[Cost]]:
     costs = defaultdict(list)
-    for _ in range(_REPEATS):
+    # Labelling comes last, since the server then settles in the background.
+    for steps in [*[_browsing] * _REPEATS, _labelling]:
         page = browser.new_page(viewport={"width": 1360, "height": 860})
         page.set_default_timeout(_PATIENCE_MS)
         clocks = _clocks(page)
         started = clocks()
-        for step in _steps(page, link):
+        for step in steps(page, link):
             page.wait_for_function(_PICTURES_SHOWN, polling=20)
             if step:
                 costs[step].append(Cost(*(1000 * (clocks() - started))))
@@ -172,42 +185,50 @@ def _clocks(page: Page) -> Callable[[], np.typing.NDArray[np.float64]]:
     return read
 
 
-def _steps(page: Page, link: str) -> Iterator[str]:
+def _click(page: Page, target: str, result: str) -> None:
+    page.locator(target).first.dispatch_event("click")
+    page.locator(result).first.wait_for()
+
+
+def _browsing(page: Page, link: str) -> Iterator[str]:
     """Do as a user would, and after each step yield its name, or nothing if it is not timed."""
-
-    def follow(link_selector: str, result: str) -> None:
-        page.locator(link_selector).first.dispatch_event("click")
-        page.locator(result).first.wait_for()
-
     page.goto(link)
     page.locator(".photo-tile").first.wait_for()
     yield "Open the page"
-    follow(".photo-tile", ".viewer :is(.face-summary, .notice)")
+    _click(page, ".photo-tile", ".viewer .why")
     yield "Open a photo, with its reasons"
     page.keyboard.press("Escape")
     yield ""
-    follow("a[href='#/events']", ".scene-card")
+    _click(page, "a[href='#/events']", ".scene-card")
     yield "Events"
-    follow("a[href='#/people']", ".person-card")
+    _click(page, "a[href='#/people']", ".person-card")
     yield "People"
-    follow(".person-card", ".photo-tile")
+    _click(page, ".person-card", ".photo-tile")
     yield "A person's photos"
-    follow("a[href$=suggestions]", ".face-tile")
+    _click(page, "a[href$=suggestions]", ".face-tile")
     yield "A person's suggestions"
-    follow("a[href='#/review']", ".question")
+    _click(page, "a[href='#/review']", ".question")
     yield "Next question"
-    follow("a[href='#/groups']", ".group-card")
+    _click(page, "a[href='#/groups']", ".group-card")
     yield "Groups"
-    follow(".group-card:nth-child(3) .faces", ".group-grid[aria-busy=false]")
+    _click(page, ".group-card:nth-child(3) .faces", ".group-grid[aria-busy=false]")
     yield "Groups around one"
-    page.get_by_label("Name this group").first.fill("Newcomer")
-    yield ""
-    page.keyboard.press("Enter")
-    page.locator(".toast").wait_for()
-    yield "Name a group"
-    follow(".toast button", ".toast :text('Undone')")
-    page.locator(".library-status .working").wait_for()
-    page.locator(".library-status .settled").wait_for()
+    page.locator(".list-foot").scroll_into_view_if_needed()
+    page.locator(".group-card:nth-child(61)").wait_for(state="attached")
+    yield "Scroll to more groups"
+
+
+def _labelling(page: Page, link: str) -> Iterator[str]:
+    page.goto(link)
+    _click(page, "a[href='#/groups']", ".group-card")
+    for _ in range(_REPEATS):
+        page.get_by_label("Name this group").first.fill("Newcomer")
+        yield ""
+        page.keyboard.press("Enter")
+        page.locator(".toast").wait_for()
+        yield "Name a group, while it settles"
+        _click(page, ".toast button", ".toast :text('Undone')")
+        page.get_by_label("Dismiss").click()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import { fill, h } from "./base/dom.js";
 import { onKeys } from "./base/keys.js";
-import { routeOf, linkTo, linkWith } from "./base/route.js";
+import { linkTo, linkWith, routeOf } from "./base/route.js";
 import { count, number, sentence } from "./base/words.js";
 import { undo } from "./data/edits.js";
 import { followFeed } from "./data/feed.js";
@@ -91,7 +91,6 @@ export function showShell(cursor, signal) {
     fill(main, section ? section.views[route.name](route, viewSignal) : nowhere());
     document.title = section ? `${section.label} · Whosin` : "Whosin";
     scrollTo(0, 0);
-    main.querySelector("[data-autofocus]")?.focus();
   }
 
   function showStatus() {

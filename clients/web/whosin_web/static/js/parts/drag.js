@@ -23,12 +23,17 @@ export function makeDraggable(card, handle, item) {
 export function makeDropTarget(card, own, drop) {
   const accepts = () => dragged && dragged.id !== own.id;
   const leave = () => card.classList.remove("drop-target");
-  card.addEventListener("dragover", (event) => {
+  const hover = (event) => {
     if (!accepts()) return;
     event.preventDefault();
     card.classList.add("drop-target");
-  });
-  card.addEventListener("dragleave", leave);
+  };
+  card.addEventListener("dragenter", hover);
+  card.addEventListener("dragover", hover);
+  card.addEventListener(
+    "dragleave",
+    ({ relatedTarget }) => card.contains(relatedTarget) || leave(),
+  );
   card.addEventListener("drop", (event) => {
     if (!accepts()) return;
     event.preventDefault();

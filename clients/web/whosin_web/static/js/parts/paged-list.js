@@ -96,11 +96,8 @@ export class PagedList {
       this.#isStale = true;
       if (isRestarting) this.#show(new Map());
       // A failed refresh leaves what is shown; the next change or scroll tries again.
-      if (!isStale || !this.#rows.size)
-        fill(
-          this.#foot,
-          failure(error, () => this.refresh()),
-        );
+      const retry = () => this.refresh();
+      if (!isStale || !this.#rows.size) fill(this.#foot, failure(error, retry));
     } finally {
       this.grid.ariaBusy = false;
     }
@@ -152,8 +149,9 @@ export class PagedList {
       const heir = heirs.find((row) => rows.has(row.item.id));
       if (heir) restoreFocus(rows.get(heir.item.id).node);
     }
-    const isEmpty = !rows.size && !this.#nextPageToken;
-    fill(this.#foot, isEmpty ? this.#options.empty() : this.#nextPageToken && spinner());
+    const foot = this.#nextPageToken ? spinner() : !rows.size && this.#options.empty();
+    // Drawn again, a notice would flicker and its buttons lose the focus.
+    if (!foot || !foot.isEqualNode(this.#foot.firstChild)) fill(this.#foot, foot);
   }
 
   #withHeadings() {

@@ -41,6 +41,7 @@ function draw(photo) {
       "data-focus": "photo",
     },
     thumbnail(photo),
+    !photo.hasPreview && h("bdi.title", titleOf(photo)),
     names && h("span.names", names),
   );
   aim();
@@ -59,6 +60,7 @@ export function thumbnail({ id, hasPreview, faces = [] }) {
   if (hasPreview) return photoPreview(id);
   const shown = faces
     .filter((face) => !face.erased && isProbablyReal(face))
+    .sort((a, b) => b.box.height - a.box.height)
     .slice(0, MAX_STAND_INS);
   return h("span.stand-in", shown.length ? shown.map((face) => faceCrop(face.id)) : icon("photo"));
 }

@@ -7,7 +7,7 @@ import { faceCrop } from "../data/pictures.js";
 
 /** Each source's label, and what it weighs. A caller's own source goes by its name. */
 const SOURCES = {
-  detector: ["Detector", "Whether this is a face at all"],
+  detector: ["Is a face", "Whether this is a face at all"],
   face: ["Face", "Likeness to the faces that were named"],
   gender: ["Gender", "Whether the face looks male or female"],
   "look-alikes": ["Look-alikes", "Likeness to other faces, and who those seem to be"],

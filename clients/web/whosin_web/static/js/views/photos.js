@@ -95,6 +95,9 @@ export function photosView(_, signal) {
     picker,
     h("div.dates", dateField("from", "From"), dateField("to", "To")),
   );
+  const showFilters = () => (filters.hidden = !library.details.photoCount);
+  library.onChange(showFilters, signal);
+  showFilters();
   return [photosHeader("photos"), filters, grid.element];
 }
 
