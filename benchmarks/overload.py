@@ -14,8 +14,9 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import grpc
 import numpy as np
@@ -27,7 +28,7 @@ from skimage import data as samples
 
 import whosin
 from whosin.v1.library_photos_pb2 import IdentifyPhotoRequest
-from whosin_server.assembly import available_cores
+from whosin_server.cores import available_cores
 from whosin_server.rpc.running import Running, running_on
 
 LOADS = (1, 2, 5, 10)
@@ -35,7 +36,7 @@ TARGET_SHARE_OF_PEAK = 0.8
 
 _DEADLINE_SECONDS = 10
 """A later answer is of no use."""
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS = 0.25
 _PHOTO_SIZE = (2048, 1536)
 _GRAIN = 3
 
@@ -46,6 +47,7 @@ Call = Callable[[], Awaitable[object]]
 class Result:
     seconds: float
     cpu_seconds: float
+    callers_cpu_seconds: float
     latencies: dict[str, list[float]]
     """By status code, and "health" for health checks."""
     peak_bytes: int
@@ -57,6 +59,11 @@ class Result:
     @property
     def per_cpu_second(self) -> float:
         return len(self.latencies["OK"]) / self.cpu_seconds
+
+    @property
+    def per_shared_cpu_second(self) -> float:
+        """With the callers' time too, as the clock sees it if nothing else uses the cores."""
+        return len(self.latencies["OK"]) / (self.cpu_seconds + self.callers_cpu_seconds)
 
     def median_ms(self, kind: str) -> str:
         times = self.latencies[kind]
@@ -72,6 +79,7 @@ class Trial:
         self._peak_bytes = 0
         self._started = time.monotonic()
         self._cpu_before = self._cpu_seconds()
+        self._callers_before = time.process_time()
 
     async def time(self, call: Call, success: str = "OK") -> None:
         started = time.monotonic()
@@ -91,7 +99,8 @@ class Trial:
     def result(self) -> Result:
         seconds = time.monotonic() - self._started
         cpu_seconds = self._cpu_seconds() - self._cpu_before
-        return Result(seconds, cpu_seconds, self._latencies, self._peak_bytes)
+        callers = time.process_time() - self._callers_before
+        return Result(seconds, cpu_seconds, callers, self._latencies, self._peak_bytes)
 
     def _cpu_seconds(self) -> float:
         times = self._server.cpu_times()
@@ -125,14 +134,17 @@ async def measure(server: psutil.Process, running: Running, seconds: float) -> d
         grpc.aio.insecure_channel(running.address) as channel,
         grpc.aio.insecure_channel(running.address, own_connection) as probe,
     ):
-
-        async def identify() -> object:
-            call: Any = channel.unary_unary("/whosin.v1.LibraryService/IdentifyPhoto")
-            return await call(request, metadata=metadata, timeout=_DEADLINE_SECONDS)
-
-        async def check_health() -> object:
-            call: Any = probe.unary_unary("/grpc.health.v1.Health/Check")
-            return await call(HealthCheckRequest().SerializeToString(), timeout=1)
+        identify: Call = partial(
+            channel.unary_unary("/whosin.v1.LibraryService/IdentifyPhoto"),
+            request,
+            metadata=metadata,
+            timeout=_DEADLINE_SECONDS,
+        )
+        check_health: Call = partial(
+            probe.unary_unary("/grpc.health.v1.Health/Check"),
+            HealthCheckRequest().SerializeToString(),
+            timeout=_DEADLINE_SECONDS,
+        )
 
         async def run(load: Callable[..., Awaitable[None]], *arguments: float) -> Result:
             trial = Trial(server)
@@ -167,12 +179,16 @@ def report(results: dict[str, Result]) -> bool:
             f"{result.peak_bytes / 1e6:.0f}",
         ]
         print(f"| {' | '.join(cells)} |")
-    worst = results[f"{max(LOADS)}x"]
-    by_clock = worst.per_second / max(result.per_second for result in results.values())
-    by_cpu = worst.per_cpu_second / max(result.per_cpu_second for result in results.values())
-    print(f"\nAt {max(LOADS)}x: {by_clock:.0%} of the peak a second, {by_cpu:.0%} a CPU second.")
-    # The callers take their share of the same cores, so the clock understates the server.
-    return by_cpu > TARGET_SHARE_OF_PEAK
+
+    def share_of_peak(rate: Callable[[Result], float]) -> float:
+        return rate(results[f"{max(LOADS)}x"]) / max(map(rate, results.values()))
+
+    of_server = share_of_peak(lambda result: result.per_cpu_second)
+    print(f"\nUseful throughput at {max(LOADS)}x, against its peak:")
+    print(f"  {of_server:.0%} for each CPU second of the server")
+    print(f"  {share_of_peak(lambda r: r.per_shared_cpu_second):.0%} counting the callers' CPU too")
+    print(f"  {share_of_peak(lambda r: r.per_second):.0%} by the clock")
+    return of_server > TARGET_SHARE_OF_PEAK
 
 
 def _photo() -> bytes:

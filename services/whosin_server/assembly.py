@@ -1,6 +1,5 @@
 """Putting the services together: each is built here, or called where it already runs."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from whosin import Client, Quota
 from whosin._deadlines import deadline
 from whosin._retries import OVERLOADED
 from whosin.errors import UnauthenticatedError, UnavailableError, WhosinError
+from whosin_server.cores import available_cores
 from whosin_server.rpc.services import WORKERS, Handler, Methods, Service, as_servicer
 from whosin_server.workers import Workers
 
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 _WORKER_TIMEOUT_SECONDS = 120
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @dataclass(frozen=True)
 class Setup:
     models: Path | None = None
@@ -34,7 +30,7 @@ class Setup:
     recogniser: Path | None = None
     """An operator's own manifest, in place of SFace."""
     addresses: Mapping[Service, str] = field(default_factory=dict)
-    """The workers that run elsewhere."""
+    """The workers that run elsewhere, each as `balancing.source_for` reads it."""
     worker_secret: str = field(default="", repr=False)
     """What the library shows to workers that run elsewhere, and what they ask of it."""
     ca: Path | None = None
@@ -48,6 +44,8 @@ class Setup:
     """An S3 bucket and prefix for crops, in place of the database."""
     quota: Quota = field(default_factory=Quota)
     """For the libraries that have none of their own."""
+    provider: str = ""
+    """One of ONNX Runtime's execution providers, in place of the CPU."""
 
 
 def build_worker(service: Service, setup: Setup) -> Any:
@@ -59,15 +57,13 @@ def build_worker(service: Service, setup: Setup) -> Any:
         case Service.DETECTION:
             from whosin_server.detection.servicer import DetectionServicer
 
-            return DetectionServicer(ModelStore(setup.models))
+            return DetectionServicer(ModelStore(setup.models, setup.provider))
         case Service.RECOGNITION:
             from whosin_server.recognition.router import RecognitionRouter
             from whosin_server.recognition.servicer import RecognitionServicer
 
-            store, manifests = (
-                ModelStore(setup.models),
-                (setup.recogniser, *setup.other_recognisers),
-            )
+            store = ModelStore(setup.models, setup.provider)
+            manifests = setup.recogniser, *setup.other_recognisers
             return RecognitionRouter([RecognitionServicer(store, each) for each in manifests])
         case Service.CLOTHING:
             from whosin_server.clothing.servicer import ClothingServicer
@@ -91,16 +87,16 @@ def reach_workers(setup: Setup, cleanup: ExitStack) -> Workers:
 
 
 def _remote_methods(service: Service, setup: Setup, cleanup: ExitStack) -> Methods:
-    from whosin._channel import Channel
+    from whosin_server.balancing import Balancer, source_for
 
-    channel = Channel(
-        setup.addresses[service],
+    balancer = Balancer(
+        source_for(setup.addresses[service]),
         timeout=_WORKER_TIMEOUT_SECONDS,
         token=setup.worker_secret,
         ca=setup.ca,
     )
-    cleanup.callback(channel.close)
-    return channel.methods(service.descriptor)
+    cleanup.callback(balancer.close)
+    return balancer.methods(service.descriptor)
 
 
 def _ask(service: Service, method: Handler, request: object) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -36,11 +36,12 @@ COMMON_OPTIONS = [
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
     ("grpc.http2.max_pings_without_data", 0),
 ]
-_OPTIONS = [
-    *COMMON_OPTIONS,
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-]
+_OPTIONS: dict[str, object] = {
+    **dict(COMMON_OPTIONS),
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.lb_policy_name": "round_robin",  # over all the addresses of a name
+}
 # A server that is stopping cancels the calls that it has not yet taken up.
 _CONNECTION_CODES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
@@ -54,17 +55,19 @@ class Channel:
         token: str | None = None,
         ca: Path | None = None,
         outage_seconds: float = BRIEF_SECONDS,
+        options: Mapping[str, object] | None = None,
     ) -> None:
         """`timeout`, in seconds, bounds each call that is not a stream.
 
         A server that has answered before is waited for, for up to `outage_seconds`.
+        `options` are gRPC's own.
         """
         self._address = Address.parse(address)
         self._timeout = timeout
         self._outage_seconds = outage_seconds
         self._has_answered = self._is_closed = False
         self._metadata = _credentials(token) if token else ()
-        self._channel = _open(self._address, ca)
+        self._channel = _open(self._address, ca, {**_OPTIONS, **(options or {})})
 
     def close(self) -> None:
         self._is_closed = True
@@ -73,14 +76,21 @@ class Channel:
     def methods(self, service: ServiceDescriptor) -> dict[str, Callable[[Any], Any]]:
         return {method.name: self._bind(method) for method in service.methods}
 
+    def call_once(self, method: MethodDescriptor, request: Message, seconds: float) -> Any:
+        """Make a call that is not a stream, and leave trying again to the caller."""
+        with self._following(self._starter(method)(request, timeout=seconds)) as call:
+            return call.result()
+
     def _bind(self, method: MethodDescriptor) -> Callable[[Any], Any]:
+        return partial(getattr(self, f"_{shape_of(method)}"), self._starter(method))
+
+    def _starter(self, method: MethodDescriptor) -> Callable[..., Any]:
         call = getattr(self._channel, shape_of(method))(
             path_of(method),
             request_serializer=GetMessageClass(method.input_type).SerializeToString,
             response_deserializer=GetMessageClass(method.output_type).FromString,
         )
-        start = partial(call if method.server_streaming else call.future, metadata=self._metadata)
-        return partial(getattr(self, f"_{shape_of(method)}"), start)
+        return partial(call if method.server_streaming else call.future, metadata=self._metadata)
 
     def _unary_unary(self, start: Callable[..., Any], request: Message) -> Any:
         end = time.monotonic() + min(self._timeout, deadline.get().seconds_left())
@@ -174,13 +184,13 @@ def _credentials(token: str) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {token.strip()}"),)
 
 
-def _open(address: Address, ca: Path | None) -> grpc.Channel:
+def _open(address: Address, ca: Path | None, options: dict[str, object]) -> grpc.Channel:
     target = f"dns:///{address.target}"
     if not address.tls:
         # A proxy named in the environment would see the token.
-        return grpc.insecure_channel(target, [*_OPTIONS, ("grpc.enable_http_proxy", 0)])
+        return grpc.insecure_channel(target, [*(options | {"grpc.enable_http_proxy": 0}).items()])
     try:
         trusted = ca.read_bytes() if ca else None
     except OSError as error:
         raise InvalidArgumentError(f"cannot read the CA file {ca}: {error.strerror}") from error
-    return grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), _OPTIONS)
+    return grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), [*options.items()])

@@ -21,6 +21,7 @@ _COMMANDS = {
     "undo": "manage.faces:undo",
     "changes": "manage.photos:changes",
     "libraries": "manage.libraries:libraries",
+    "models": "models:models",
     "keys": "keys:keys",
     "backfill": "manage.backfill:backfill",
     "migrate": "manage.libraries:migrate",

@@ -12,6 +12,7 @@ from whosin import Client, connect
 from whosin._addresses import DEFAULT_PORT, Address
 from whosin.errors import FailedPreconditionError
 from whosin_server.access.settings import checked_secret
+from whosin_server.cores import available_cores
 from whosin_server.rpc.listening import DEFAULT_HOST, DEFAULT_HTTP_PORT
 from whosin_server.rpc.running import Running, running_on
 from whosin_server.rpc.services import WORKERS, Service
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 __all__ = ["DEFAULT_HOST", "DEFAULT_HTTP_PORT", "DEFAULT_PORT", "running_on"]
 
 DEFAULT_DATA = platformdirs.user_data_path("whosin")
+_PHOTOS_PER_CORE_WHEN_WAITING = 4
+"""A library whose models run elsewhere mostly waits, and must keep several replicas busy."""
 
 Data = Annotated[
     Path, typer.Option(envvar="WHOSIN_DATA", file_okay=False, help="The folder of the database.")
@@ -44,7 +47,7 @@ RemoteWorkers = Annotated[
         "--worker",
         envvar="WHOSIN_WORKERS",
         metavar="NAME=HOST:PORT",
-        help="A worker that runs elsewhere. Repeat it for each; the others run in this process.",
+        help="A worker that runs elsewhere. Repeat it for each worker, or each replica of one.",
     ),
 ]
 
@@ -109,7 +112,7 @@ def setup_from(
 ) -> "Setup":
     from whosin_server.assembly import Setup
 
-    addresses = {}
+    replicas: dict[Service, list[str]] = {}
     for worker in workers or ():
         name, _, address = worker.partition("=")
         if name not in WORKERS or not address:
@@ -117,7 +120,14 @@ def setup_from(
                 f"{worker!r} is not NAME=HOST:PORT, with NAME one of {', '.join(WORKERS)}",
                 param_hint="--worker",
             )
-        addresses[Service(name)] = address
+        replicas.setdefault(Service(name), []).append(address)
     ca = os.environ.get("WHOSIN_CA")
-    secret = secret_from("WHOSIN_WORKER_SECRET")
-    return Setup(models, recogniser, addresses, worker_secret=secret, ca=Path(ca) if ca else None)
+    is_waiting = {Service.DETECTION, Service.RECOGNITION} <= replicas.keys()
+    return Setup(
+        models,
+        recogniser,
+        {service: ",".join(addresses) for service, addresses in replicas.items()},
+        worker_secret=secret_from("WHOSIN_WORKER_SECRET"),
+        ca=Path(ca) if ca else None,
+        parallelism=available_cores() * (_PHOTOS_PER_CORE_WHEN_WAITING if is_waiting else 1),
+    )

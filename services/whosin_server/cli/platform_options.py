@@ -29,6 +29,9 @@ Quotas = Annotated[
     list[str] | None,
     _option("WHOSIN_QUOTA", "NAME=NUMBER", "A limit for each library, such as max_photos=50000."),
 ]
+Provider = Annotated[
+    str, _option("WHOSIN_PROVIDER", "NAME", "Run the models on a GPU: CUDAExecutionProvider.")
+]
 
 
 def manifests_from(names: Sequence[str] | None) -> list[Path | None]:

@@ -41,6 +41,17 @@ def serve(
     database: platform_options.DatabaseUrl = "",
     crops: platform_options.CropsUrl = "",
     quota: platform_options.Quotas = None,
+    provider: platform_options.Provider = "",
+    health_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="WHOSIN_HEALTH_PORT",
+            min=1,
+            max=65535,
+            help="Also answer gRPC health checks here, without TLS.",
+            rich_help_panel="For a platform",
+        ),
+    ] = None,
     tls_certificate: Annotated[
         Path | None,
         _network(envvar="WHOSIN_TLS_CERTIFICATE", help="A PEM chain; read again when it changes."),
@@ -80,11 +91,13 @@ def serve(
         database_url=database,
         crops_url=crops,
         quota=platform_options.quota_from(quota),
+        provider=provider,
     )
     listening = Listening(
         host=host,
         port=port,
         http_port=http_port,
+        health_port=health_port,
         tls_certificate=tls_certificate,
         tls_key=tls_key,
         plaintext=plaintext,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from whosin import LibraryClient, Photo, WhosinError
 from whosin._arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
-from whosin_server.assembly import available_cores
+from whosin_server.cores import available_cores
 from whosin_server.folders import files
 from whosin_server.folders.details import details_of
 from whosin_server.folders.names import Names

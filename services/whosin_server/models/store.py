@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 import onnxruntime
 from platformdirs import user_cache_path
 
+from whosin_server.models import providers
 from whosin_server.models.files import ModelFile, locate
 
 _GRAPHS = "whosin_server.models.graphs"
-_ERRORS_ONLY = 3
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +39,19 @@ class Tuning:
 class ModelStore:
     """The models in a folder, which may be read-only, or with no folder those on the hub."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, provider: str = "") -> None:
+        """`provider` names one of ONNX Runtime's execution providers, in place of the CPU."""
         self._folder = folder
+        self._provider = provider or providers.CPU
+        providers.require(self._provider)
+
+    @property
+    def runs_on_cpu(self) -> bool:
+        return self._provider == providers.CPU
+
+    def in_folder(self, folder: Path) -> "ModelStore":
+        """Return a store of other files that runs them on the same provider."""
+        return ModelStore(folder, self._provider)
 
     def path(self, file: ModelFile) -> Path:
         """Return where the published file is, having checked its checksum."""
@@ -53,13 +64,13 @@ class ModelStore:
         source = self.path(file)
         cached = user_cache_path("whosin") / "graphs" / f"{source.stem}-{_key(file, tuning)}.onnx"
         if os.access(cached, os.R_OK):
-            return _open(cached)
+            return providers.open_session(cached, self._provider)
         graph = _prepare(source, tuning)
         try:
             _write_atomically(cached, graph)
         except OSError as error:
             logger.warning("Every start will prepare %s again: %s", file.name, error)
-        return _open(graph)
+        return providers.open_session(graph, self._provider)
 
 
 def _key(file: ModelFile, tuning: Tuning | None) -> str:
@@ -94,10 +105,3 @@ def _write_atomically(path: Path, content: bytes) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)
-
-
-def _open(graph: Path | bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = _ERRORS_ONLY
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

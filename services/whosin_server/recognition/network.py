@@ -70,7 +70,9 @@ class Network:
         self._aligner = Aligner(models)
         self._is_sface = spec.sha256 == SFACE.sha256
         if self._is_sface:
-            self._session = models.session(SFACE, sface_tuning(spec.peaks))
+            # The integer graph is tuned for CPUs; a GPU has no kernels for it.
+            peaks = spec.peaks if models.runs_on_cpu else None
+            self._session = models.session(SFACE, sface_tuning(peaks))
         else:
             self._session = own.session(ModelFile(spec.file, spec.sha256))
         picture = self._session.get_inputs()[0]

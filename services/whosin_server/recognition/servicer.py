@@ -33,7 +33,7 @@ class RecognitionServicer:
 
     def __init__(self, models: ModelStore, manifest: Path | None = None) -> None:
         self._manifest = read_manifest(manifest or SHIPPED)
-        own = ModelStore(manifest.parent) if manifest else models
+        own = models.in_folder(manifest.parent) if manifest else models
         self._network = Network(models, self._manifest.network, own)
         if manifest:
             self._check_heads(manifest)

@@ -31,6 +31,8 @@ _OPTIONS = [
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 2**16),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    # A client then connects afresh, and so finds new replicas. Its calls under way are not cut.
+    ("grpc.max_connection_age_ms", 60_000),
 ]
 _MAX_OPEN_CALLS = 2_048
 _OPEN_THREADS = 8
@@ -63,6 +65,7 @@ class GrpcHost:
         reflector = _Reflection([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(reflector, self._server)  # type: ignore[no-untyped-call]
         self.port = self._listen(host_and_port(listening.host, listening.port), certificate)
+        self._probed = _health_alone(self._health, listening)
         self._server.start()
 
     def report_ready(self) -> None:
@@ -71,6 +74,8 @@ class GrpcHost:
     def stop(self, grace_seconds: float) -> threading.Event:
         """Take no new calls, and let those under way finish. The event is set once they have."""
         self._health.enter_graceful_shutdown()
+        if self._probed:
+            self._probed.stop(0)
         return self._server.stop(grace_seconds)
 
     def _report(self, status: Any) -> None:
@@ -109,6 +114,24 @@ class GrpcHost:
         if not context.add_callback(call.deadline.cancel):
             call.deadline.cancel()
         return call
+
+
+def _health_alone(servicer: health.HealthServicer, listening: Listening) -> grpc.Server | None:
+    if listening.health_port is None:
+        return None
+    server = grpc.server(
+        ThreadPoolExecutor(_OPEN_THREADS, "probes"),
+        options=[("grpc.so_reuseport", 0)],
+        maximum_concurrent_rpcs=_MAX_OPEN_CALLS,
+    )
+    health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
+    address = host_and_port(listening.host, listening.health_port)
+    try:
+        server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise cannot_listen(address, "--health-port") from error
+    server.start()
+    return server
 
 
 class _Reflection(reflection.ReflectionServicer):

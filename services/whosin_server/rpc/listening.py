@@ -19,6 +19,8 @@ class Listening:
     port: int = DEFAULT_PORT
     http_port: int = DEFAULT_HTTP_PORT
     """Only a process with the library service opens it."""
+    health_port: int | None = None
+    """For gRPC health checks alone, and never with TLS, which kubelet's probes do not speak."""
     tls_certificate: Path | None = None
     tls_key: Path | None = None
     plaintext: bool = False
