@@ -3,8 +3,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 TEST_MODELS := .cache/models
 STUBS := clients/python/whosin/v1
-LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
-	--no-header --no-annotate pyproject.toml --extra server
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--no-header --no-annotate
+LOCK := $(COMPILE) pyproject.toml --extra server
 
 # Recipes read these from the environment, where a path's spaces and quotes stay as they are.
 override PHOTOS := $(value PHOTOS)
@@ -63,6 +64,7 @@ check-protos: stubs ## Lint the protos, and check them against the stubs and the
 lock: .venv/.dev ## Pin the dependencies in pyproject.toml by version and hash
 	$(LOCK) --output-file requirements/server.txt
 	$(LOCK) --group dev --constraint requirements/server.txt --output-file requirements/dev.txt
+	echo 'onnxruntime-gpu[cuda,cudnn]' | $(COMPILE) - --constraint requirements/server.txt --output-file requirements/gpu.txt
 
 .venv/.server: requirements/server.txt pyproject.toml
 	@echo 'Installing Whosin into .venv; this takes about a minute.' >&2

@@ -1,0 +1,119 @@
+"""What the chart and the Compose file say, with no server."""
+
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+
+from tests.deploy.cluster import CHART
+from tests.rpc.processes import launched, ready
+from tests.servers import ROOT, find_program
+from whosin import Quota
+from whosin_server.cli.options import setup_from
+from whosin_server.rpc.services import WORKERS, Service
+
+REQUIRED = "--set=image.repository=whosin,database.secret=postgres"
+SECRETS = dict.fromkeys(["WHOSIN_ADMIN_KEY", "WHOSIN_WORKER_SECRET", "POSTGRES_PASSWORD"], "s" * 32)
+
+
+def helm(*arguments):
+    command = [find_program("helm"), *arguments]
+    return subprocess.run(command, env={"KUBECONFIG": os.devnull}, capture_output=True, text=True)
+
+
+def rendered(kind, *options, release="whosin"):
+    done = helm("template", release, CHART, REQUIRED, *options)
+    assert done.returncode == 0, done.stderr
+    objects = filter(None, yaml.safe_load_all(done.stdout))
+    return {each["metadata"]["name"]: each["spec"] for each in objects if each["kind"] == kind}
+
+
+def test_the_chart_passes_its_linter_and_knows_every_quota():
+    done = helm("lint", "--strict", CHART, REQUIRED)
+    assert done.returncode == 0, done.stdout
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    assert set(schema["properties"]["quota"]["properties"]) == set(Quota.DESCRIPTOR.fields_by_name)
+
+
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [
+        ("image.repository=", "image.repository"),
+        ("database.secret=", "database.secret"),
+        ("services.detecton.replicas=3", "detecton"),
+        ("services.fusion.autoscaling.minReplicas=0", "minReplicas"),
+        ("models.source=volume", "volume"),
+        ("models.volume.emptyDir.medium=Memory", "volume"),
+        ("gpu.services={clothing}", "gpu"),
+        ("quota.max_fotos=1", "max_fotos"),
+    ],
+)
+def test_a_wrong_value_is_named(setting, named):
+    done = helm("template", CHART, REQUIRED, f"--set={setting}")
+    assert (done.returncode, named in done.stderr) == (1, True)
+
+
+def test_one_service_can_differ_from_the_rest():
+    options = "--set=services.fusion.autoscaling.enabled=false,services.fusion.replicas=7"
+    assert len(rendered("HorizontalPodAutoscaler", options)) == 4
+    replicas = {name: d.get("replicas") for name, d in rendered("Deployment", options).items()}
+    assert replicas == {f"whosin-{s}": 7 if s == "fusion" else None for s in Service}
+
+
+def test_any_release_name_gives_valid_service_names():
+    names = rendered("Service", release="9." + "x" * 51)
+    assert len(names) == 6
+    assert all(len(name) <= 63 and name[0].isalpha() and "." not in name for name in names)
+
+
+def test_workers_hear_only_the_library_and_reach_only_what_they_need():
+    def ways_out(*options):
+        policies = rendered("NetworkPolicy", *options)
+        ports = {}
+        for worker in WORKERS:
+            policy = policies[f"whosin-{worker}"]
+            assert policy["policyTypes"] == ["Ingress", "Egress"]
+            (rule,) = (r for r in policy["ingress"] if r["ports"] != [{"port": "metrics"}])
+            (peer,) = rule["from"]
+            assert peer["podSelector"]["matchLabels"]["app.kubernetes.io/component"] == "library"
+            ports[worker] = {p["port"] for r in policy.get("egress", ()) for p in r["ports"]}
+        return list(ports.values())
+
+    assert ways_out() == [{53, 443}, {53, 443}, set(), set()]
+    assert ways_out("--set=models.source=image") == [set()] * 4
+    traced = "--set=models.source=image,telemetry.otlpEndpoint=http://collector:4318"
+    assert ways_out(traced) == [{53, 4318}] * 4
+
+
+def test_no_clients_means_nobody_and_not_everybody():
+    policies = rendered("NetworkPolicy", "--set-json=networkPolicy.clients=[]")
+    assert [rule["ports"] for rule in policies["whosin-library"]["ingress"]] == [
+        [{"port": "metrics"}]
+    ]
+
+
+def compose(variables):
+    command = [find_program("docker-compose"), "--env-file", os.devnull, "config", "--format=json"]
+    return subprocess.run(
+        command, cwd=ROOT / "deploy", env=variables, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("missing", SECRETS)
+def test_compose_has_no_default_secret(missing):
+    done = compose({name: value for name, value in SECRETS.items() if name != missing})
+    assert (done.returncode != 0, missing in done.stderr) == (True, True)
+
+
+def test_compose_publishes_only_loopback_and_starts_a_worker(tmp_path, models):
+    services = json.loads(compose(SECRETS).stdout)["services"]
+    published = {p["host_ip"] for each in services.values() for p in each.get("ports", ())}
+    assert published == {"127.0.0.1"}
+    workers = services["library"]["environment"]["WHOSIN_WORKERS"].split()
+    assert setup_from(None, None, workers).addresses == {w: f"grpc://{w}:50051" for w in WORKERS}
+    assert all(services[service]["command"][1:3] == ["--service", service] for service in Service)
+    variables = services["clothing"]["environment"] | {"WHOSIN_HOST": "127.0.0.1"}
+    with launched(tmp_path, models, *services["clothing"]["command"][1:], **variables) as process:
+        assert ready(process).address
