@@ -152,6 +152,9 @@ def test_ctrl_c_ends_it_quietly(tmp_path, models):
     with start(photos, "--models", models, preexec_fn=hear_ctrl_c) as process:
         assert process.stderr.read(10) == b"\rAnalysing"
         process.send_signal(signal.SIGINT)
-        printed, remarks = process.communicate(timeout=60)
+        try:
+            printed, remarks = process.communicate(timeout=60)
+        finally:
+            process.kill()
     assert (process.returncode, printed) == (130, b"")
     assert b"Traceback" not in remarks

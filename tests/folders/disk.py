@@ -14,6 +14,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from tests.detection.files import exif_of, saved, xmp_of
+from tests.detection.test_formats import STORED_AS
 from tests.scenes import ANN, BETH
 from whosin import FaceState
 from whosin_server.cli.export import export
@@ -28,19 +29,9 @@ PAIR.paste(BETH, (200, 40))
 ANN_AT, BETH_AT = (0.21, 0.26, 0.14, 0.25), (0.63, 0.44, 0.17, 0.3)
 """The centre, width and height of each face in PAIR. No turn or flip maps one on to a face."""
 
-_STORED_AS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_90,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_270,
-}
-
 
 def turned(picture, orientation):
-    return picture.transpose(_STORED_AS[orientation]) if orientation > 1 else picture
+    return picture.transpose(STORED_AS[orientation]) if orientation > 1 else picture
 
 
 def file_of(picture, kind="JPEG", orientation=1, xmp=None, clock=None):

@@ -78,7 +78,7 @@ def _follow_moves(hashes: Mapping[Path, str], ledger: Ledger) -> None:
     gone = {p: entry for p, entry in known.items() if p not in hashes and not os.path.lexists(p)}
     by_content = defaultdict[str, list[Path]](list)
     for path, entry in gone.items():
-        by_content[entry.imported_sha256].append(path)
+        by_content[entry.sha256].append(path)
     origins: dict[Path, Path] = {}
 
     def move(old: Path, new: Path) -> None:
