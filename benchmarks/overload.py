@@ -16,13 +16,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import grpc
 import numpy as np
 import psutil
 import typer
-from grpc_health.v1.health_pb2 import HealthCheckRequest
 from PIL import Image
 from skimage import data as samples
 
@@ -134,17 +133,8 @@ async def measure(server: psutil.Process, running: Running, seconds: float) -> d
         grpc.aio.insecure_channel(running.address) as channel,
         grpc.aio.insecure_channel(running.address, own_connection) as probe,
     ):
-        identify: Call = partial(
-            channel.unary_unary("/whosin.v1.LibraryService/IdentifyPhoto"),
-            request,
-            metadata=metadata,
-            timeout=_DEADLINE_SECONDS,
-        )
-        check_health: Call = partial(
-            probe.unary_unary("/grpc.health.v1.Health/Check"),
-            HealthCheckRequest().SerializeToString(),
-            timeout=_DEADLINE_SECONDS,
-        )
+        identify = _call(channel, "/whosin.v1.LibraryService/IdentifyPhoto", request, metadata)
+        check_health = _call(probe, "/grpc.health.v1.Health/Check", b"", ())
 
         async def run(load: Callable[..., Awaitable[None]], *arguments: float) -> Result:
             trial = Trial(server)
@@ -189,6 +179,10 @@ def report(results: dict[str, Result]) -> bool:
     print(f"  {share_of_peak(lambda r: r.per_shared_cpu_second):.0%} counting the callers' CPU too")
     print(f"  {share_of_peak(lambda r: r.per_second):.0%} by the clock")
     return of_server > TARGET_SHARE_OF_PEAK
+
+
+def _call(channel: Any, path: str, request: bytes, metadata: object) -> Call:
+    return partial(channel.unary_unary(path), request, metadata=metadata, timeout=_DEADLINE_SECONDS)
 
 
 def _photo() -> bytes:
