@@ -202,3 +202,10 @@ def test_gender_evidence_can_be_switched_off(library):
     assert "gender" in sources()
     library.configure(ignore_gender=True)
     assert "gender" not in sources()
+
+
+def test_an_unnamed_region_does_not_revive_an_erased_face(family):
+    image = photo_of(ANN)
+    region = whosin.Region(box=family.add_photo(image).faces[0].box)
+    family.delete_person("ann")
+    assert family.add_photo(NewPhoto(image, regions=[region])).faces[0].erased

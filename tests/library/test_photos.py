@@ -246,3 +246,11 @@ def test_once_settled_the_order_of_arrival_does_not_matter(client):
         library.delete()
     assert len(rankings[0]) == 7
     assert rankings[0] == rankings[1]
+
+
+def test_an_imported_region_follows_its_face_and_leaves_no_ghost(family):
+    image = photo_of(ANN, slots=2)
+    region = whosin.Region(box=family.identify(image).faces[0].box, person_id="ann")
+    photo = family.add_photo(NewPhoto(image, regions=[region]))
+    (moved,) = family.update_photo(photo.id, image=photo_of(None, ANN)).faces
+    assert (moved.id, moved.box.x > 0.5) == (photo.faces[0].id, True)

@@ -12,7 +12,7 @@ from whosin.v1.library_photos_pb2 import (
     QueuePhotoRequest,
     Upload,
 )
-from whosin_server.library.intake import check_addition
+from whosin_server.library.additions import check_addition
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import photos
 from whosin_server.rpc.services import Handler

@@ -46,20 +46,23 @@ class DetectionServicer:
         pyramid = Pyramid(photo.picture)
         faces = find_faces(self._detector, pyramid)
         faces = faces[self._calibration.probabilities(faces) > _WORTH_REPORTING]
-        _check_count(len(faces), "The photo")
+        _check_count(found := len(faces), "The photo")
 
         known_boxes *= np.tile((pyramid.width, pyramid.height), 2)
         faces, known = include_known(faces, known_boxes, Closeups(self._detector, pyramid))
         probabilities = self._calibration.probabilities(faces)
         probabilities[known] = 1
         order = np.argsort(faces.centres.real, kind="stable")
+        messages = _to_messages(faces[order], probabilities[order], pyramid)
+        for message, row in zip(messages, order.tolist(), strict=True):
+            message.only_known = row >= found
         taken_at = photo.metadata.taken_at
         return DetectFacesResponse(
             width=photo.width,
             height=photo.height,
             taken_at=taken_at.isoformat() if taken_at else "",
             position=photo.metadata.position,
-            faces=_to_messages(faces[order], probabilities[order], pyramid),
+            faces=messages,
             known_faces=np.argsort(order)[known].tolist(),
             preview=_preview(pyramid, request.preview_size) if request.preview_size else b"",
             model=MODEL,

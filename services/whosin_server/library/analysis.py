@@ -1,7 +1,7 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from whosin_server.library.storage import crops
 from whosin_server.workers import Workers
 
 PREVIEW_SIDE = 1280
+
+_SAME_SHAPE_TOLERANCE = 0.02
 
 
 class Describers(NamedTuple):
@@ -52,6 +54,8 @@ class Analysis:
     faces: Sequence[FoundFace]
     known_faces: Sequence[int]
     """For each box that the caller marked, its index in `faces`."""
+    undetected: Set[int]
+    """Those of them that the detector did not find by itself."""
     preview: bytes
     detector: str
     describers: Describers
@@ -59,6 +63,9 @@ class Analysis:
     @property
     def model(self) -> str:
         return f"{self.detector}+{self.describers}"
+
+    def has_shape(self, width: int, height: int) -> bool:
+        return abs((width * self.height) / (height * self.width) - 1) < _SAME_SHAPE_TOLERANCE
 
 
 class Analyser:
@@ -98,6 +105,7 @@ class Analyser:
             position=checks.position(found.position),
             faces=faces,
             known_faces=found.known_faces,
+            undetected={i for i, face in enumerate(found.faces) if face.only_known},
             preview=found.preview,
             detector=found.model,
             describers=Describers(recogniser, clothes_model),

@@ -47,15 +47,21 @@ def create(
 
 
 def replace_pixels(
-    scope: Scope, recognition: Recognition, photo: Record, analysis: Analysis, withheld: Set[int]
+    scope: Scope,
+    recognition: Recognition,
+    photo: Record,
+    analysis: Analysis,
+    withheld: Set[int],
+    *,
+    named: Collection[int] = (),
 ) -> list[str]:
     """Store a photo's new analysis, and return its faces' ids."""
     old = scope.rows(faces, faces.c.photo_id == photo.id)
     matches = _match(scope, recognition, old, analysis)
     fresh = [index for index in range(len(analysis.faces)) if index not in matches]
     new_ids = add_faces(scope, photo, analysis, fresh, withheld)
-    # What was erased stays so, unless someone marks that very face again.
-    erased = {i for i, face in matches.items() if face.erased and i not in analysis.known_faces}
+    # What was erased stays so, unless someone names that very face again.
+    erased = {i for i, face in matches.items() if face.erased and i not in named}
     refresh_faces(scope, analysis, matches, withheld | erased)
 
     spoken_of = {said.face_id for said in statements.about_photos(scope, [photo.id])}
@@ -145,7 +151,7 @@ def _as_found(analysis: Analysis, index: int, withheld: Set[int]) -> dict[str, o
         "width": box.width,
         "height": box.height,
         **analysis.describers._asdict(),
-        "drawn": index in analysis.known_faces,
+        "drawn": index in analysis.undetected,
         "erased": index in withheld,
     }
 

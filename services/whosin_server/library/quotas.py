@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from whosin.errors import ResourceExhaustedError
 from whosin.v1.library_settings_pb2 import Quota
+from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import people
 from whosin_server.library.storage.scope import Record, Scope
 
@@ -32,8 +33,11 @@ class Quotas:
         held = scope.library.photo_count + waiting
         _check(scope, held, self.of(scope.library).max_photos, "photos")
 
-    def is_metered(self, library: Record) -> bool:
-        return bool(self.of(library).photos_per_minute)
+    def spend(self, database: Database, library: Record) -> None:
+        """Charge for one analysis in a transaction of its own, if the library has a rate."""
+        if self.of(library).photos_per_minute:
+            with database.write(library.id, unsettles=False) as scope:
+                self.charge(scope)
 
     def charge(self, scope: Scope) -> None:
         """Count one analysis. The count is in the database, so that all replicas share it."""

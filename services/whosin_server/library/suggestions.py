@@ -8,11 +8,15 @@ from whosin.v1 import library_faces_pb2 as states
 from whosin.v1 import ranking_pb2 as kinds
 from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
-from whosin_server.library import checks, erasure, hints
+from whosin_server.library import checks, erasure, hints, records
 from whosin_server.library.album import Album, Photo, Photos
+from whosin_server.library.analysis import Analysis
 from whosin_server.library.outages import ClothingDownError, without_clothes
 from whosin_server.library.ranking import Options, Ranker
 from whosin_server.library.snapshots import Snapshot
+
+_UNSTORED_PHOTO_ID = "\0unstored"
+"""No stored photo has this id, since ids hold no control characters."""
 
 
 def options_from(given: RankingOptions) -> Options:
@@ -31,6 +35,17 @@ def suggestion_in(ranking: Ranking) -> dict[str, object]:
     if best.kind == kinds.CANDIDATE_KIND_NOT_A_FACE:
         return {**erasure.UNNAMED, "state": states.FACE_STATE_DOUBTFUL}
     return dict(erasure.UNNAMED)
+
+
+def unstored_photo(
+    analysis: Analysis, taken_at: str, position: tuple[float, float] | None
+) -> Photo:
+    return Photo(
+        id=_UNSTORED_PHOTO_ID,
+        faces=tuple(face.with_id(str(index)) for index, face in enumerate(analysis.faces)),
+        taken_at=records.parse_moment(taken_at or analysis.taken_at),
+        position=position or analysis.position,
+    )
 
 
 def with_photo(snapshot: Snapshot, photo: Photo, mentions: Collection[str] = ()) -> Snapshot:

@@ -1,6 +1,7 @@
 """The queue of photos that are safe on disk and not yet added."""
 
 import threading
+import time
 from contextlib import ExitStack, suppress
 
 from sqlalchemy import func, select
@@ -18,7 +19,8 @@ from whosin.v1 import library_photos_pb2 as states
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, Failure, Upload
 from whosin_server.failures import as_whosin_error
 from whosin_server.library import feed
-from whosin_server.library.intake import Intake, check_addition, is_added
+from whosin_server.library.additions import check_addition, is_added
+from whosin_server.library.intake import Intake
 from whosin_server.library.quotas import Quotas
 from whosin_server.library.storage import retries
 from whosin_server.library.storage.database import Database
@@ -97,7 +99,7 @@ class UploadQueue:
         turn = (own_last or front or 0) + 1
         scope.delete(uploads, uploads.c.photo_id == photo_id)
         row = {"photo_id": photo_id, "backfill": backfill, "turn": turn, "request": payload}
-        scope.insert(uploads, [row])
+        scope.insert(uploads, [row | {"queued_at": time.time()}])
         scope.update_library(queued_in_run=scope.library.queued_in_run + 1 if waiting else 1)
 
     def _add(self, library_id: str, photo_id: str, attempt: int) -> None:

@@ -108,6 +108,9 @@ class DetectedFace(google.protobuf.message.Message):
     EVIDENCE_FIELD_NUMBER: builtins.int
     CROP_FIELD_NUMBER: builtins.int
     TORSO_FIELD_NUMBER: builtins.int
+    ONLY_KNOWN_FIELD_NUMBER: builtins.int
+    only_known: builtins.bool
+    """It is one of the request's `known_boxes`, where the detector found no face."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -138,8 +141,9 @@ class DetectedFace(google.protobuf.message.Message):
         evidence: whosin.v1.evidence_pb2.MassFunction | None = ...,
         crop: whosin.v1.photo_pb2.FaceCrop | None = ...,
         torso: whosin.v1.photo_pb2.TorsoCrop | None = ...,
+        only_known: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "torso", b"torso"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "torso", b"torso"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "only_known", b"only_known", "torso", b"torso"]) -> None: ...
 
 global___DetectedFace = DetectedFace

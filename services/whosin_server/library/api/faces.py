@@ -6,6 +6,7 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_faces_pb2 as pb
 from whosin_server.library import address_book, checks, statements, undo, views
 from whosin_server.library.api import Methods
+from whosin_server.library.drawing import draw_face
 from whosin_server.library.own_evidence import in_library_frame
 from whosin_server.library.statements import VERDICTS, Kind, Statement
 from whosin_server.library.storage import paging, retries
@@ -66,7 +67,7 @@ class FaceMethods(Methods):
             )
 
     def draw_face(self, request: pb.DrawFaceRequest) -> pb.Face:
-        face_id = self._core.intake.draw(request)
+        face_id = draw_face(self._database, self._core.analyser, self._core.quotas, request)
         return self.get_face(pb.GetFaceRequest(library_id=request.library_id, face_id=face_id))
 
     def undo(self, request: pb.UndoRequest) -> pb.Action:

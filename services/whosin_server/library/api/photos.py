@@ -8,11 +8,11 @@ from whosin.errors import NotFoundError, WhosinError
 from whosin.v1 import library_photos_pb2 as pb
 from whosin.v1.library_faces_pb2 import Face, RankingOptions
 from whosin_server.failures import as_whosin_error
-from whosin_server.library import address_book, checks, erasure, intake, uploads, views
+from whosin_server.library import address_book, checks, erasure, uploads, views
 from whosin_server.library.api import Methods
 from whosin_server.library.storage import crops, retries, schema
 from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.suggestions import options_from, with_photo
+from whosin_server.library.suggestions import options_from, unstored_photo, with_photo
 from whosin_server.streams import parallel_map
 
 
@@ -46,9 +46,9 @@ class PhotoMethods(Methods):
         with self._database.read(request.library_id) as scope:
             address_book.require(scope, request.mentioned_person_ids)
         snapshot = self._core.snapshots.current(request.library_id)
-        self._core.intake.charge(scope.library)
+        self._core.quotas.spend(self._database, scope.library)
         analysis = self._core.analyser.analyse(request.image, snapshot.describers.recogniser)
-        photo = intake.unstored_photo(analysis, taken_at, position)
+        photo = unstored_photo(analysis, taken_at, position)
         shown = pb.Photo(
             id=photo.id,
             width=analysis.width,

@@ -1,0 +1,104 @@
+"""What a request to add a photo says, besides its pixels."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+
+from whosin.errors import AlreadyExistsError
+from whosin.v1.library_photos_pb2 import AddPhotoRequest, UpdatePhotoRequest
+from whosin_server.library import address_book, checks, statements
+from whosin_server.library.analysis import Analysis
+from whosin_server.library.portraits import subject_of
+from whosin_server.library.statements import Kind, Statement
+from whosin_server.library.storage import retries
+from whosin_server.library.storage.retries import Tombstone
+from whosin_server.library.storage.schema import photos
+from whosin_server.library.storage.scope import Scope
+from whosin_server.limits import MAX_FACES_IN_PHOTO
+
+GIVEN_COLUMNS = {"title": "title", "taken_at": "given_taken_at", "position": "given_position"}
+
+
+def check_addition(request: AddPhotoRequest) -> str:
+    """Check all that can be checked without the database or a worker, and return the photo's id."""
+    checks.at_most(request.regions, MAX_FACES_IN_PHOTO, "regions")
+    checks.at_most(request.mentioned_person_ids, MAX_FACES_IN_PHOTO, "mentioned_person_ids")
+    checks.at_most(request.guessed_person_ids, MAX_FACES_IN_PHOTO, "guessed_person_ids")
+    for index, region in enumerate(request.regions):
+        checks.box(region.box, f"regions[{index}].box")
+    given_columns(request, GIVEN_COLUMNS)
+    photo_id = request.photo_id or hashlib.sha256(request.image).hexdigest()[:32]
+    return checks.identifier(photo_id, "photo_id")
+
+
+def given_columns(
+    request: AddPhotoRequest | UpdatePhotoRequest, fields: Collection[str]
+) -> dict[str, object]:
+    values = {
+        "title": checks.title(request.title),
+        "taken_at": checks.moment(request.taken_at, "taken_at"),
+        "position": checks.position(request.position),
+    }
+    return {column: values[field] for field, column in GIVEN_COLUMNS.items() if field in fields}
+
+
+def is_added(scope: Scope, request: AddPhotoRequest, photo_id: str, receipt: str) -> bool:
+    """Say whether this very request was already written; raise if it cannot be."""
+    stored = scope.find(photos, id=photo_id)
+    is_repeat = retries.was_written(scope, receipt)
+    if stored and is_repeat:
+        return True
+    if not stored and (is_repeat or not request.reuse_deleted_id):
+        Tombstone.of(scope, "photo", photo_id).refuse()
+    if stored and stored.sha256 != hashlib.sha256(request.image).hexdigest():
+        raise AlreadyExistsError(
+            f"photo {photo_id!r} holds another file; use UpdatePhoto to change its pixels"
+        )
+    marked = (region.person_id for region in request.regions)
+    named = {
+        request.portrait_of,
+        *marked,
+        *request.mentioned_person_ids,
+        *request.guessed_person_ids,
+    }
+    address_book.require(scope, named - {""})
+    return False
+
+
+def tags_in(
+    request: AddPhotoRequest, photo_id: str, analysis: Analysis, face_ids: Sequence[str]
+) -> list[Statement]:
+    """Return the names that came with a photo and are not labels."""
+    marked = zip(analysis.known_faces, request.regions, strict=False)
+    return [
+        *(Statement(photo_id, "", Kind.MENTION, who) for who in request.mentioned_person_ids),
+        *(Statement(photo_id, "", Kind.HINT, who) for who in request.guessed_person_ids),
+        *(
+            Statement(photo_id, face_ids[index], Kind.HINT, region.person_id)
+            for index, region in marked
+            if region.person_id and region.by_machine
+        ),
+    ]
+
+
+def state_with_photo(
+    scope: Scope, photo_id: str, labels: Mapping[str, str], tags: Sequence[Statement]
+) -> None:
+    """Store the names that came with a photo, except where a person has since said otherwise."""
+    if not labels and not tags:
+        return
+    earlier = statements.by_face(statements.about_photos(scope, [photo_id]))
+    offered = [Statement(photo_id, face, Kind.PERSON, who) for face, who in labels.items()]
+    new = [said for said in offered if not any(map(said.overrules, earlier[said.face_id]))]
+    statements.amend(scope, add=[*new, *tags])
+
+
+def labels_in(request: AddPhotoRequest, analysis: Analysis) -> dict[int, str]:
+    """Map the index of each face that the request names to its person."""
+    marked = zip(analysis.known_faces, request.regions, strict=False)
+    labels = {
+        i: region.person_id for i, region in marked if region.person_id and not region.by_machine
+    }
+    if (subject := request.portrait_of) and subject not in labels.values():
+        detected = [face.detected for face in analysis.faces]
+        labels.setdefault(subject_of(detected), subject)
+    return labels
