@@ -1,6 +1,6 @@
 """Putting the services together: each is built here, or called where it already runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from whosin_server.library.core import Core
 
 _WORKER_TIMEOUT_SECONDS = 120
+
+Observer = Callable[[Service, str, Handler], Handler]
+"""Wraps a worker's method, given its name."""
 
 
 @dataclass(frozen=True)
@@ -75,12 +78,14 @@ def build_worker(service: Service, setup: Setup) -> Any:
             return FusionServicer()
 
 
-def reach_workers(setup: Setup, cleanup: ExitStack) -> Workers:
+def reach_workers(setup: Setup, cleanup: ExitStack, observer: Observer | None = None) -> Workers:
     def reach(service: Service) -> Any:
         if service in setup.addresses:
             methods = _remote_methods(service, setup, cleanup)
         else:
             methods = service.methods_of(build_worker(service, setup))
+        if observer:
+            methods = {name: observer(service, name, call) for name, call in methods.items()}
         return as_servicer({name: partial(_ask, service, call) for name, call in methods.items()})
 
     return Workers(**{service.value: reach(service) for service in WORKERS})
@@ -112,14 +117,16 @@ def _ask(service: Service, method: Handler, request: object) -> Any:
         raise
 
 
-def build_core(setup: Setup, data: Path | None, cleanup: ExitStack) -> "Core":
+def build_core(
+    setup: Setup, data: Path | None, cleanup: ExitStack, observer: Observer | None = None
+) -> "Core":
     """Build the library on PostgreSQL, or else on SQLite in `data`, or else in memory."""
     from whosin_server.library.core import Core
     from whosin_server.library.quotas import Quotas
     from whosin_server.library.storage.database import Database
     from whosin_server.library.vault import open_bucket
 
-    workers = reach_workers(setup, cleanup)
+    workers = reach_workers(setup, cleanup, observer)
     if setup.database_url:
         database = Database.connect(setup.database_url)
     else:

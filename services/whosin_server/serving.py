@@ -6,6 +6,8 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+from prometheus_client import CollectorRegistry
+
 from whosin._addresses import Address, host_and_port
 from whosin_server.access import admin_key
 from whosin_server.access.settings import Access
@@ -17,6 +19,8 @@ from whosin_server.rpc.listening import Listening
 from whosin_server.rpc.running import Running, announcing
 from whosin_server.rpc.services import ACCESS, Service, methods_of
 from whosin_server.rpc.tls import Certificate
+from whosin_server.telemetry import metrics, observing, traces
+from whosin_server.telemetry.queues import Queues
 
 __all__ = ["Listening", "Running", "serving"]
 
@@ -48,6 +52,10 @@ def serving(
     hosts: list[_Host] = []
     # The ports close first, so that the calls under way still have their database.
     with ExitStack() as cleanup, _stopping(gateway, hosts):
+        chief = Service.LIBRARY if has_library else min(services)
+        cleanup.enter_context(traces.exporting(f"whosin-{chief}"))
+        registry = cleanup.enter_context(metrics.exposing(listening.host, listening.metrics_port))
+        registry.register(Queues(gateway.lanes.all))
         hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))
         running = Running(str(Address(listening.public_host, grpc_host.port, bool(certificate))))
         if worker_guard:
@@ -58,7 +66,7 @@ def serving(
 
             hosts.append(http_host := HttpHost(gateway, listening, certificate))
             place = host_and_port(listening.public_host, http_host.port)
-            secret = _start_library(gateway, services, setup, data, access, cleanup)
+            secret = _start_library(gateway, services, setup, data, access, registry, cleanup)
             url = f"{'https' if certificate else 'http'}://{place}"
             running = Running(running.address, url, secret)
             if not access.admin_key:
@@ -73,6 +81,7 @@ def _start_library(
     setup: Setup,
     data: Path,
     access: Access,
+    registry: CollectorRegistry,
     cleanup: ExitStack,
 ) -> str:
     """Return the admin key. The imports are here so that a process of workers goes without them."""
@@ -81,8 +90,10 @@ def _start_library(
     from whosin_server.access.servicer import AccessServicer
     from whosin_server.library.background import Background
     from whosin_server.library.servicer import LibraryServicer
+    from whosin_server.telemetry.backlog import Backlog
 
-    core = build_core(setup, data, cleanup)
+    core = build_core(setup, data, cleanup, observing.worker_method)
+    registry.register(Backlog(core.database))
     guard = LibraryGuard(core.database, access.platform, gateway.methods)
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.

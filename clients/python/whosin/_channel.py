@@ -29,6 +29,8 @@ REASON_TRAILER = "whosin-reason"
 """Repeats the ErrorInfo's reason, for clients without Google's status messages."""
 
 KEEPALIVE_MS = 60_000
+WORKER_KEEPALIVE_MS = 5_000
+"""A library has other replicas to turn to, so it asks sooner whether one is still there."""
 COMMON_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
@@ -76,9 +78,12 @@ class Channel:
     def methods(self, service: ServiceDescriptor) -> dict[str, Callable[[Any], Any]]:
         return {method.name: self._bind(method) for method in service.methods}
 
-    def call_once(self, method: MethodDescriptor, request: Message, seconds: float) -> Any:
+    def call_once(
+        self, method: MethodDescriptor, request: Message, seconds: float, headers: Mapping[str, str]
+    ) -> Any:
         """Make a call that is not a stream, and leave trying again to the caller."""
-        with self._following(self._starter(method)(request, timeout=seconds)) as call:
+        start = partial(self._starter(method), metadata=(*self._metadata, *headers.items()))
+        with self._following(start(request, timeout=seconds)) as call:
             return call.result()
 
     def _bind(self, method: MethodDescriptor) -> Callable[[Any], Any]:

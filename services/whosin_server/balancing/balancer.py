@@ -18,19 +18,23 @@ from typing import Any
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 
-from whosin._channel import Channel
+from whosin._channel import WORKER_KEEPALIVE_MS, Channel
 from whosin._deadlines import deadline
 from whosin._retries import BRIEF_SECONDS, OVERLOADED, UNREACHABLE, Backoff
 from whosin.errors import UnavailableError, WhosinError
 from whosin_server.balancing.sources import Endpoint, Source
+from whosin_server.telemetry.traces import outgoing_headers
 
 _REST_SECONDS = 1.0
 """For this long after it has failed a call, a replica is the last to be asked."""
-_SILENCE_MS = 5_000
+_OF_ONE_REPLICA = (OVERLOADED, "UNIMPLEMENTED")
+"""The second comes from an older release, or from another pod that has taken over the address."""
 _OPTIONS = {
-    # A machine that has vanished refuses nothing. These bound connecting to it, and sending to it.
-    "grpc.min_reconnect_backoff_ms": _SILENCE_MS,
-    "grpc.keepalive_timeout_ms": _SILENCE_MS,
+    # A replica that hangs, or whose machine has vanished, refuses nothing. These bound the wait.
+    "grpc.min_reconnect_backoff_ms": WORKER_KEEPALIVE_MS,  # which is the time to connect
+    "grpc.keepalive_time_ms": WORKER_KEEPALIVE_MS,
+    "grpc.keepalive_timeout_ms": WORKER_KEEPALIVE_MS,
+    "grpc.http2.ping_timeout_ms": WORKER_KEEPALIVE_MS,
     "grpc.enable_http_proxy": 0,  # `no_proxy` lists names, and replicas are dialled by address
 }
 
@@ -81,14 +85,15 @@ class Balancer:
     def _call(self, method: MethodDescriptor, request: Message) -> Any:
         end = time.monotonic() + min(self._timeout, deadline.get().seconds_left())
         backoff = Backoff(overload_seconds=self._timeout, outage_seconds=BRIEF_SECONDS)
+        headers = outgoing_headers()
         while True:
             failures: dict[_Replica, WhosinError] = {}
             while replica := self._take(but_not=failures.keys()):
                 try:
                     with self._calling(replica) as channel:
-                        return channel.call_once(method, request, end - time.monotonic())
+                        return channel.call_once(method, request, end - time.monotonic(), headers)
                 except WhosinError as error:
-                    if not (isinstance(error, UnavailableError) or error.reason == OVERLOADED):
+                    if not (isinstance(error, UnavailableError) or error.reason in _OF_ONE_REPLICA):
                         raise
                     replica.rests_until = time.monotonic() + _REST_SECONDS
                     failures[replica] = error

@@ -7,12 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from whosin import Quota
+from whosin_server.telemetry.logs import LogFormat
 
 _MAX_QUOTA = 2**32 - 1
 
 
-def _option(envvar: str, metavar: str, help: str) -> Any:
-    return typer.Option(envvar=envvar, metavar=metavar, help=help, rich_help_panel="For a platform")
+def _option(envvar: str, metavar: str, help: str, **bounds: Any) -> Any:
+    return typer.Option(
+        envvar=envvar, metavar=metavar, help=help, rich_help_panel="For a platform", **bounds
+    )
 
 
 DatabaseUrl = Annotated[
@@ -32,6 +35,10 @@ Quotas = Annotated[
 Provider = Annotated[
     str, _option("WHOSIN_PROVIDER", "NAME", "Run the models on a GPU: CUDAExecutionProvider.")
 ]
+MetricsPort = Annotated[
+    int | None, _option("WHOSIN_METRICS_PORT", "PORT", "Serve /metrics here.", min=1, max=65535)
+]
+Logs = Annotated[LogFormat, _option("WHOSIN_LOG_FORMAT", "text|json", "How logs are written.")]
 
 
 def manifests_from(names: Sequence[str] | None) -> list[Path | None]:

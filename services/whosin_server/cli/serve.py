@@ -1,6 +1,5 @@
 """`whosin serve`."""
 
-import logging
 import signal
 import threading
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from whosin_server.cli import options, platform_options
 from whosin_server.cli.terminal import say
 from whosin_server.rpc.listening import Listening
 from whosin_server.rpc.services import Service
+from whosin_server.telemetry import logs
 
 
 def _network(*names: str, envvar: str, help: str) -> Any:
@@ -52,6 +52,8 @@ def serve(
             rich_help_panel="For a platform",
         ),
     ] = None,
+    metrics_port: platform_options.MetricsPort = None,
+    log_format: platform_options.Logs = logs.LogFormat.TEXT,
     tls_certificate: Annotated[
         Path | None,
         _network(envvar="WHOSIN_TLS_CERTIFICATE", help="A PEM chain; read again when it changes."),
@@ -98,6 +100,7 @@ def serve(
         port=port,
         http_port=http_port,
         health_port=health_port,
+        metrics_port=metrics_port,
         tls_certificate=tls_certificate,
         tls_key=tls_key,
         plaintext=plaintext,
@@ -109,7 +112,7 @@ def serve(
         Platform(jwks_url, jwt_issuer, jwt_audience) if jwks_url or jwt_issuer else None,
     )
     with (
-        until_stopped() as stopping,
+        until_stopped(log_format) as stopping,
         serving(services, setup, data=data, listening=listening, access=access) as running,
     ):
         say(f"Serving {', '.join(services)} over gRPC at {running.address}")
@@ -121,9 +124,9 @@ def serve(
 
 
 @contextmanager
-def until_stopped() -> Iterator[threading.Event]:
+def until_stopped(log_format: logs.LogFormat = logs.LogFormat.TEXT) -> Iterator[threading.Event]:
     """Set up logging, and yield an event that SIGTERM and Ctrl-C set."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.configure(log_format)
     stopping = threading.Event()
 
     def stop(*_: object) -> None:

@@ -48,18 +48,18 @@ class Exchange:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, *failure: Any) -> None:
         if self._work:
             # The place is kept for as long as a thread holds the request.
             await asyncio.gather(self._work, return_exceptions=True)
-        self._cleanup.close()
+        self._cleanup.__exit__(*failure)
 
     async def admit(self, *, seconds: float = math.inf, max_bytes: float = math.inf) -> None:
         """Let the call in or refuse it, before any of its body is read."""
         headers = self._request.headers
 
         def admit() -> None:
-            call = self._gateway.admit(self._method, headers.get("authorization", ""), seconds)
+            call = self._gateway.admit("http", self._method, headers, seconds)
             self._call = self._cleanup.enter_context(call)
 
         await self._in_thread(admit)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -14,6 +15,7 @@ from whosin_server.library import erasure
 from whosin_server.library.core import Core
 from whosin_server.library.storage.leases import RENEWAL_SECONDS, is_held
 from whosin_server.library.storage.schema import IS_UNSETTLED, libraries
+from whosin_server.telemetry import observing
 
 logger = logging.getLogger(__name__)
 
@@ -29,22 +31,29 @@ _REST_PER_SECOND_OF_SETTLING = 3.0
 """While writes keep coming, a library takes at most a quarter of a thread."""
 
 
+class _Chore(NamedTuple):
+    kind: str
+    step: Callable[[], bool]
+    """Says whether it found work, and so should run again at once."""
+    idle_seconds: float
+
+
 class Background:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._stopping = threading.Event()
         self._choosing = threading.Lock()
-        steps = [
-            self._renew_leases,
-            self._sweep,
-            self._upgrade,
-            self._tend_objects,
-            *[self._settle] * _SETTLING_THREADS,
-            *[self._add_queued] * core.parallelism,
+        chores = [
+            _Chore("leases", self._renew_leases, RENEWAL_SECONDS),
+            _Chore("sweep", self._sweep, _SWEEP_SECONDS),
+            _Chore("upgrade", core.upgrader.work_a_little, _CHORES_POLL_SECONDS),
+            _Chore("objects", self._tend_objects, _CHORES_POLL_SECONDS),
+            *[_Chore("settle", self._settle, _POLL_SECONDS)] * _SETTLING_THREADS,
+            *[_Chore("upload", core.uploads.work_on_one, _POLL_SECONDS)] * core.parallelism,
         ]
         # Daemons, since all their work is redone after a restart and must not delay a stop.
         self._threads = [
-            threading.Thread(target=self._repeat, args=[step], daemon=True) for step in steps
+            threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores
         ]
 
     def start(self) -> None:
@@ -57,32 +66,25 @@ class Background:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(deadline - time.monotonic())
 
-    def _repeat(self, step: Callable[[], float]) -> None:
-        """Run a step for ever; it returns how long to pause."""
+    def _repeat(self, chore: _Chore) -> None:
+        step = as_whosin_error()(chore.step)
         pause = 0.0
         while not self._stopping.wait(pause):
             try:
-                with as_whosin_error():
-                    pause = step()
+                pause = 0.0 if observing.job(chore.kind, step) else chore.idle_seconds
             except WhosinError as error:
-                logger.warning("Background work failed, and will be tried again: %s", error.reason)
+                logger.warning("The %s job will be tried again: %s", chore.kind, error.reason)
                 pause = _SECONDS_AFTER_FAILURE
 
-    def _renew_leases(self) -> float:
+    def _renew_leases(self) -> bool:
         self._core.leases.renew()
-        return RENEWAL_SECONDS
+        return False
 
-    def _add_queued(self) -> float:
-        return 0.0 if self._core.uploads.work_on_one() else _POLL_SECONDS
-
-    def _upgrade(self) -> float:
-        return 0.0 if self._core.upgrader.work_a_little() else _CHORES_POLL_SECONDS
-
-    def _tend_objects(self) -> float:
+    def _tend_objects(self) -> bool:
         self._core.vault.delete_unwanted()
-        return 0.0 if self._core.vault.move_some_out() else _CHORES_POLL_SECONDS
+        return self._core.vault.move_some_out()
 
-    def _settle(self) -> float:
+    def _settle(self) -> bool:
         is_rested = libraries.c.settle_after <= time.time()
         due = select(libraries.c.id).where(IS_UNSETTLED, is_rested)
         due = due.where(~is_held(libraries.c.id, SETTLING_LEASE)).order_by(libraries.c.settle_after)
@@ -91,24 +93,27 @@ class Background:
                 with self._core.database.reading() as connection:
                     library_id = connection.scalar(due.limit(1))
                 if library_id is None:
-                    return _POLL_SECONDS
+                    return False
                 is_ours = lease.enter_context(self._core.leases.hold(library_id, SETTLING_LEASE))
             if is_ours:
                 self._settle_and_rest(library_id)
-        return 0.0
+        return True
 
     def _settle_and_rest(self, library_id: str) -> None:
-        started, least_rest = time.monotonic(), _SECONDS_AFTER_FAILURE
+        started, is_done = time.time(), False
         try:
             self._core.snapshots.current(library_id)  # which fills in missing descriptors
             self._core.settler.settle(library_id)
-            least_rest = _POLL_SECONDS
+            is_done = True
         finally:
-            rest = max(least_rest, _REST_PER_SECOND_OF_SETTLING * (time.monotonic() - started))
+            least_rest = _POLL_SECONDS if is_done else _SECONDS_AFTER_FAILURE
+            rest = max(least_rest, _REST_PER_SECOND_OF_SETTLING * (time.time() - started))
             with self._core.database.write(library_id, unsettles=False) as scope:
                 scope.update_library(settle_after=time.time() + rest)
+                if is_done and not scope.library.has_stale_faces:
+                    scope.update_library(unsettled_since=started)  # for the writes since
 
-    def _sweep(self) -> float:
+    def _sweep(self) -> bool:
         with self._core.database.reading() as connection:
             has_lifetime = libraries.c.face_lifetime.is_not(None)
             expiring = connection.scalars(select(libraries.c.id).where(has_lifetime)).all()
@@ -117,7 +122,8 @@ class Background:
                 self._expire(library_id)
         for library_id in self._core.snapshots.cached_ids():
             self._core.snapshots.purge(library_id)  # another replica may have erased from it
-        return _SWEEP_SECONDS
+        self._core.database.purge_log()
+        return False
 
     def _expire(self, library_id: str) -> None:
         with self._core.database.read(library_id) as scope:

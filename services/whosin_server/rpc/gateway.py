@@ -9,11 +9,12 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 
 from whosin._deadlines import Deadline, deadline
-from whosin._retries import STARTING, STOPPING
-from whosin.errors import UnavailableError
+from whosin._retries import OVERLOADED, STARTING, STOPPING
+from whosin.errors import UnavailableError, WhosinError
 from whosin_server.failures import as_whosin_error
 from whosin_server.rpc.lanes import Lane, Lanes
 from whosin_server.rpc.services import Handler, Methods
+from whosin_server.telemetry import metrics, observing
 
 _SPARE_THREADS = 16
 """For refusals, which must not wait behind the calls that were let in."""
@@ -27,19 +28,25 @@ class Guard(Protocol):
 class Call:
     """A call that was let in. It holds a place in its lane until it is closed."""
 
-    def __init__(self, handler: Handler, lane: Lane, seconds: float) -> None:
+    def __init__(
+        self, handler: Handler, lane: Lane, seconds: float, observation: observing.Observation
+    ) -> None:
         self.deadline = Deadline(seconds)
         self._handler = handler
         self._lane = lane
+        self._observation = observation
         self._context = contextvars.Context()
         self._context.run(deadline.set, self.deadline)
         self._cleanup = ExitStack()
         self._cleanup.enter_context(lane.place())
+        self._cleanup.callback(observation.close)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, WhosinError):  # such as a request that could not be read
+            self._observation.fail(error)
         self.deadline.cancel()
         self._cleanup.close()
 
@@ -53,12 +60,14 @@ class Call:
         return iter(lambda: self._context.run(lambda: next(responses, None)), None)
 
     def _answer(self, request: Message | Iterator[Message]) -> Any:
-        self.deadline.check()
-        with as_whosin_error():
-            return self._handler(request)
+        with self._observation.running(), as_whosin_error():
+            self.deadline.check()
+            response = self._handler(request)
+            observing.note_answer(response)
+            return response
 
     def _answers(self, request: Message | Iterator[Message]) -> Generator[Message]:
-        with as_whosin_error():
+        with self._observation.running(), as_whosin_error():
             yield from self._handler(request)
 
 
@@ -82,12 +91,25 @@ class Gateway:
         """Take no more requests on open streams. Their senders go on elsewhere, or later."""
         self._is_stopping = True
 
-    def admit(self, method: MethodDescriptor, authorization: str, seconds: float) -> Call:
+    def admit(
+        self, port: str, method: MethodDescriptor, headers: Mapping[str, str], seconds: float
+    ) -> Call:
         """Let a call in or refuse it, from its headers alone."""
+        lane, observation = self._lane_of[method], observing.incoming(port, method, headers)
+        try:
+            with observation.preparing():
+                lane.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
+                handler = self._permitted(method, headers.get("authorization", ""))
+                return Call(handler, lane, seconds, observation)
+        except WhosinError as error:
+            if error.reason == OVERLOADED:
+                metrics.REFUSALS.labels(lane.name).inc()
+            observation.close()
+            raise
+
+    def _permitted(self, method: MethodDescriptor, authorization: str) -> Handler:
         if self._guard is None:
             raise UnavailableError("the server is starting", reason=STARTING)
-        lane = self._lane_of[method]
-        lane.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
         scheme, _, secret = authorization.strip().partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         with as_whosin_error():
@@ -95,8 +117,8 @@ class Gateway:
                 method, secret, self._handlers[method.containing_service][method.name]
             )
         if method.client_streaming and method.server_streaming:
-            return Call(lambda requests: handler(self._until_drained(requests)), lane, seconds)
-        return Call(handler, lane, seconds)
+            return lambda requests: handler(self._until_drained(requests))
+        return handler
 
     def _until_drained(self, requests: Iterator[Message]) -> Iterator[Message]:
         for request in requests:

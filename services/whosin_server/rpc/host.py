@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from grpc_status import rpc_status
 
 from whosin._addresses import host_and_port
-from whosin._channel import COMMON_OPTIONS, KEEPALIVE_MS, REASON_TRAILER
+from whosin._channel import COMMON_OPTIONS, REASON_TRAILER, WORKER_KEEPALIVE_MS
 from whosin.errors import InvalidArgumentError, UnavailableError, WhosinError
 from whosin_server.rpc.errors import error_info, short_message
 from whosin_server.rpc.gateway import Call, Gateway
@@ -30,7 +30,7 @@ _OPTIONS = [
     # A call may send only this much before it is let in, however fast the connection is.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 2**16),
-    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    ("grpc.http2.min_ping_interval_without_data_ms", WORKER_KEEPALIVE_MS // 2),
     # A client then connects afresh, and so finds new replicas. Its calls under way are not cut.
     ("grpc.max_connection_age_ms", 60_000),
 ]
@@ -109,8 +109,8 @@ class GrpcHost:
         return grpc.stream_unary_rpc_method_handler(unary)
 
     def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Call:
-        authorization = dict(context.invocation_metadata()).get("authorization", "")
-        call = self._gateway.admit(method, str(authorization), context.time_remaining())
+        headers = {name: str(value) for name, value in context.invocation_metadata()}
+        call = self._gateway.admit("grpc", method, headers, context.time_remaining())
         if not context.add_callback(call.deadline.cancel):
             call.deadline.cancel()
         return call

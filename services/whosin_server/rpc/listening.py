@@ -21,6 +21,8 @@ class Listening:
     """Only a process with the library service opens it."""
     health_port: int | None = None
     """For gRPC health checks alone, and never with TLS, which kubelet's probes do not speak."""
+    metrics_port: int | None = None
+    """For Prometheus, with neither TLS nor a key."""
     tls_certificate: Path | None = None
     tls_key: Path | None = None
     plaintext: bool = False

@@ -1,17 +1,30 @@
 """The database, and the transactions on it."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Engine, exc, select
+from sqlalchemy import Connection, Engine, bindparam, case, exc, select
 
-from whosin.errors import InvalidArgumentError, NotFoundError, UnavailableError
+from whosin.errors import InvalidArgumentError, NotFoundError
 from whosin_server.library.storage import engines
-from whosin_server.library.storage.schema import libraries, metadata
+from whosin_server.library.storage.schema import IS_UNSETTLED, libraries, metadata
 from whosin_server.library.storage.scope import Record, Scope
+
+# A standby, as a former primary is after a failover, refuses a write with an InternalError.
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_OPENING = (
+    libraries.update()
+    .where(libraries.c.id == bindparam("library"))
+    .values(
+        revision=libraries.c.revision + bindparam("step"),
+        unsettled_since=case((IS_UNSETTLED, libraries.c.unsettled_since), else_=bindparam("now")),
+    )
+    .returning(libraries)
+)
 
 
 class Database:
@@ -21,6 +34,7 @@ class Database:
         self._writer: AbstractContextManager[object] = (
             threading.Lock() if engines.is_sqlite(engine) else nullcontext()
         )
+        self._log_holds_erased = True  # an earlier process may have died before it purged
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -68,16 +82,19 @@ class Database:
     def write(self, library_id: str, *, unsettles: bool = True) -> Iterator[Scope]:
         """Change one library. Updating its row first puts its writers in a queue."""
         with self._writer, self._transaction(engines.begin_writing) as connection:
-            found = connection.execute(
-                libraries.update()
-                .where(libraries.c.id == library_id)
-                .values(revision=libraries.c.revision + int(unsettles))
-                .returning(libraries)
-            )
+            values = {"library": library_id, "step": int(unsettles), "now": time.time()}
+            found = connection.execute(_OPENING, values)
             scope = Scope(connection, _existing(found.first(), library_id))
             yield scope
-        if scope.has_erased and engines.is_sqlite(self._engine):
-            self._purge_log()
+            self._log_holds_erased |= scope.has_erased
+        self.purge_log()
+
+    def purge_log(self) -> None:
+        """After an erasure, empty SQLite's write-ahead log, which has the pages as they were."""
+        if self._log_holds_erased and engines.is_sqlite(self._engine):
+            with self._writer, self._transaction(lambda _: None) as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._log_holds_erased = False
 
     def _upgraded(self) -> Self:
         from whosin_server.library.storage.migrations import upgrade
@@ -86,11 +103,6 @@ class Database:
             upgrade(connection)
         return self
 
-    def _purge_log(self) -> None:
-        """Empty the write-ahead log, which still holds the pages as they were."""
-        with self._writer, self._transaction(lambda _: None) as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
     @contextmanager
     def _transaction(self, begin: Callable[[Connection], None]) -> Iterator[Connection]:
         try:
@@ -98,9 +110,8 @@ class Database:
                 begin(connection)
                 yield connection
                 connection.commit()
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(f"the database failed: {cause}", reason="DATABASE") from error
+        except _OUTAGES as error:
+            raise engines.outage_from(getattr(error, "orig", error)) from error
         except exc.DataError as error:
             raise InvalidArgumentError(
                 "the request holds what the database cannot, such as a NUL character"

@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL: connecting, and taking locks."""
+"""All that differs between SQLite and PostgreSQL: connecting, taking locks, and failing."""
 
 import sqlite3
 import zlib
@@ -17,7 +17,8 @@ from sqlalchemy import (
 from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError
 
-from whosin.errors import InvalidArgumentError
+from whosin.errors import InvalidArgumentError, UnavailableError
+from whosin_server.failures import disk_full
 
 _PRAGMAS = (
     "journal_mode = WAL",
@@ -27,6 +28,8 @@ _PRAGMAS = (
     "temp_store = MEMORY",
 )
 _LOCK_WAIT_SECONDS = 30
+_POSTGRES_DISK_FULL = "53100"
+_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, _POSTGRES_DISK_FULL)
 _POSTGRES_CONNECTIONS = 16
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
@@ -94,6 +97,17 @@ def postgres_engine(url: str) -> Engine:
 
 def is_sqlite(connectable: Connection | Engine) -> bool:
     return connectable.dialect.name == "sqlite"
+
+
+def outage_from(error: Exception) -> UnavailableError:
+    """Translate a driver's own exception."""
+    code = getattr(error, "sqlite_errorcode", None) or getattr(error, "sqlstate", None)
+    if code in _DISK_FULL:
+        return disk_full("the database's")
+    cause = str(error).partition("\n")[0]
+    if code == sqlite3.SQLITE_IOERR_WRITE:
+        cause = "a quota or a limit on file size is reached, or the disk is failing"
+    return UnavailableError(f"the database failed: {cause}", reason="DATABASE")
 
 
 def begin_reading(connection: Connection) -> None:

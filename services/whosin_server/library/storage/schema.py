@@ -78,6 +78,7 @@ libraries = Table(
     _required("erased_revision", BigInteger, 0),
     _required("settled_revision", BigInteger, 0),
     _required("settle_after", Double, 0.0),
+    _required("unsettled_since", Double, 0.0),
     Column("priors", LargeBinary),
     Column("reused_at", Double),
     # The models in use. Some faces may still lack their descriptors.
@@ -271,6 +272,7 @@ uploads = _in_library(
     ["photo_id"],
     _required("photo_id", _TEXT),
     _required("backfill", Boolean),
+    _required("queued_at", Double, 0.0),
     Column("turn", BigInteger),
     Column("request", LargeBinary),
     Column("failure", LargeBinary),
