@@ -1,0 +1,64 @@
+"""Whosin as real processes, on loopback."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+import whosin
+from benchmarks.speed.bench import Bench
+from whosin_server.rpc.running import Running, running_on
+from whosin_server.rpc.services import WORKERS
+
+WHOSIN = (sys.executable, "-m", "whosin_server")
+
+
+@dataclass(frozen=True)
+class Server:
+    data: Path
+    running: Running
+    client: whosin.Client
+    process: psutil.Process
+    """The one with the library."""
+
+
+@contextmanager
+def one_process(bench: Bench, data: Path, *options: str) -> Iterator[Server]:
+    with _serve(bench, f"--data={data}", "--http-port=0", *options) as process:
+        _address_of(process)
+        running = running_on(data)
+        assert running
+        with whosin.connect(running.address, token=running.admin_key) as client:
+            yield Server(data, running, client, psutil.Process(process.pid))
+
+
+@contextmanager
+def five_processes(bench: Bench, data: Path) -> Iterator[Server]:
+    with ExitStack() as stack:
+        workers = {w: stack.enter_context(_serve(bench, f"--service={w}")) for w in WORKERS}
+        options = [f"--worker={name}={_address_of(each)}" for name, each in workers.items()]
+        yield stack.enter_context(one_process(bench, data, *options))
+
+
+@contextmanager
+def _serve(bench: Bench, *options: str) -> Iterator["subprocess.Popen[str]"]:
+    command = [*WHOSIN, "serve", f"--models={bench.models}", "--port=0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.communicate()
+
+
+def _address_of(process: "subprocess.Popen[str]") -> str:
+    """Wait until the server is ready."""
+    assert process.stdout
+    if found := re.search(r"over gRPC at (\S+)", process.stdout.readline()):
+        return found[1]
+    sys.exit("A server did not start.")
