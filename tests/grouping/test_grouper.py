@@ -73,11 +73,13 @@ def test_sisters_who_are_seen_together_stay_apart(world):
     assert groups(world) == sets("a0 a1 a2 a3 a4 a5", "b0 b1 b2 b3 b4 b5")
 
 
-def test_a_mirror_costs_one_face_and_does_not_halve_a_person(world):
-    snaps(world, "ann", " ".join(f"a{number}" for number in range(20)))
-    world.photo("mirror", world.face("real", "ann"), world.face("image", "ann"))
+@pytest.mark.parametrize("other_look", ["ann", "ann+ann+ann+cap+cap"])
+def test_a_mirror_costs_one_face_and_does_not_halve_a_person(world, other_look):
+    snaps(world, "ann", " ".join(f"a{number}" for number in range(12)))
+    snaps(world, other_look, " ".join(f"b{number}" for number in range(12)))
+    world.photo("mirror", world.face("real", "ann"), world.face("image", other_look))
     alone, most = sorted(groups(world), key=len)
-    assert len(most) == 21
+    assert len(most) == 25
     assert alone < {"real", "image"}
 
 

@@ -16,7 +16,8 @@ from whosin_server.library.ranking.neighbours import SEARCHED_FACES
 _IMAGINED_FACES = 10
 """Added to a library's, so that a small one does not take its few people for everybody."""
 _MURKY_QUALITY = 0.3
-_SHARED_PHOTO = -4.0
+_MIRRORED = 0.01
+"""The share of a person's photos that show them twice: in a mirror, a collage or on a screen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,14 @@ class Evidence:
 def seen_together(photos: Set[int], others: Set[int]) -> float:
     """Return what the photos that show both of two clusters add to their log odds.
 
-    It is finite while they are few, or one mirror would keep a person in two halves for good.
+    One person is seen twice in a few photos, while two people may share any number of theirs.
     """
-    shared = len(photos & others)
-    return -math.inf if 2 * shared >= min(len(photos), len(others)) else _SHARED_PHOTO * shared
+    shared, count = len(photos & others), min(len(photos), len(others))
+    expected = _MIRRORED * count
+    if shared <= expected:
+        return 0.0
+    if 2 * shared >= count:
+        return -math.inf
+    if_one = shared * math.log(expected) - expected - math.lgamma(shared + 1)
+    if_two = -math.log(count + 1)
+    return min(if_one - if_two, 0.0)
