@@ -43,7 +43,7 @@ _OVERVIEW_PIXELS = 800_000
 _DISTANT_VIEW = 4
 _FINEST_SCAN = 2
 """Few faces that need the unreduced picture can be named, so only a group earns a scan of it."""
-_GROUP = 4
+_GROUP = 3
 _MOST_SCANNED_PIXELS = 17_000_000
 _NARROWEST_SCAN = 32
 _TILE, _TILE_OVERLAP = 704, 48
@@ -97,15 +97,15 @@ class _Search:
 
     def _add_smaller(self, faces: Faces, reduction: int) -> Faces:
         """Add the faces that are too small for the coarser levels, if there is a sign of any."""
-        if reduction < _FINEST_SCAN:
-            worth_a_scan = _count_small(faces, 2 * reduction) >= _GROUP
-        else:
+        if reduction >= _FINEST_SCAN:
             spots = scan_spots(self._detector, self._pyramid, reduction, _PLAUSIBLE)
             faces = self._add(faces, spots)
-            # Without colour, the spots are poorly chosen.
-            is_grey = is_colourless(self._pyramid.level(self._overview * _DISTANT_VIEW))
-            worth_a_scan = is_grey or _count_small(faces, 2 * reduction) > 0
-        return self._add(faces, self._scan_tiles(reduction)) if worth_a_scan else faces
+        enough = 1 if reduction >= _FINEST_SCAN else _GROUP
+        # At small sizes, both the choice of spots and the detector lean on colour.
+        is_grey = is_colourless(self._pyramid.level(self._overview * _DISTANT_VIEW))
+        if is_grey or _count_small(faces, 2 * reduction) >= enough:
+            faces = self._add(faces, self._scan_tiles(reduction))
+        return faces
 
     def _can_scan(self, reduction: int) -> bool:
         width, height = self._pyramid.width, self._pyramid.height

@@ -2,7 +2,7 @@
 
 Scanning a 12 MP photo for them costs as much as all the rest of detection. So the detector first
 sees a mosaic of the spots that most resemble a small face, a twentieth of the picture. They are
-ranked, not filtered, so that in a grey or tinted photo contrast alone decides.
+ranked, not filtered, so that under tinted light contrast alone decides.
 """
 
 import cv2
