@@ -28,6 +28,8 @@ def estimate_rates(sightings: Doubles, prior: Doubles) -> Doubles:
     # About one sighting less, so that a lone guess does not make itself likelier.
     counts = sightings**2 / (sightings + 1) + _PRIOR_SIGHTINGS * prior / (1 - prior[NOT_A_FACE])
     counts[NOT_A_FACE] = 0
+    # People's genders are seldom stated, so an uneven split would favour strangers of one.
+    counts[UNKNOWN_MAN:FIRST_PERSON] = counts[UNKNOWN_MAN:FIRST_PERSON].mean()
     rates: Doubles = counts * ((1 - prior[NOT_A_FACE]) / counts.sum())
     rates[NOT_A_FACE] = prior[NOT_A_FACE]
     return rates

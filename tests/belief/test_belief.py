@@ -12,6 +12,7 @@ from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin_server.belief import (
     MassFunctions,
     TooManyFocalSetsError,
+    bracket,
     conflict,
     conjoin,
     dempster,
@@ -173,3 +174,14 @@ def test_an_explosion_of_focal_sets_is_refused():
 def test_a_malformed_message_is_refused_by_field(fields, complaint):
     with pytest.raises(InvalidArgumentError, match=r"rows\[1\]" + complaint):
         read(MassFunction(focal_sets=[{"complement": True, "mass": 1}]), MassFunction(**fields))
+
+
+@given(messages(), st.frozensets(hypotheses, min_size=1, max_size=SIZE - 1))
+def test_the_belief_in_a_set_matches_brute_force(message, members):
+    masses = {focal: mass for focal, mass in expand(message).items() if focal and mass}
+    masses = masses or {FRAME: 1.0}
+    inside = sum(mass for focal, mass in masses.items() if focal <= members)
+    touching = sum(mass for focal, mass in masses.items() if focal & members)
+    found = bracket(read(message), np.isin(np.arange(SIZE), list(members)))
+    total = sum(masses.values())
+    assert np.concatenate(found) == pytest.approx([inside / total, touching / total], abs=1e-9)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,13 @@ from whosin.v1.ranking_pb2 import (
     STRATEGY_FACE,
     STRATEGY_REINFORCE,
 )
-from whosin_server.fusion.constants import FITTED
+from whosin_server.fusion.constants import FITTED, Threshold
 from whosin_server.fusion.servicer import FusionServicer
 
 ANN, BOB, CAT = 3, 4, 5
 PEOPLE = ["ann", "bob", "cat"]
 WINDOWED = [STRATEGY_ADAPTIVE, STRATEGY_CONTEST, STRATEGY_REINFORCE]
+CONSTANTS = replace(FITTED, contest=Threshold(0.2, 10), reinforce=Threshold(0.6, 10))
 EVEN = {"singletons": {"hypotheses": [1, ANN, BOB, CAT], "masses": [0.25] * 4}}
 
 
@@ -60,7 +62,7 @@ def witnessed(strategy, beliefs, **measures):
 
 def rank(message, max_candidates=10):
     request = RankFacesRequest(inquiry=message, max_candidates=max_candidates)
-    return FusionServicer().rank_faces(request).rankings
+    return FusionServicer(CONSTANTS).rank_faces(request).rankings
 
 
 def by_name(ranking):
@@ -123,7 +125,7 @@ def phi(value, threshold):
 
 def test_contesting_follows_equations_18_to_23():
     message = witnessed(STRATEGY_CONTEST, [{ANN: 0.8}, {ANN: 0.5, BOB: 0.5}], intersections=0.02)
-    alpha = 1 - phi(0.02, FITTED.contest)
+    alpha = 1 - phi(0.02, CONSTANTS.contest)
     assert odds(message, "ann") == pytest.approx((1 - 0.8 * alpha) * (1 - 0.5 * alpha), rel=5e-3)
     assert odds(message, "bob") == pytest.approx(1 - 0.5 * alpha, rel=5e-3)
     witnesses = by_name(rank(message)[0])["ann"].witnesses
@@ -135,7 +137,7 @@ def test_contesting_follows_equations_18_to_23():
 
 def test_reinforcing_follows_equations_24_to_27():
     message = witnessed(STRATEGY_REINFORCE, [{ANN: 0.8}, {ANN: 0.5}], intersections=0.9)
-    alpha = phi(0.9, FITTED.reinforce)
+    alpha = phi(0.9, CONSTANTS.reinforce)
     assert 1 / odds(message, "ann") == pytest.approx(
         (1 - 0.8 * alpha) * (1 - 0.5 * alpha), rel=5e-3
     )

@@ -195,3 +195,40 @@ def test_context_alone_names_a_photo_with_no_face(world):
     assert beside_cat[0] == "dan"
     assert "cat" not in beside_cat
     assert "dan" not in names("backs", people=[Person("dan", born=date(2030, 1, 1))])
+
+
+def test_ignoring_a_stranger_reaches_the_copy_of_their_photo(world):
+    world.enrol("ann", "bob")
+    face = world.face("original", "ann+x", 0.6)
+    world.photo("original", face)
+    world.photo("copy", replace(face, id="copy"))
+    before = chance(world.rank()["copy"], "ann")
+    after = chance(world.rank(world.album(strangers=frozenset({"original"})))["copy"], "ann")
+    assert after < 0.5 < before
+
+
+def test_apparent_gender_does_not_make_strangers_of_a_person_with_a_poor_reference(world):
+    world.enrol("ann", "bob")
+    for number in range(30):
+        face = world.face(str(number), "ann+older+older", 0.6)
+        face.look.female_log_ratio = 4
+        world.photo(str(number), face, minutes=number)
+    with_gender, without = world.rank()["7"], world.rank(world.album(use_gender=False))["7"]
+    assert chance(with_gender, "ann") == pytest.approx(chance(without, "ann"), abs=0.02)
+
+
+def test_a_much_labelled_person_does_not_swallow_a_look_alike(world):
+    for number in range(200):
+        world.snap(f"ann{number}", "ann+family", minutes=number)
+    for number in range(6):
+        world.snap(f"amy{number}", "amy+family", minutes=30 * number)
+    labels = {face: face[:3] for face in world.photos if face != "amy5"}
+    assert first(world.rank(world.album(labels=labels))["amy5"]) == "amy"
+
+
+def test_one_wrong_label_does_little_harm(world):
+    world.enrol("ann", "bob")
+    for number in range(10):
+        world.snap(f"ann{number}", "ann", 0.6, "gown", minutes=number)
+    rankings = world.rank(world.album(labels={"ann0": "bob"}))
+    assert [first(rankings[f"ann{number}"]) for number in range(1, 10)] == ["ann"] * 9

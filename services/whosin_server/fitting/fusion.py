@@ -1,4 +1,4 @@
-"""Fits the fusion service's constants by log loss, in about five minutes of one core.
+"""Fits the fusion service's constants by log loss, in about two minutes of one core.
 
 Composed albums are put into many conditions and ranked once by the real ranker, whose inquiries are
 kept. The search then runs the fusion service's own code on them, rounds of settling included.

@@ -61,6 +61,7 @@ class AdaptiveJudge:
         """Add the sources one at a time, so that each is credited with what it changes."""
         constants, weight = self._constants, self._inquiry.weight
         rates = np.maximum(base_rates, _RAREST)
+        rates[:, _STRANGERS] = rates[:, _STRANGERS].mean()
         rates /= rates[:, _REAL_FACES].sum()
         present, _ = self._support(testimony, self._presence, rates)
         dressed, dress_parts = self._support(testimony, self._dress, rates)
@@ -77,6 +78,7 @@ class AdaptiveJudge:
 
         def influences() -> Doubles:
             def lost(parts: Doubles, whole: Doubles) -> Doubles:
+                whole[:, _STRANGERS] *= 2
                 return -np.log1p(-np.minimum(parts / whole.flat[testimony.cells], _WHOLE_SHARE))
 
             by_face = constants.look_power * lost(look_parts, looks + rates * self._references)
@@ -95,7 +97,10 @@ class AdaptiveJudge:
         parts = pulls[testimony.links] * testimony.beliefs
         doubts = pulls * (testimony.doubts + FAINTEST_BELIEF)
         undecided = np.bincount(self._inquiry.links.faces, doubts, testimony.shape[0])
-        return testimony.total(parts) + undecided[:, None] * rates, parts
+        support = testimony.total(parts) + undecided[:, None] * rates
+        # Likeness already speaks of gender, so unknown men and women share their support.
+        support[:, _STRANGERS] = support[:, _STRANGERS].mean(axis=1, keepdims=True)
+        return support, parts
 
     def _mix(self, looks: Doubles, window: Doubles, rates: Doubles) -> Doubles:
         """Return the log ratios that the two kinds of support make together."""
