@@ -27,7 +27,7 @@ _CLOCK = re.compile(
 _OFFSET = re.compile(r"([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 
-_YEARS = range(1000, 9000)
+YEARS = range(1000, 9000)
 """Outside these a date is a placeholder, and arithmetic on it may overflow."""
 _WESTMOST, _EASTMOST = timedelta(hours=-12), timedelta(hours=14)
 _ODD_ZONES = (-9.5, -4.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
@@ -106,15 +106,18 @@ class Metadata:
         fix = self._gps_time()
         if fix is None:
             return None
-        gap = clock - fix.replace(tzinfo=None)
-        offset = min(_ZONES, key=lambda zone: abs(gap - zone))
-        if abs(gap - offset) > _FRESH_FIX:
-            return None
-        if self.position:
-            ahead_of_sun = (offset - _DAY * self.position.longitude / 360) % _DAY
+        zone = zone_for(clock - fix.replace(tzinfo=None), _FRESH_FIX)
+        if zone and self.position:
+            ahead_of_sun = (zone.utcoffset(None) - _DAY * self.position.longitude / 360) % _DAY
             if _SUN_TO_ZONE < ahead_of_sun < _DAY - _SUN_TO_ZONE:
                 return None
-        return timezone(offset)
+        return zone
+
+
+def zone_for(gap: timedelta, tolerance: timedelta) -> timezone | None:
+    """Return the zone whose clocks are about this far ahead of UTC, if any country's are."""
+    offset = min(_ZONES, key=lambda zone: abs(gap - zone))
+    return timezone(offset) if abs(gap - offset) <= tolerance else None
 
 
 def _text(value: object) -> str:
@@ -129,7 +132,7 @@ def _time(value: object) -> datetime | None:
         hour = 0 if hour == 24 else hour  # Some Android phones count the hours from 1 to 24.
         with suppress(ValueError):
             time = datetime(year, month, day, hour, minute, second, tzinfo=_zone(found[7]))
-            return time if year in _YEARS else None
+            return time if year in YEARS else None
     return None
 
 
