@@ -204,7 +204,7 @@ def test_ignoring_a_stranger_reaches_the_copy_of_their_photo(world):
     world.photo("copy", replace(face, id="copy"))
     before = chance(world.rank()["copy"], "ann")
     after = chance(world.rank(world.album(strangers=frozenset({"original"})))["copy"], "ann")
-    assert after < 0.5 < before
+    assert after < before / 2
 
 
 def test_apparent_gender_does_not_make_strangers_of_a_person_with_a_poor_reference(world):

@@ -56,14 +56,15 @@ class Case:
     def settle(self, *, learn_prior: bool) -> Doubles:
         """Return the belief in each face in question, once neighbours have informed each other."""
         count, first_rates = len(self._inquiry), self._base_rates[0]
-        if not self._is_adaptive:
+        learn_prior = learn_prior and first_rates[NOT_A_FACE] < 1
+        if not (self._is_adaptive or learn_prior):
             return coarsen(self._believe(None))
         beliefs = self._first_beliefs()
         for _ in range(ROUNDS):
-            if learn_prior and first_rates[NOT_A_FACE] < 1:
+            if learn_prior:
                 rates = estimate_rates(coarsen(beliefs[:count]).sum(axis=0), first_rates)
                 self._assume(MassFunctions.from_probabilities(rates[None]))
-            beliefs[:count] = self._believe(self._hear(beliefs))
+            beliefs[:count] = self._believe(self._hear(beliefs) if self._is_adaptive else None)
         return coarsen(beliefs[:count])
 
     def decide(self) -> Verdict:

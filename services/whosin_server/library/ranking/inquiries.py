@@ -21,8 +21,8 @@ from whosin_server.library.ranking.recall import Recall, read_belief, write_beli
 from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES, Company, company_of
 from whosin_server.workers import Workers
 
-_MAX_CELLS = 150_000
-"""Faces times hypotheses in one inquiry, which bounds its size on the wire."""
+RANKING_CELLS, SETTLING_CELLS = 200_000, 800_000
+"""Faces times hypotheses in one inquiry, which keeps it under 10 MB. Ranking has more sources."""
 _DERIVED = frozenset({"look-alikes", "clothes", "recurrence", "uniqueness"})
 
 
@@ -41,8 +41,8 @@ class Inquirer:
         counted = Recall(Priors(), self.book) if "popularity" in self._without else self._recall
         self._base_rates = counted.base_rates()
 
-    def batches(self, rows: Indices) -> Iterator[Indices]:
-        return self.gallery.batches(rows, min(BLOCK, max(_MAX_CELLS // self.book.size, 1)))
+    def batches(self, rows: Indices, cells: int = RANKING_CELLS) -> Iterator[Indices]:
+        return self.gallery.batches(rows, min(BLOCK, max(cells // self.book.size, 1)))
 
     def face_ids(self, rows: Indices) -> list[str]:
         return [self.gallery.faces[row].id for row in rows.tolist()]

@@ -8,11 +8,11 @@ import numpy as np
 
 from whosin.errors import NotFoundError
 from whosin.v1.fusion_pb2 import RankFacesRequest
-from whosin.v1.ranking_pb2 import Ranking
+from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
 from whosin_server.library.album import Album, Photo, Photos
 from whosin_server.library.ranking import feedback
 from whosin_server.library.ranking.indexes import Indexes
-from whosin_server.library.ranking.inquiries import Inquirer
+from whosin_server.library.ranking.inquiries import SETTLING_CELLS, Inquirer
 from whosin_server.library.ranking.options import Options
 from whosin_server.library.ranking.priors import Belief, Priors
 from whosin_server.workers import Workers
@@ -75,11 +75,16 @@ class Ranker:
         return feedback.learn({face_id: rankings[face_id] for face_id in hidden}, said)
 
     def _settle(self, album: Album, priors: Priors, options: Options) -> Priors:
+        """Photos alone first show who is about, or neighbours would agree on "nobody known"."""
+        priors = self._sweep(album, priors, replace(options, strategy=STRATEGY_FACE))
+        return self._sweep(album, priors, options)
+
+    def _sweep(self, album: Album, priors: Priors, options: Options) -> Priors:
         inquirer = self._inquirer(album, priors, options)
         gallery, book = inquirer.gallery, inquirer.book
         beliefs: dict[str, Belief] = {}
         seen = np.flatnonzero(~gallery.is_reference)
-        for batch in inquirer.batches(seen):
+        for batch in inquirer.batches(seen, SETTLING_CELLS):
             beliefs |= inquirer.settle(batch)
         sightings = [0.0] * book.size
         for face_id in inquirer.face_ids(seen):
