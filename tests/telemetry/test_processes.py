@@ -7,7 +7,6 @@ import re
 import signal
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
-from http.client import HTTPConnection
 
 import grpc
 import psutil
@@ -18,6 +17,7 @@ import whosin
 from tests.faults.replicas import ADMIN_KEY, LOOPBACK, WORKER_SECRET, deployment
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import ROOT, eventually
+from tests.telemetry.fetching import fetch
 from whosin.v1.library_pb2_grpc import LibraryServiceStub
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest
 from whosin_server.rpc.services import Service
@@ -65,12 +65,6 @@ def home(hub):
 def stub(hub):
     with grpc.insecure_channel(hub.address) as channel:
         yield LibraryServiceStub(channel)
-
-
-def fetch(port, path, body=None, **headers):
-    with closing(HTTPConnection(LOOPBACK, port)) as connection:
-        connection.request("POST" if body else "GET", path, body, headers)
-        return connection.getresponse().read().decode()
 
 
 def post(hub, method, request, **headers):

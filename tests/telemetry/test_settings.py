@@ -12,7 +12,7 @@ from tests.faults.replicas import spare_port
 from tests.rpc.processes import launched, ready, run
 from tests.scenes import ANN, photo_of
 from tests.servers import postgres_server
-from tests.telemetry.test_processes import fetch
+from tests.telemetry.fetching import fetch
 from whosin_server.assembly import Setup
 from whosin_server.rpc.services import Service
 from whosin_server.serving import Listening, serving

@@ -37,6 +37,8 @@ class Redescriber:
             self._describe_faces(library.id, face_ids, wanted.recogniser)
         for face_ids in self._batches(library.id, old_clothes) if served.clothes_model else ():
             self._describe_clothes(library.id, face_ids)
+        if wanted == describers_of(library) and not served.clothes_model:
+            return  # there is nothing to note until clothing is back
         with self._database.write(library.id, unsettles=False) as scope:
             if scope.library.recogniser == library.recogniser:  # no upgrade came in between
                 is_stale = bool(scope.count(faces, old_look | old_clothes, ~faces.c.erased))
@@ -52,22 +54,29 @@ class Redescriber:
         pictures = [crops.unpack(each.face, FaceCrop) for each in stored.values()]
         looks, model = self._analyser.describe_faces(pictures, recogniser)
         with self._database.write(library_id) as scope:
+            stale = _note(scope, face_ids, "recogniser", model)
             for face_id, look in zip(stored, looks, strict=True):
-                this = descriptors.c.face_id == face_id
-                scope.update(descriptors, this, look=look.SerializeToString())
-            _note(scope, face_ids, recogniser=model)
+                if face_id in stale:
+                    this = descriptors.c.face_id == face_id
+                    scope.update(descriptors, this, look=look.SerializeToString())
 
     def _describe_clothes(self, library_id: str, face_ids: list[str]) -> None:
         stored = self._vault.read(library_id, face_ids)
         outfits, model = self._analyser.describe_clothes([each.torso for each in stored.values()])
+        if not model:
+            return  # the service has gone again
         with self._database.write(library_id) as scope:
+            stale = _note(scope, face_ids, "clothes_model", model)
             for face_id, clothes in zip(stored, outfits, strict=True):
-                this = descriptors.c.face_id == face_id
-                scope.update(descriptors, this, clothes=clothes and clothes.SerializeToString())
-            _note(scope, face_ids, clothes_model=model)
+                if face_id in stale:
+                    this = descriptors.c.face_id == face_id
+                    scope.update(descriptors, this, clothes=clothes and clothes.SerializeToString())
 
 
-def _note(scope: Scope, face_ids: list[str], **model: str) -> None:
-    scope.update(faces, faces.c.id.in_(face_ids), **model)
-    photo_ids = scope.query(faces, faces.c.photo_id).where(faces.c.id.in_(face_ids))
+def _note(scope: Scope, face_ids: list[str], column: str, model: str) -> set[str]:
+    """Return the faces that still lacked `model`. The rest may since have new pixels."""
+    stale = scope.ids(faces, faces.c.id.in_(face_ids), faces.c[column] != model)
+    scope.update(faces, faces.c.id.in_(stale), **{column: model})
+    photo_ids = scope.query(faces, faces.c.photo_id).where(faces.c.id.in_(stale))
     scope.update(photos, photos.c.id.in_(photo_ids), revision=scope.revision)
+    return set(stale)

@@ -86,8 +86,8 @@ def _kind_of(error: BaseException) -> str:
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
     if isinstance(error, WhosinError):
         return f"{name} {error.reason}"
-    if isinstance(error, OSError) and error.errno in errno.errorcode:
-        return f"{name} {errno.errorcode[error.errno]}"
+    if isinstance(error, OSError) and isinstance(error.errno, int):
+        return f"{name} {errno.errorcode.get(error.errno, error.errno)}"
     return name
 
 

@@ -3,10 +3,11 @@
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import ColumnElement, exists, tuple_
 
+from whosin.errors import NotFoundError, UnavailableError
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import leases
 from whosin_server.library.storage.scope import Condition
@@ -24,6 +25,8 @@ class Leases:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._held: set[tuple[str, str]] = set()
+        self._unreleased: set[tuple[str, str]] = set()
+        """Given up while the database was out of reach. Lapsing, they would count as deaths."""
 
     @contextmanager
     def hold(self, library_id: str, name: str) -> Iterator[int]:
@@ -38,17 +41,31 @@ class Leases:
             yield attempt
         finally:
             self._held.discard((library_id, owner))
-            with self._database.write(library_id, unsettles=False) as scope:
-                scope.delete(leases, leases.c.name == name, leases.c.owner == owner)
+            try:
+                self._release(library_id, owner)
+            except UnavailableError:
+                self._unreleased.add((library_id, owner))
+                raise
 
     def renew(self) -> None:
+        self._release_late()
         if held := list(self._held):
             ours = tuple_(leases.c.library_id, leases.c.owner).in_(held)
             with self._database.writing("leases") as connection:
                 until = time.time() + LEASE_SECONDS
                 connection.execute(leases.update().where(ours).values(until=until))
 
+    def _release(self, library_id: str, owner: str) -> None:
+        with suppress(NotFoundError), self._database.write(library_id, unsettles=False) as scope:
+            scope.delete(leases, leases.c.owner == owner)
+
+    def _release_late(self) -> None:
+        for lease in list(self._unreleased):
+            self._release(*lease)
+            self._unreleased.discard(lease)
+
     def _claim(self, library_id: str, name: str, owner: str) -> int:
+        self._release_late()
         with self._database.write(library_id, unsettles=False) as scope:
             now, lapsed = time.time(), scope.find(leases, name=name)
             if lapsed and lapsed.until > now:
