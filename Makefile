@@ -18,7 +18,7 @@ endif
 export PHOTOS PEOPLE MODELS
 
 .DEFAULT_GOAL := help
-.PHONY: help setup run test-models test lint format stubs check-protos lock
+.PHONY: help setup run test-models test bench lint format stubs check-protos lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -35,6 +35,9 @@ test-models: setup ## Fetch checked copies of the models, without the hub
 
 test: .venv/.dev test-models ## Run the tests
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(TESTS)
+
+bench: .venv/.dev test-models ## Time everything beside the peer, or only SECTIONS="..."
+	$(BIN)/python -m benchmarks.speed $(SECTIONS)
 
 lint: .venv/.dev ## Check style, types and layering
 	$(BIN)/ruff check

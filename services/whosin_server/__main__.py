@@ -1,7 +1,11 @@
 """The `whosin` command."""
 
+import gc
+import signal
 import sys
 from importlib.util import find_spec
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
@@ -10,9 +14,16 @@ def main() -> None:
             "This is the Whosin SDK alone. The command needs the `server` extra: "
             'in a checkout, run: pip install ".[server]"'
         )
-    from whosin_server.cli.app import run
+    # Python's default looks for garbage all through start-up, which makes none.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        from whosin_server.cli.app import run
 
-    run()
+        run()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    finally:
+        gc.freeze()  # and so exit without looking for cycles in all that is loaded
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def parallel_map(work: Callable[[_In], _Out], items: Iterable[_In], threads: int
     `Executor.map` would read the whole stream first, and so stall a sender that waits for answers.
     """
     pool = ThreadPoolExecutor(threads)
-    pending = SimpleQueue[Future[_Out] | None]()
+    pending = SimpleQueue[Future[_Out] | Exception | None]()
     room = threading.Semaphore(_READ_AHEAD_PER_THREAD * threads)
     context = contextvars.copy_context()
 
@@ -28,18 +28,19 @@ def parallel_map(work: Callable[[_In], _Out], items: Iterable[_In], threads: int
             for item in items:
                 room.acquire()
                 pending.put(pool.submit(context.copy().run, work, item))
-        finally:
             pending.put(None)
+        except Exception as error:  # noqa: BLE001 - raised again in the reader's thread
+            pending.put(error)
 
-    feeder = ThreadPoolExecutor(1)
-    fed = feeder.submit(feed)
+    # A daemon, since it may wait for ever on a sender or a reader that has gone.
+    threading.Thread(target=feed, daemon=True).start()
     try:
         while future := pending.get():
+            if isinstance(future, Exception):
+                raise future
             yield future.result()
             room.release()
-        fed.result()
     finally:
         # A feeder that is still running fails at its next submission, and so stops.
         pool.shutdown(wait=False, cancel_futures=True)
-        feeder.shutdown(wait=False)
         room.release()

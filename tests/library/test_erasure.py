@@ -30,7 +30,7 @@ def traces_of(library, face_id):
     look = base64.b64decode(stored(library, "descriptors")[face_id]["look"])
     crop = base64.b64decode(stored(library, "crops")[face_id]["face"])
     embedding = FaceDescriptor.FromString(look).embedding
-    return [embedding[:24], embedding[-24:], crop[1000:1024], crop[-24:]]
+    return [embedding[:24], embedding[-24:], crop[1000:1024], crop[2000:2024]]
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """Crops as they are stored: the message itself, with a JPEG in place of its raw pixels."""
 
-import io
 import zlib
 from typing import TypeVar
 
-from PIL import Image
+import simplejpeg
 
 from whosin.v1.photo_pb2 import FaceCrop, TorsoCrop
+from whosin_server.arrays import from_pixels
 
 _Crop = TypeVar("_Crop", FaceCrop, TorsoCrop)
 
@@ -15,20 +15,22 @@ _JPEG_QUALITY = 92
 
 
 def pack(crop: _Crop) -> bytes:
-    jpeg = io.BytesIO()
-    picture = Image.frombytes("RGB", (crop.pixels.width, crop.pixels.height), crop.pixels.rgb)
-    picture.save(jpeg, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
     stored = type(crop)()
     stored.CopyFrom(crop)
-    stored.pixels.rgb = jpeg.getvalue()
-    return zlib.compress(stored.SerializeToString(), level=1)
+    picture = from_pixels(crop.pixels, "crop")
+    stored.pixels.rgb = simplejpeg.encode_jpeg(picture, _JPEG_QUALITY, colorsubsampling="444")
+    if isinstance(stored, TorsoCrop):
+        stored.mask = zlib.compress(stored.mask, level=1)
+    return stored.SerializeToString()
 
 
 def unpack(packed: bytes, kind: type[_Crop]) -> _Crop:
-    crop = kind.FromString(zlib.decompress(packed))
-    crop.pixels.rgb = Image.open(io.BytesIO(crop.pixels.rgb), formats=["JPEG"]).tobytes()
+    crop = kind.FromString(packed)
+    crop.pixels.rgb = simplejpeg.decode_jpeg(crop.pixels.rgb).tobytes()
+    if isinstance(crop, TorsoCrop):
+        crop.mask = zlib.decompress(crop.mask)
     return crop
 
 
 def face_jpeg(packed: bytes) -> bytes:
-    return FaceCrop.FromString(zlib.decompress(packed)).pixels.rgb
+    return FaceCrop.FromString(packed).pixels.rgb

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Engine, bindparam, case, exc, select
+from sqlalchemy import Connection, Engine, bindparam, case, exc
 
 from whosin.errors import InvalidArgumentError, NotFoundError
 from whosin_server.library.storage import engines
 from whosin_server.library.storage.schema import IS_UNSETTLED, libraries, metadata
-from whosin_server.library.storage.scope import Record, Scope
+from whosin_server.library.storage.scope import Record, Scope, select_by
 
 # A standby, as a former primary is after a failover, refuses a write with an InternalError.
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
@@ -75,7 +75,7 @@ class Database:
     @contextmanager
     def read(self, library_id: str) -> Iterator[Scope]:
         with self.reading() as connection:
-            found = connection.execute(select(libraries).where(libraries.c.id == library_id))
+            found = connection.execute(select_by(libraries, "id"), {"id": library_id})
             yield Scope(connection, _existing(found.first(), library_id))
 
     @contextmanager

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from google.protobuf.message import Message
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from whosin.errors import FailedPreconditionError
 from whosin_server.library.storage.schema import receipts, tombstones
-from whosin_server.library.storage.scope import Condition, Scope
+from whosin_server.library.storage.scope import Condition, Scope, select_by
 
 RECEIPT_LIFETIME_SECONDS = 30 * 24 * 3600
 
@@ -79,7 +79,7 @@ class Tombstone:
         return cls(scope.connection, scope.library_id, noun, deleted_id)
 
     def exists(self) -> bool:
-        return self._connection.execute(select(tombstones).where(*self._key())).first() is not None
+        return bool(self._connection.execute(select_by(tombstones, *self._row), self._row).first())
 
     def place(self) -> None:
         self._connection.execute(tombstones.insert(), self._row)

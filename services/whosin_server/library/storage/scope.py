@@ -1,9 +1,21 @@
 """A transaction's view of one library. Every query made through it stays inside that library."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Delete,
+    Insert,
+    Row,
+    Select,
+    Table,
+    bindparam,
+    func,
+    select,
+)
 
 from whosin.errors import NotFoundError
 from whosin_server.library.storage.schema import libraries
@@ -41,7 +53,9 @@ class Scope:
         return self.run(self.query(table).where(*where))
 
     def rows_among(self, table: Table, column: str, values: Iterable[str]) -> list[Record]:
-        return [row for b in batches(values) for row in self.rows(table, table.c[column].in_(b))]
+        query, execute = _among(table, column), self.connection.execute
+        inside = {"library_id": self.library_id}
+        return [row for b in batches(values) for row in execute(query, {**inside, column: b})]
 
     def ids(self, table: Table, *where: Condition) -> list[str]:
         return list(self.connection.scalars(self.query(table, table.c.id).where(*where)))
@@ -50,7 +64,8 @@ class Scope:
         return int(self.run(self.query(table, func.count()).where(*where))[0][0])
 
     def find(self, table: Table, **key: object) -> Record | None:
-        return self.connection.execute(self.query(table).filter_by(**key)).first()
+        key["library_id"] = self.library_id
+        return self.connection.execute(select_by(table, *key), key).first()
 
     def get(self, table: Table, noun: str, wanted_id: str) -> Record:
         row = self.find(table, id=wanted_id)
@@ -66,7 +81,7 @@ class Scope:
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
         if listed := [{**row, "library_id": self.library_id} for row in rows]:
-            self.connection.execute(table.insert(), listed)
+            self.connection.execute(_insert(table), listed)
 
     def update(self, table: Table, *where: Condition, **values: object) -> None:
         inside = table.c.library_id == self.library_id
@@ -81,9 +96,9 @@ class Scope:
             )
 
     def update_library(self, **values: object) -> None:
-        this = libraries.c.id == self.library_id
-        changed = libraries.update().where(this).values(values).returning(libraries)
-        self.library = self.connection.execute(changed).one()
+        self.library = self.connection.execute(
+            _UPDATE_LIBRARY, {**values, "this": self.library_id}
+        ).one()
 
     def delete(self, table: Table, *where: Condition) -> None:
         inside = table.c.library_id == self.library_id
@@ -94,7 +109,35 @@ class Scope:
             self.delete(table, table.c[column].in_(batch))
 
     def delete_each(self, table: Table, keys: Sequence[Mapping[str, Any]]) -> None:
-        if keys:
-            inside = table.c.library_id == self.library_id
-            matches = [table.c[column] == bindparam(column) for column in keys[0]]
-            self.connection.execute(table.delete().where(inside, *matches), keys)
+        if listed := [{**key, "library_id": self.library_id} for key in keys]:
+            self.connection.execute(_delete_by(table, *listed[0]), listed)
+
+
+# Building a statement takes longer than SQLite takes to run it, so the common ones are built once.
+
+_UPDATE_LIBRARY = libraries.update().where(libraries.c.id == bindparam("this")).returning(libraries)
+
+
+@cache
+def select_by(table: Table, *columns: str) -> Query:
+    return select(table).where(*_bound(table, columns))
+
+
+@cache
+def _among(table: Table, column: str) -> Query:
+    is_among = table.c[column].in_(bindparam(column, expanding=True))
+    return select_by(table, "library_id").where(is_among)
+
+
+@cache
+def _insert(table: Table) -> Insert:
+    return table.insert()
+
+
+@cache
+def _delete_by(table: Table, *columns: str) -> Delete:
+    return table.delete().where(*_bound(table, columns))
+
+
+def _bound(table: Table, columns: Iterable[str]) -> list[Condition]:
+    return [table.c[column] == bindparam(column) for column in columns]
