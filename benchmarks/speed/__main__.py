@@ -5,14 +5,22 @@ python -m benchmarks.speed [SECTION ...] [--repeats N]
 
 import argparse
 import os
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.speed.bench import Bench, Target, progress
+from benchmarks.speed.batches import batches
+from benchmarks.speed.bench import Bench, Table, Target, progress
+from benchmarks.speed.growth import growth, latency, postgresql
+from benchmarks.speed.memory import memory
+from benchmarks.speed.operations import operations
 from benchmarks.speed.throughput import throughput
 
 ROOT = Path(__file__).parents[2]
-SECTIONS = {section.__name__: section for section in (throughput,)}
+SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
+    section.__name__: section
+    for section in (throughput, latency, growth, postgresql, batches, memory, operations)
+}
 _CORES = 2
 
 
@@ -30,17 +38,18 @@ def main() -> None:
         parser.error(f"{bench.peer} is missing: name the folder that has it with --shared")
     # Every process that is started from here inherits the same two cores.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:_CORES])
-    targets: list[Target] = []
+    targets = []
     for name in args.sections or SECTIONS:
-        progress(f"{name} ...")
-        targets += SECTIONS[name](bench)
-    _print(("What", "Measured", "Figure", "Target", ""), map(Target.row, targets))
-
-
-def _print(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print()
-    for row in (heading, ["---"] * len(heading), *rows):
-        print("|", " | ".join(row), "|")
+        started = time.monotonic()
+        for result in SECTIONS[name](bench):
+            if isinstance(result, Table):
+                print(result, flush=True)
+            else:
+                targets.append(result.row())
+                progress(" | ".join(result.row()))
+        progress(f"{name} took {time.monotonic() - started:.0f} s")
+    if targets:
+        print(Table(("What", "Measured", "Figure", "Target", ""), targets))
 
 
 if __name__ == "__main__":

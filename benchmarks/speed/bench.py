@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,16 @@ class Target:
         bound = [f"{sign} {self.form.format(b)}" for sign, b in bounds.items() if b is not None]
         verdict = ("met" if self.is_met else "**missed**") if bound else ""
         return self.what, self.detail, self.form.format(self.value), ", ".join(bound), verdict
+
+
+@dataclass(frozen=True)
+class Table:
+    heading: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __str__(self) -> str:
+        lines = (self.heading, ["---"] * len(self.heading), *self.rows)
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def seconds(call: Callable[[], object]) -> float:

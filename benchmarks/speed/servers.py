@@ -8,8 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 import whosin
 from benchmarks.speed.bench import Bench
 from whosin_server.rpc.running import Running, running_on
@@ -23,8 +21,23 @@ class Server:
     data: Path
     running: Running
     client: whosin.Client
-    process: psutil.Process
-    """The one with the library."""
+    pid: int
+    """Of the process with the library."""
+
+    def resident_mb(self) -> float:
+        return _status_mb(self.pid, "VmRSS")
+
+    def peak_mb(self) -> float:
+        return peak_mb(self.pid)
+
+
+def peak_mb(process: int | str) -> float:
+    return _status_mb(process, "VmHWM")
+
+
+def _status_mb(process: int | str, field: str) -> float:
+    [kibibytes] = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(kibibytes) * 1024 / 1e6
 
 
 @contextmanager
@@ -34,7 +47,7 @@ def one_process(bench: Bench, data: Path, *options: str) -> Iterator[Server]:
         running = running_on(data)
         assert running
         with whosin.connect(running.address, token=running.admin_key) as client:
-            yield Server(data, running, client, psutil.Process(process.pid))
+            yield Server(data, running, client, process.pid)
 
 
 @contextmanager

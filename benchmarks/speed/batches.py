@@ -1,0 +1,92 @@
+"""Ranking a large event and grouping a large library, in CPU time beside analysing their faces."""
+
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import filling
+from benchmarks.speed.albums import photos_of, twelve_megapixels
+from benchmarks.speed.bench import Bench, Target
+from benchmarks.speed.libraries import source
+from benchmarks.speed.servers import peak_mb
+from whosin_server.assembly import Setup, build_core
+from whosin_server.fitting.libraries import local_workers
+from whosin_server.library.album import Album, Photos
+from whosin_server.library.grouping import Grouper
+from whosin_server.library.ranking import Ranker
+
+_EVENT_FACES, _EVENT_PEOPLE, _EVENT_LENGTH = 5_000, 300, timedelta(hours=10)
+_GROUPED_FACES = 100_000
+_SHARE = "{:.1%}"
+
+
+def batches(bench: Bench) -> Iterator[Target]:
+    with threadpool_limits(1):
+        a_face = _analysing(bench, twelve_megapixels(bench))
+        (_, ranking_a_tenth), (settling, ranking) = (
+            _rank_event(bench, faces) for faces in (_EVENT_FACES // 10, _EVENT_FACES)
+        )
+    # A process of its own, so that the peak is grouping's.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        (grouping_a_tenth, _), (grouping, peak) = pool.map(
+            _group, [bench] * 2, (_GROUPED_FACES // 10, _GROUPED_FACES)
+        )
+
+    def share(what: str, taken: float, faces: int, at_most: float | None = None) -> Target:
+        detail = f"{taken:.1f} s against {a_face * faces:.0f}"
+        what += ", over analysing them at 12 MP"
+        return Target(what, detail, taken / (a_face * faces), _SHARE, at_most=at_most)
+
+    def tenfold(what: str, large: float, small: float) -> Target:
+        return Target(what, f"{large:.2f} s against {small:.2f}", large / small, at_most=12)
+
+    yield share("Ranking an event's 5,000 faces of 300 people", ranking, _EVENT_FACES, 0.03)
+    yield share("Settling their priors, in the background", settling, _EVENT_FACES)
+    yield tenfold("Ranking 5,000 faces over 500", ranking, ranking_a_tenth)
+    yield share("Grouping 100,000 faces", grouping, _GROUPED_FACES, 0.05)
+    yield tenfold("Grouping 100,000 faces over 10,000", grouping, grouping_a_tenth)
+    yield Target("Peak MB while grouping 100,000 faces", "", peak, "{:.0f}", at_most=2000)
+
+
+def _analysing(bench: Bench, album: Path) -> float:
+    """Return the seconds for each face."""
+    with ExitStack() as cleanup:
+        analyse = build_core(Setup(bench.models), None, cleanup).analyser.analyse
+        files, faces = [path.read_bytes() for path in photos_of(album)[::3]], list[object]()
+        taken = _cpu(lambda: faces.extend(f for file in files for f in analyse(file, "").faces))
+    return taken / len(faces)
+
+
+def _rank_event(bench: Bench, faces: int) -> tuple[float, float]:
+    """Return the seconds to settle, and those to rank every face with reasons, from cold."""
+    album = filling.sample(source(bench), faces, people=_EVENT_PEOPLE).album
+    shots = [photo for photo in album.photos.by_id.values() if not photo.is_reference]
+    start, step = datetime(2020, 6, 20, 12), _EVENT_LENGTH / len(shots)
+    event = {
+        photo.id: replace(photo, taken_at=start + number * step, position=None)
+        for number, photo in enumerate(shots)
+    }
+    album = Album(Photos({**album.photos.by_id, **event}), album.statements)
+    workers, started = local_workers(bench.models), time.process_time()
+    priors = Ranker(workers).settle(album)
+    settling = time.process_time() - started
+    return settling, _cpu(lambda: Ranker(workers).rank(album, priors, event))
+
+
+def _group(bench: Bench, faces: int) -> tuple[float, float]:
+    album, workers = filling.sample(source(bench), faces).album, local_workers(bench.models)
+    with threadpool_limits(1):
+        return _cpu(lambda: Grouper(workers, Ranker(workers)).group(album)), peak_mb("self")
+
+
+def _cpu(call: Callable[[], object]) -> float:
+    started = time.process_time()
+    call()
+    return time.process_time() - started

@@ -1,0 +1,81 @@
+"""One server's memory, and its database, while 10,000 photos of mixed sizes come in."""
+
+import io
+import math
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.speed.albums import photos_of, twelve_megapixels
+from benchmarks.speed.bench import Bench, Target, progress
+from benchmarks.speed.libraries import source_folder
+from benchmarks.speed.servers import one_process
+from whosin import NewPhoto, WhosinError
+
+_LIBRARIES, _PHOTOS_IN_EACH = 100, 100
+_CROWD, _CROWD_EVERY, _HEAD_SIDE = 200, 10, 150
+_THUMBNAIL = (320, 320)
+_FLAT = 1.1
+
+
+def memory(bench: Bench) -> Iterator[Target]:
+    """Most of the photos are small, only so that the run is short."""
+    rng, crowd = random.Random(0), _crowd(bench)
+    composed = photos_of(source_folder(bench))
+    mix: list[tuple[int, list[Path] | list[bytes]]] = [
+        (1, photos_of(twelve_megapixels(bench))),
+        (3, photos_of(bench.artemis)),
+        (6, composed),
+        (90, list(map(_shrunk, composed))),
+    ]
+    held, face_counts = [], []
+    with TemporaryDirectory() as data, one_process(bench, Path(data)) as server:
+        for number in range(_LIBRARIES):
+            images = [image for count, kind in mix for image in rng.sample(kind, count)]
+            if number % _CROWD_EVERY == 0:
+                images[-1] = crowd
+                progress(f"{number * _PHOTOS_IN_EACH:,} photos: {server.resident_mb():.0f} MB")
+            library = server.client.create_library(str(number))
+            for photo in library.add_photos(map(NewPhoto, images)):
+                if isinstance(photo, WhosinError):
+                    raise photo
+                face_counts.append(len(photo.faces))
+            held.append(server.resident_mb())
+        peak = server.peak_mb()
+        stored = sum(path.stat().st_size for path in Path(data).glob("whosin.db*"))
+    _, early, *_, late = (float(np.median(fifth)) for fifth in np.array_split(held, 5))
+    largest = f"{sum(face_counts):,} faces, up to {max(face_counts)} in a photo"
+    yield Target("Peak MB over 10,000 photos", largest, peak, "{:.0f}", at_most=600)
+    yield Target(
+        "Memory in the last 2,000 photos over the second",
+        f"{late:.0f} MB against {early:.0f}",
+        late / early,
+        at_most=_FLAT,
+    )
+    yield Target("KB of database for each face", "", stored / 1000 / sum(face_counts), "{:.1f}")
+
+
+def _shrunk(path: Path) -> bytes:
+    with Image.open(path) as photo:
+        photo.thumbnail(_THUMBNAIL)
+        return _jpeg(photo, exif=photo.getexif())
+
+
+def _crowd(bench: Bench) -> bytes:
+    people = sorted(p for p in (bench.shared / "data" / "heads-lfw").iterdir() if p.is_dir())
+    columns = math.ceil(math.sqrt(2 * _CROWD))
+    canvas = Image.new("RGB", (columns * _HEAD_SIDE, _CROWD // columns * _HEAD_SIDE))
+    for place, person in enumerate(people[:_CROWD]):
+        row, column = divmod(place, columns)
+        with Image.open(min(person.glob("*.jpg"))) as head:
+            canvas.paste(head.resize((_HEAD_SIDE,) * 2), (column * _HEAD_SIDE, row * _HEAD_SIDE))
+    return _jpeg(canvas)
+
+
+def _jpeg(picture: Image.Image, **options: object) -> bytes:
+    picture.save(file := io.BytesIO(), "JPEG", quality=90, **options)
+    return file.getvalue()
