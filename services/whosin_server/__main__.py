@@ -5,8 +5,6 @@ import signal
 import sys
 from importlib.util import find_spec
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
-
 
 def main() -> None:
     if not all(map(find_spec, ("typer", "onnxruntime"))):
@@ -14,8 +12,6 @@ def main() -> None:
             "This is the Whosin SDK alone. The command needs the `server` extra: "
             'in a checkout, run: pip install ".[server]"'
         )
-    # Python's default looks for garbage all through start-up, which makes none.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         from whosin_server.cli.app import run
 

@@ -24,7 +24,7 @@ try:
 except WhosinError as error:
     sys.exit(error.message)
 """
-KEYPOINTS = Tuning("whosin_server.recognition.aligner_graph", {"outputs": ["kps_8"]})
+MERGED = Tuning("whosin_server.models.yunet_graph")
 
 
 @pytest.fixture(autouse=True)
@@ -135,12 +135,18 @@ def test_block_quantised_weights_become_floats(tmp_path):
     assert session.run(None, {"x": np.zeros((1, 5), "f")})[0].tolist() == [[0, 0.5, 6, 8, 60]]
 
 
-def test_each_tuning_has_its_own_graph_and_the_models_folder_is_left_alone(models, tmp_path):
+def test_each_tuning_has_its_own_graph_and_the_models_folder_is_left_alone(
+    models, tmp_path, graphs
+):
     (folder := tmp_path / "models").mkdir()
     shutil.copy(models / YUNET.name, folder)
-    store, other = ModelStore(folder), Tuning(KEYPOINTS.module, {"outputs": ["cls_8", "obj_8"]})
-    sessions = [store.session(YUNET, tuning) for tuning in (None, KEYPOINTS, other) * 2]
-    assert [len(session.get_outputs()) for session in sessions] == [12, 1, 2] * 2
+    store, other = (
+        ModelStore(folder),
+        Tuning(MERGED.module, helpers=("whosin_server.models.alignment",)),
+    )
+    sessions = [store.session(YUNET, tuning) for tuning in (None, MERGED, other) * 2]
+    assert [len(session.get_outputs()) for session in sessions] == [12, 1, 1] * 2
+    assert len(list(graphs.iterdir())) == 3
     assert list(folder.iterdir()) == [folder / YUNET.name]
 
 
@@ -158,11 +164,11 @@ def test_an_unwritable_cache_costs_only_time(models, tmp_path, caplog):
 
 
 def test_a_warm_start_imports_neither_onnx_nor_the_hub(models):
-    ModelStore(models).session(YUNET, KEYPOINTS)
+    ModelStore(models).session(YUNET, MERGED)
     script = f"""
 import sys, pathlib
 from whosin_server.models import *
-ModelStore(pathlib.Path({str(models)!r})).session(YUNET, {KEYPOINTS!r})
+ModelStore(pathlib.Path({str(models)!r})).session(YUNET, {MERGED!r})
 print(*sys.modules)
 """
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -51,7 +51,7 @@ def spec(network):
 @pytest.fixture
 def manifest(spec):
     projection = Projection(np.full(WIDTH, 0.01, "f"), np.eye(WIDTH, dtype="f"))
-    heads = Heads(projection, Linear(np.full(7, 1e-6, "f"), 0.7))
+    heads = Heads(projection, Linear(np.full(6, 1e-6, "f"), 0.7))
     return replace(read_manifest(SHIPPED), name="mine", network=spec, heads=heads)
 
 

@@ -14,7 +14,7 @@ _STRIDES = np.array([8, 16, 32])
 
 class YuNet:
     def __init__(self, models: ModelStore) -> None:
-        self._session = models.session(YUNET, Tuning("whosin_server.detection.graph"))
+        self._session = models.session(YUNET, Tuning("whosin_server.models.yunet_graph"))
 
     def candidates(self, pictures: Sequence[Bytes], threshold: float) -> tuple[Faces, Indices]:
         """Return every cell's face that scores above the threshold, and the picture it is in.

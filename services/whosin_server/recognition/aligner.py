@@ -12,7 +12,9 @@ from whosin_server.models import YUNET, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE, CROP_SIDE, MARGIN, TEMPLATE, align
 
 _STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{head}_{stride}" for head in ("cls", "obj", "kps") for stride in _STRIDES]
+_LOGITS, _LANDMARKS = slice(0, 2), slice(6, 16)
+_BORDER, _VIEW_SIDE = 16, 96
+"""The crop less its border, shrunk to this side, shows the face at about 70 pixels."""
 _NOSE = 2
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
 _SHARPNESS = 8
@@ -27,27 +29,25 @@ _WIDENING = 0.012
 
 class Aligner:
     def __init__(self, models: ModelStore) -> None:
-        tuning = Tuning("whosin_server.recognition.aligner_graph", {"outputs": _OUTPUTS})
-        self._session = models.session(YUNET, tuning)
-        grids = [np.arange(CROP_SIDE // stride) for stride in _STRIDES]
+        self._session = models.session(YUNET, Tuning("whosin_server.models.yunet_graph"))
+        grids = [np.arange(_VIEW_SIDE // stride) for stride in _STRIDES]
         self._cells = np.concatenate([(axis + 1j * axis[:, None]).ravel() for axis in grids])
-        self._strides = np.repeat(_STRIDES, [len(axis) ** 2 for axis in grids])
+        strides = np.repeat(_STRIDES, [len(axis) ** 2 for axis in grids])
+        self._steps = strides * (CROP_SIDE - 2 * _BORDER) / _VIEW_SIDE
 
     def face_in(self, crop: Bytes) -> tuple[Bytes, list[float]]:
         """Return the aligned face, and signs of its quality.
 
         They are the best score, how far the head is turned, and how ill the landmarks fit.
         """
-        planes = crop.transpose(2, 0, 1)[::-1]
-        batch = np.ascontiguousarray([planes, planes[..., ::-1]], np.float32)
-        outputs = self._session.run(_OUTPUTS, {"input": batch})
-        classes, objects, offsets = (
-            np.concatenate([x.reshape(2, -1, x.shape[-1]) for x in outputs[at : at + 3]], axis=1)
-            for at in (0, 3, 6)
-        )
-        points = (offsets.view(np.complex64) + self._cells[:, None]) * self._strides[:, None]
+        small = cv2.resize(crop[_BORDER:-_BORDER, _BORDER:-_BORDER], (_VIEW_SIDE, _VIEW_SIDE))
+        batch = np.array([cv2.split(small), cv2.split(cv2.flip(small, 1))])
+        cells = self._session.run(None, {"pictures": batch})[0].transpose(0, 2, 1)
+        offsets = np.ascontiguousarray(cells[..., _LANDMARKS]).view(np.complex64)
+        points = (offsets + self._cells[:, None]) * self._steps[:, None] + _BORDER * (1 + 1j)
         points[1] = CROP_SIDE - points[1][:, _MIRRORED_ORDER].conj()
-        scores = np.sqrt(classes * objects)[..., 0] * (abs(points - TEMPLATE).mean(2) < _REACH)
+        scores = np.sqrt((0.5 + 0.5 * np.tanh(cells[..., _LOGITS] / 2)).prod(axis=2))
+        scores *= abs(points - TEMPLATE).mean(2) < _REACH
         votes, prior = scores**_SHARPNESS, _PRIOR_SCORE**_SHARPNESS
         landmarks = (np.tensordot(votes, points) + prior * TEMPLATE) / (votes.sum() + prior)
 

@@ -14,7 +14,7 @@ from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.restoration import brighten, deblur
 
-PIPELINE = 1
+PIPELINE = 2
 """Raise this when a change to restoration or alignment changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
@@ -34,8 +34,6 @@ class NetworkSpec:
     channels: Channels
     mean: float
     deviation: float
-    mirror_below: float = 0.0
-    """A face whose embedding is shorter than this is averaged with its mirror image."""
     peaks: list[list[float]] | None = None
     """For SFace alone: each channel's range, which lets it run in 8-bit integers."""
 
@@ -46,7 +44,7 @@ class Readings(NamedTuple):
     embeddings: Floats
     """As the network gives them, of any length."""
     cues: Floats
-    """The logarithm of that length, the aligner's signs, and which extra steps were taken."""
+    """The logarithm of that length, the aligner's signs, and whether it was deblurred."""
     features: Floats
     """The last feature map, averaged over space. Empty unless the network is SFace."""
 
@@ -57,7 +55,6 @@ def sface_tuning(peaks: list[list[float]] | None = None) -> Tuning:
 
 
 class _View(NamedTuple):
-    face: Bytes
     signs: list[float]
     embedding: Floats
     features: Floats
@@ -94,16 +91,12 @@ class Network:
         if (sharp := deblur(lit)) is not None:
             # A wrong guess at the blur weakens the network's response, and is dropped.
             best = max(plain, self._view(sharp), key=lambda view: np.linalg.norm(view.embedding))
-        face, signs, embedding, features = best
-        if is_hard := np.linalg.norm(embedding) < self._spec.mirror_below:
-            mirrored = self._run(face[:, ::-1])
-            embedding, features = (embedding + mirrored[0]) / 2, (features + mirrored[1]) / 2
-        cues = [np.log(np.linalg.norm(embedding)), *signs, best is not plain, is_hard]
-        return Readings(embedding, np.array(cues, np.float32), features)
+        cues = [np.log(np.linalg.norm(best.embedding)), *best.signs, best is not plain]
+        return Readings(best.embedding, np.array(cues, np.float32), best.features)
 
     def _view(self, crop: Bytes) -> _View:
         face, signs = self._aligner.face_in(crop)
-        return _View(face, signs, *self._run(face))
+        return _View(signs, *self._run(face))
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]

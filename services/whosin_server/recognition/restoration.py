@@ -23,6 +23,7 @@ _PADDING = 8
 _FACE_CENTRE = 40, 42
 _FACE_RADII, _WINDOW_RADII = (25, 33), (36, 38)
 _STREAKS = range(3, 19)
+_ANGLES_PER_PIXEL = 2
 _BAND = 0.04, 0.32
 """The frequencies that are examined, in cycles a pixel."""
 _FALLOFF = 3.3
@@ -86,7 +87,10 @@ def _streak_bank() -> tuple[Floats, Bools, _Complex, Floats]:
     window = np.cos(np.minimum(_ellipse(_HALF, _WINDOW_RADII), 1) * np.pi / 2) ** 2
     frequencies = _frequencies(_HALF)
     band = (abs(frequencies) > _BAND[0]) & (abs(frequencies) < _BAND[1])
-    turns = (np.exp(1j * np.pi * np.arange(3 * length) / (3 * length)) for length in _STREAKS)
+    # The window blends neighbouring frequencies, so every other one says nearly as much.
+    band &= np.indices(band.shape).sum(axis=0) % 2 == 0
+    counts = _ANGLES_PER_PIXEL * np.array(_STREAKS)
+    turns = (np.exp(1j * np.pi * np.arange(count) / count) for count in counts)
     streaks = np.concatenate([[0], *map(np.multiply, _STREAKS, turns)]).astype(np.complex64)
     radii = abs(frequencies[band])
     passed = _response(streaks[:, None], frequencies[band]) ** 2 + _LEAKAGE

@@ -76,10 +76,13 @@ def _in_integers(add: _Builder, pixels: str, layers: Layers, peaks: list[list[fl
         operands = x, _ONE, _ZERO, levels, steps, zeros, _ONE, _ZERO, offsets
         return add("QLinearConv", *operands, **attributes)
 
-    x = add("Cast", pixels, to=TensorProto.UINT8)
+    # The quick kernels take channels in fours, so the picture gets a fourth that nothing weighs.
+    x = add("Cast", add("Pad", pixels, np.array([0, 0, 0, 0, 0, 1, 0, 0])), to=TensorProto.UINT8)
     units: Floats = np.full(3, PIXEL_SCALE, np.float32)
     for layer, peak in zip(layers.convolutions, peaks, strict=True):
         kernel = layer.fed(units).kernel
+        if layer is layers.convolutions[0]:
+            kernel = np.pad(kernel, [(0, 0), (0, 1), (0, 0), (0, 0)])
         units = np.divide(peak, _TOP).astype(np.float32)
         x = convolve(x, kernel / units.reshape(-1, 1, 1, 1), layer.bias / units, **layer.attributes)
         slopes = layer.slopes.reshape(-1, 1, 1, 1)
@@ -92,7 +95,9 @@ def _in_integers(add: _Builder, pixels: str, layers: Layers, peaks: list[list[fl
     sums = add(
         "Cast", add("MatMulInteger", add("Flatten", x), levels.T, _ZERO), to=TensorProto.FLOAT
     )
-    mean = add("ReduceMean", add("DequantizeLinear", x, _ONE, _ZERO), np.array([1, 2]), keepdims=0)
+    places = layers.dense.shape[2]
+    rows = add("Reshape", add("DequantizeLinear", x, _ONE, _ZERO), np.array([places, -1]))
+    mean = add("MatMul", np.full((1, places), 1 / places, np.float32), rows)
     return [add("Add", add("Mul", sums, steps), layers.dense_bias), add("Mul", mean, units)]
 
 

@@ -27,8 +27,6 @@ from whosin_server.recognition.manifest import SHIPPED, Manifest, write_manifest
 from whosin_server.recognition.network import Channels, Network, NetworkSpec
 
 COLLECTIONS = "heads-lfw", "heads-poses"
-_HARD_LENGTH = 10.0
-"""SFace's embedding of a clear face is about 12 long, and of a distant one or a profile 9."""
 MIN_PEOPLE = 20
 _USELESS_CLLR = 0.8
 _DOMINANCE = 1.5
@@ -46,7 +44,7 @@ def fit(shared: Path, work: Path, models: Path) -> None:
         for portrait in shared_portraits(shared, collection, "fit", work, models)
     ]
     peaks = fit_peaks(store, portraits)
-    spec = NetworkSpec(SFACE.name, SFACE.sha256, Channels.RGB, 0, 1, _HARD_LENGTH, peaks)
+    spec = NetworkSpec(SFACE.name, SFACE.sha256, Channels.RGB, 0, 1, peaks)
     samples = read_samples(Network(store, spec, store), portraits)
     manifest, _ = _manifest("sface", spec, samples)
     heads = replace(manifest.heads, gender=fit_gender(samples, read_genders(shared)))
