@@ -1,7 +1,7 @@
 # One image for all five services. Build it from the repository's root; see docs/deploying.md.
 
 # Any image with glibc and Python 3.11 or later, with its venv module.
-ARG BASE=python:3.13-slim
+ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
 ARG GPU=false

@@ -3,9 +3,7 @@ name: whosin
 
 x-whosin: &whosin
   image: whosin
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never # `models` builds it
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -70,6 +68,8 @@ services:
   # The workers have no way out, so this fetches what they lack.
   models:
     <<: *whosin
+    build: {context: .., dockerfile: deploy/Dockerfile}
+    pull_policy: build
     command: [models, /models]
     volumes: ["${MODELS:-models}:/models"]
 

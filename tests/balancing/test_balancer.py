@@ -1,3 +1,4 @@
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -8,10 +9,16 @@ import pytest
 import trustme
 
 import whosin
+from tests.rpc.processes import launched, ready
 from tests.servers import eventually
+from whosin._addresses import Address
 from whosin._deadlines import Deadline, deadline
 from whosin._retries import BRIEF_SECONDS
 from whosin_server.balancing import Endpoint
+from whosin_server.rpc.gateway import Gateway
+from whosin_server.rpc.host import GrpcHost
+from whosin_server.rpc.listening import Listening
+from whosin_server.rpc.services import Service
 from whosin_server.rpc.tls import Certificate
 
 
@@ -83,6 +90,16 @@ def test_a_call_outlives_its_replica(replica, roster, balanced, pool):
     assert len(spare.calls) == 1
 
 
+def test_a_call_gives_up_on_a_frozen_replica(replica, roster, balanced, tmp_path):
+    with launched(tmp_path, tmp_path, "--service", "clothing") as process:
+        address, sound = Address.parse(ready(process).address), replica()
+        call = balanced(source := roster(frozen := Endpoint(address, address)))
+        call()
+        source.set(frozen, sound.endpoint)
+        process.send_signal(signal.SIGSTOP)
+        assert counts_after(2, call, sound) == [2]
+
+
 @pytest.mark.parametrize("trouble", ["dead", "starting", "overloaded"])
 def test_a_call_goes_on_to_another_replica_without_a_pause(
     replica, roster, balanced, cleanup, trouble
@@ -100,6 +117,14 @@ def test_a_call_goes_on_to_another_replica_without_a_pause(
 
     cleanup.callback(deadline.reset, deadline.set(NeverSleeping()))
     assert counts_after(6, call, troubled, sound) == [0, 6]
+
+
+def test_a_call_goes_on_from_an_address_that_another_service_has_taken(replica, roster, balanced):
+    other = GrpcHost(Gateway([Service.FUSION.descriptor], 1), Listening(port=0), None)
+    address, sound = Address("127.0.0.1", other.port, tls=False), replica()
+    call = balanced(roster(Endpoint(address, address), sound.endpoint))
+    assert counts_after(4, call, sound) == [4]
+    other.stop(0)
 
 
 def fill(replica, stack):

@@ -119,8 +119,11 @@ def test_the_migration_makes_the_tables(release, database_url):
 
 
 def test_the_library_starts_with_its_own_account_and_looks_for_pods(cluster, release, tmp_path):
-    kubeconfig = cluster.kubeconfig(release.token_of(release.pod("library")))
-    with started(release, "library", KUBECONFIG=kubeconfig) as (process, variables):
+    kubeconfig, data = cluster.kubeconfig(release.token_of(release.pod("library"))), tmp_path / "d"
+    with started(release, "library", KUBECONFIG=kubeconfig, WHOSIN_DATA=data) as (
+        process,
+        variables,
+    ):
         await_probe(process, variables)
         nobody = rf"no replica of whosin-\w+\.{release.namespace}\.svc is ready"
         with (
@@ -128,6 +131,7 @@ def test_the_library_starts_with_its_own_account_and_looks_for_pods(cluster, rel
             pytest.raises(whosin.UnavailableError, match=nobody),
         ):
             client.create_library("early").add_photo(photo_of(ANN))
+    assert not data.exists()  # in a pod, it could not be written
 
 
 def test_five_pods_settings_name_a_face_over_tls(release, models, tmp_path):
@@ -186,7 +190,7 @@ def test_pods_are_admitted_with_every_option_changed(cluster, tmp_path):
         crops={"url": "s3://crops/whosin", "secret": "storage"},
         models={"source": "image", "recogniser": "/models/own.json", "otherRecognisers": ["sface"]},
         gpu={"services": ["recognition"]},
-        telemetry={"otlpEndpoint": "http://collector.example.com:4318"},
+        telemetry={"otlpEndpoint": "http://collector.example.com:4317"},
         service={"type": "NodePort"},
         networkPolicy={"clients": [], "libraryEgress": [{"ports": [{"port": 5432}]}]},
         defaults={

@@ -47,6 +47,7 @@ def test_the_chart_passes_its_linter_and_knows_every_quota():
         ("models.source=volume", "volume"),
         ("models.volume.emptyDir.medium=Memory", "volume"),
         ("gpu.services={clothing}", "gpu"),
+        ("telemetry.otlpEndpoint=http://collector", "otlpEndpoint"),
         ("quota.max_fotos=1", "max_fotos"),
     ],
 )
@@ -83,8 +84,8 @@ def test_workers_hear_only_the_library_and_reach_only_what_they_need():
 
     assert ways_out() == [{53, 443}, {53, 443}, set(), set()]
     assert ways_out("--set=models.source=image") == [set()] * 4
-    traced = "--set=models.source=image,telemetry.otlpEndpoint=http://collector:4318"
-    assert ways_out(traced) == [{53, 4318}] * 4
+    traced = "--set=models.source=image,telemetry.otlpEndpoint=http://collector:4317"
+    assert ways_out(traced) == [{53, 4317}] * 4
 
 
 def test_no_clients_means_nobody_and_not_everybody():

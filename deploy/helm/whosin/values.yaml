@@ -61,7 +61,7 @@ gpu:
 
 telemetry:
   logFormat: json
-  # Where traces go, such as http://collector.monitoring:4318.
+  # Where traces go by OTLP over gRPC, such as http://collector.monitoring:4317.
   otlpEndpoint: ""
 
 # The address on which pods listen. A cluster without IPv4 needs "::".

@@ -65,6 +65,6 @@ class Hosts:
 def _resolve(name: Address) -> set[Endpoint]:
     try:
         answers = socket.getaddrinfo(name.host, name.port, type=socket.SOCK_STREAM)
-    except (socket.gaierror, UnicodeError):
+    except (OSError, UnicodeError):
         return set()
     return {Endpoint.at(str(address[0]), name) for *_, address in answers}

@@ -45,9 +45,7 @@ spec:
   {{- $ports = append $ports (dict "port" 443) }}
   {{- end }}
   {{- with $.Values.telemetry.otlpEndpoint }}
-  {{- $url := urlParse . }}
-  {{- $port := regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (ternary 443 80 (eq $url.scheme "https")) }}
-  {{- $ports = append $ports (dict "port" (int $port)) }}
+  {{- $ports = append $ports (dict "port" (regexFind "[0-9]+$" . | int)) }}
   {{- end }}
   {{- with $ports }}
   egress:
