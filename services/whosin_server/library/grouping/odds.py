@@ -15,6 +15,8 @@ from whosin_server.library.ranking.neighbours import SEARCHED_FACES
 
 _IMAGINED_FACES = 10
 """Added to a library's, so that a small one does not take its few people for everybody."""
+_ACQUAINTANCE = 50
+"""Up to so many faces, a person is taken to belong to one stretch of a large library."""
 _MURKY_QUALITY = 0.3
 _MIRRORED = 0.01
 """The share of a person's photos that show them twice: in a mirror, a collage or on a screen."""
@@ -34,8 +36,9 @@ class Evidence:
     """Of the second."""
 
     def log_odds(self, face_count: int, cluster_count: int) -> Doubles:
-        popularity = np.maximum(self.sizes / (face_count + _IMAGINED_FACES), 1 / SEARCHED_FACES)
-        prior = np.maximum(self.ties, popularity)
+        overall = self.sizes / (face_count + _IMAGINED_FACES)
+        for_a_while = np.minimum(self.sizes, _ACQUAINTANCE) / SEARCHED_FACES
+        prior = np.max([self.ties, overall, for_a_while], axis=0)
         # The first may instead be somebody new or, unless its look is clear, anybody at all.
         newcomers = cluster_count / face_count
         murk = np.exp(-((self.qualities / _MURKY_QUALITY) ** 2))
