@@ -8,9 +8,11 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --gen
 LOCK := $(COMPILE) pyproject.toml --extra server
 
 # Recipes read these from the environment, where a path's spaces and quotes stay as they are.
-override PHOTOS := $(value PHOTOS)
-override PEOPLE := $(value PEOPLE)
-override MODELS := $(value MODELS)
+# Not every shell expands the ~ in PHOTOS=~/Pictures.
+typed_path = $(subst <start>,,$(subst <start>~/,$(HOME)/,<start>$(value $1)))
+override PHOTOS := $(call typed_path,PHOTOS)
+override PEOPLE := $(call typed_path,PEOPLE)
+override MODELS := $(call typed_path,MODELS)
 ifeq ($(MODELS),test)
 override MODELS := $(TEST_MODELS)
 run: test-models

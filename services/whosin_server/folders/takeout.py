@@ -3,17 +3,15 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.detection.capture import YEARS, zone_for
 from whosin_server.folders.limits import MAX_JSON_DEPTH, MAX_NAMES_IN_PHOTO
 from whosin_server.folders.regions import too_many_names
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_YEARS = range(1000, 9000)
-_WESTMOST, _EASTMOST = timedelta(hours=-12), timedelta(hours=14)
-_ZONE_STEP = timedelta(minutes=15)
 _SAME_MOMENT = timedelta(minutes=1)
 """Google may take a photo's time from its name or its GPS fix, which differ by seconds."""
 
@@ -33,9 +31,7 @@ class Takeout:
         if self.instant is None or clock is None:
             return self.instant
         gap = clock.replace(tzinfo=UTC) - self.instant
-        offset = round(gap / _ZONE_STEP) * _ZONE_STEP
-        fits = abs(gap - offset) <= _SAME_MOMENT and _WESTMOST <= offset <= _EASTMOST
-        return self.instant.astimezone(timezone(offset) if fits else clock.tzinfo or UTC)
+        return self.instant.astimezone(zone_for(gap, _SAME_MOMENT) or clock.tzinfo or UTC)
 
 
 def parse_takeout(content: bytes) -> Takeout:
@@ -78,7 +74,7 @@ def _is_deeper(values: list[object], depth: int) -> bool:
 def _instant(time: Any) -> datetime | None:
     seconds = int(float(time.get("timestamp") or 0))
     instant = _EPOCH + timedelta(seconds=seconds)
-    if instant.year not in _YEARS:
+    if instant.year not in YEARS:
         raise ValueError(instant)
     return instant if seconds else None
 

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from whosin_server.access.tables import keys
+from whosin_server.library.storage.schema import metadata
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
+
+
+def test_the_readme_links_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_table_is_on_the_page_of_what_is_stored():
+    page = (ROOT / "docs/privacy.md").read_text()
+    assert [table for table in {*metadata.tables, keys.name} if f"`{table}`" not in page] == []
