@@ -1,3 +1,4 @@
+import io
 import os
 
 import pytest
@@ -68,9 +69,9 @@ def show(visit, http_url, admin_key):
     return open_library
 
 
-@pytest.fixture
-def album(client):
-    """Five photos and no names: two people together three times in May, and each alone in July."""
+@pytest.fixture(scope="session")
+def archive(client):
+    """The album, analysed once for all the tests."""
     library = client.create_library(
         os.urandom(8).hex(), settings=LibrarySettings(keep_previews=True)
     )
@@ -85,6 +86,15 @@ def album(client):
         position = (48.85, 2.35) if len(heads) == 2 else (-33.86, 151.21)
         image = photo_of(*heads, shot=shot, taken_at=taken_at)
         library.add_photo(NewPhoto(image, photo_id=name, title=f"{name}.jpg", position=position))
+    library.export(file := io.BytesIO())
+    library.delete()
+    return file.getvalue()
+
+
+@pytest.fixture
+def album(client, archive):
+    """Five photos and no names: two people together three times in May, and each alone in July."""
+    library = client.import_library(os.urandom(8).hex(), io.BytesIO(archive))
     library.settle()
     yield library
     library.delete()
