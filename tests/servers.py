@@ -43,9 +43,10 @@ class Postgres:
     def __init__(self, folder):
         self._folder = folder
         self._port = free_port()
-        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-        if self._user:
-            shutil.chown(folder, self._user)
+        # PostgreSQL refuses to run as root. Popen's `user` would fork, which gRPC does not survive.
+        self._as_user = ["setpriv", "--reuid=nobody"] if os.geteuid() == 0 else []
+        if self._as_user:
+            shutil.chown(folder, "nobody")
         self._run("initdb", "--username=whosin", "--auth=trust", "--encoding=UTF8", "--no-sync")
 
     def start(self):
@@ -64,9 +65,8 @@ class Postgres:
 
     def _run(self, program, *arguments):
         subprocess.run(
-            [find_program(program), *arguments],
+            [*self._as_user, find_program(program), *arguments],
             env={"PGDATA": self._folder / "data", "PATH": os.defpath},
-            user=self._user,
             cwd=self._folder,
             stdout=subprocess.DEVNULL,
             check=True,

@@ -14,8 +14,14 @@ def name_of(candidate: Candidate) -> str:
 
 def explain(candidate: Candidate) -> str:
     """Give the reason for a candidate, such as "for: face, clothes; against: uniqueness"."""
+    # That it is a face at all says nothing of whose.
+    obvious = None if candidate.kind == CANDIDATE_KIND_NOT_A_FACE else "detector"
     sides = {
-        "for": [s.source for s in candidate.sources if s.weight > _NOTABLE_WEIGHT],
+        "for": [
+            s.source
+            for s in candidate.sources
+            if s.weight > _NOTABLE_WEIGHT and s.source != obvious
+        ],
         "against": [s.source for s in candidate.sources if s.weight < -_NOTABLE_WEIGHT],
     }
     clauses = [f"{side}: {', '.join(sources)}" for side, sources in sides.items() if sources]

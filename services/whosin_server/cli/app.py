@@ -45,7 +45,7 @@ def run() -> None:
             app.command(name)(command)
     try:
         app()
-    except WhosinError as error:
+    except (WhosinError, OSError) as error:  # such as a data folder that cannot be written
         warn(f"whosin: {error}")
         sys.exit(1)
 
