@@ -143,13 +143,13 @@ def feedback(bench: Bench) -> Iterator[Row]:
     yield "Library", "Feedback", "Error, not learning", "Error, learning", "Points saved"
     usual = [library for album in SCENARIOS for library in bench.libraries(album)]
     kinds = {"As composed": usual, "Clothes mislead": list(map(conditions.swapped_clothes, usual))}
-    reviews = {"300 faces": (300, 0.0), "10 faces": (10, 0.0), "10 faces, all wrong": (10, 1.0)}
+    reviews = {"300 faces": (300, 0.0), "10 wrong labels": (10, 1.0), "30 wrong labels": (30, 1.0)}
     for kind, libraries in kinds.items():
         for name, (count, wrong) in reviews.items():
             reviewed = [conditions.reviewed(library, count, wrong) for library in libraries]
             fixed = _errors(bench.ours(library, "adaptive", "feedback") for library in reviewed)
             tuned = _errors(map(bench.ours, reviewed))
-            yield kind, name, f"{fixed.mean():.1f}", f"{tuned.mean():.1f}", _interval(fixed - tuned)
+            yield kind, name, f"{fixed.mean():.2f}", f"{tuned.mean():.2f}", _interval(fixed - tuned)
 
 
 def _write_truth(library: KnownLibrary, path: Path) -> None:
@@ -180,7 +180,7 @@ def _interval(values: np.typing.NDArray[np.float64]) -> str:
     if len(values) == 1:
         return f"{values[0]:+.1f}"
     reach = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    return f"{values.mean():+.1f} ± {reach:.1f}"
+    return f"{values.mean():+.2f} ± {reach:.2f}"
 
 
 def main() -> None:

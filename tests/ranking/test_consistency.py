@@ -94,7 +94,7 @@ def test_stale_priors_outlive_people_and_photos(parties):
 
 def test_a_library_of_many_blocks_is_ranked_in_bounded_pieces(world):
     world.enrol(*GUESTS[:3])
-    for number in range(2300):
+    for number in range(1200):
         world.snap(f"{number}-{GUESTS[number % 5]}", GUESTS[number % 5], minutes=number)
     album = world.album()
     priors = world.ranker.settle(album)

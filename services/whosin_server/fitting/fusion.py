@@ -53,7 +53,7 @@ _GUESS_WORTH = 5.0
 """The log loss, in nats, of a constant's straying from its guess by the guess's own size."""
 _SLIP = 1e-3
 """Added to each probability, so that a few hopeless faces do not decide the fit."""
-_MAX_STEPS = 10
+_MAX_STEPS = 14
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,10 @@ from whosin_server.library.ranking.priors import Priors
 TUNED_SOURCES = ("face", "look-alikes", "clothes", "recurrence")
 FEWEST_HIDDEN, MOST_HIDDEN = 8, 400
 
-_WEIGHT_SPREAD, _THRESHOLD_SPREAD = 0.15, 0.5
-"""How far a library is expected to lie from the defaults, as standard deviations."""
+_SPREADS = np.array([*[0.35] * len(TUNED_SOURCES), 0.5])
+"""How far a library's weights and threshold may lie from the defaults, as standard deviations."""
+_TELLING_FACES = 40
+"""A few statements may all be careless, so the spreads open only as faces accumulate."""
 _WEIGHT_RANGE = (0.25, 1.25)
 _MAX_THRESHOLD = 1.5
 _SLIP_RATE = 0.02
@@ -66,6 +68,7 @@ def learn(rankings: Mapping[str, Ranking], said: Statements) -> Priors:
         features.clip(-_MAX_EFFECT, _MAX_EFFECT),
         np.log(probabilities / (1 - probabilities)),
         np.array([right for _, right in judged], np.float64),
+        _SPREADS * len(rankings) / (len(rankings) + _TELLING_FACES),
     )
     refusals = sum(face_id not in said.labels for face_id in rankings)
     threshold *= refusals / (refusals + _TELLING_REFUSALS)
@@ -86,9 +89,9 @@ def _judge(rankings: Mapping[str, Ranking], said: Statements) -> Iterator[tuple[
                 yield candidate, candidate.person_id == label
 
 
-def _regress(features: Doubles, log_odds: Doubles, outcomes: Doubles) -> Doubles:
+def _regress(features: Doubles, log_odds: Doubles, outcomes: Doubles, spreads: Doubles) -> Doubles:
     """Return the likeliest change to each feature's coefficient, by damped Fisher scoring."""
-    precisions = 1 / np.array([_WEIGHT_SPREAD] * len(TUNED_SOURCES) + [_THRESHOLD_SPREAD]) ** 2
+    precisions = 1 / spreads**2
     changes = np.zeros(len(precisions))
     for _ in range(_STEPS):
         chances = (1 + np.tanh((log_odds + features @ changes) / 2)) / 2
