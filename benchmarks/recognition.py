@@ -163,7 +163,8 @@ def _faces(network: Network, portraits: Sequence[Portrait]) -> Faces:
 
 
 def _match(probes: Faces, references: Faces, counts: Indices) -> Doubles:
-    return gallery.match(probes, references, counts, MANIFEST.calibration)
+    looks = gallery.pool(references, counts, MANIFEST.calibration)
+    return gallery.match(probes, looks, MANIFEST.calibration)
 
 
 def _missed(scores: Doubles, same: Bools) -> float:

@@ -26,6 +26,8 @@ from whosin.v1.recognition_pb2 import (
     DescribeFacesResponse,
     MatchFacesRequest,
     MatchFacesResponse,
+    PoolFacesRequest,
+    PoolFacesResponse,
 )
 
 
@@ -35,6 +37,7 @@ class Detection(Protocol):
 
 class Recognition(Protocol):
     def describe_faces(self, request: DescribeFacesRequest) -> DescribeFacesResponse: ...
+    def pool_faces(self, request: PoolFacesRequest) -> PoolFacesResponse: ...
     def match_faces(self, request: MatchFacesRequest) -> MatchFacesResponse: ...
     def compare_faces(self, request: CompareFacesRequest) -> CompareFacesResponse: ...
 

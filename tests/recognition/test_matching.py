@@ -14,6 +14,7 @@ from whosin.v1.recognition_pb2 import (
     Enrolment,
     FaceDescriptor,
     MatchFacesRequest,
+    PoolFacesRequest,
 )
 from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, from_messages
 from whosin_server.recognition.faces import unit
@@ -54,6 +55,10 @@ def weigh(service, probes, *people, source="likeness"):
     return table[:, FIRST_PERSON:] if source == "likeness" else table[:, 1:]
 
 
+def pool(service, references):
+    return service.pool_faces(PoolFacesRequest(people=[Enrolment(references=references)])).people[0]
+
+
 @pytest.fixture
 def studio():
     return Studio()
@@ -65,6 +70,27 @@ def test_one_reference_weighs_as_a_pair_does(recognition, studio):
     probes = [*studio.faces(ann, 3), *studio.faces(ann, 3, 0.3), *studio.faces(studio.person(), 3)]
     pairs = compare(recognition, reference.face, *(probe.face for probe in probes))
     assert weigh(recognition, probes, [reference])[:, 0] == pytest.approx(pairs, abs=1e-3)
+
+
+def test_pooled_references_weigh_exactly_as_the_references_do(recognition, studio):
+    everyone = [studio.person() for _ in range(4)]
+    people = [studio.faces(who, count) for who, count in zip(everyone, (3, 0, 300, 3), strict=True)]
+    probes = [face for who in everyone for face in studio.faces(who, 50)]
+    pooled = [Enrolment(pooled=pool(recognition, references)) for references in people]
+    expected = weigh(recognition, probes, *people)
+    assert (weigh(recognition, probes, *pooled) == expected).all()
+    assert (weigh(recognition, probes, *pooled[:2], *people[2:]) == expected).all()
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda packed: packed[1:], lambda packed: b"\xff" * len(packed)]
+)
+def test_damaged_pooled_references_are_refused_by_name(recognition, studio, damage):
+    references = studio.faces(studio.person(), 2)
+    pooled = pool(recognition, references)
+    pooled.packed = damage(pooled.packed)
+    with pytest.raises(InvalidArgumentError, match=r"people\[1\]\.pooled\.packed"):
+        weigh(recognition, references, references, Enrolment(pooled=pooled))
 
 
 def test_no_references_and_no_quality_say_nothing(recognition, studio):

@@ -91,7 +91,7 @@ _PERMISSIONS = {
     # These three are on the library's port only if its operator asks for them there.
     "DetectionService": {"DetectFaces": MANAGE_ALL},
     "RecognitionService": dict.fromkeys(
-        ("DescribeFaces", "MatchFaces", "CompareFaces"), MANAGE_ALL
+        ("DescribeFaces", "PoolFaces", "MatchFaces", "CompareFaces"), MANAGE_ALL
     ),
     "ClothingService": dict.fromkeys(("DescribeClothes", "CompareClothes"), MANAGE_ALL),
 }

@@ -16,6 +16,7 @@ from whosin_server.recognition.faces import Faces, unit
 
 MAX_LOOKS = 256
 """For one person. It bounds the work, which is quadratic in their references."""
+TRAITS = ("quality", "day", "weight", "trust")
 _RARE_LOOKS = 64
 
 # Separate photos of one person seldom pass the first cosine; a burst or a copy passes the second.
@@ -33,32 +34,40 @@ _DRIFT_DAYS, _LASTING_SHARE = 10 * 365.25, 0.3
 _DISTANT_WEIGHT = 0.01
 
 _EPSILON = 0.01
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS, _BLOCK_PROBES = 2**16, 128
 
 
 @dataclass(frozen=True, eq=False)
-class _Looks:
-    """The looks of people who have equally many. Arrays are people by looks."""
+class Looks:
+    """Some people's looks, one person after another."""
 
-    embeddings: Floats
-    qualities: Floats
-    days: Floats
-    weights: Floats
-    trust: Floats
+    rows: Floats
+    """For each look its embedding, and then the `TRAITS`."""
+    counts: Indices
 
 
-def match(probes: Faces, references: Faces, counts: Indices, calibration: Calibration) -> Doubles:
-    """Return probes by people: ln P(face | this person) / P(face | a stranger).
-
-    `references` lists the people's labelled faces one person after another, `counts` of each.
-    """
-    table = np.zeros((len(probes), len(counts)))
+def pool(references: Faces, counts: Indices, calibration: Calibration) -> Looks:
+    """`references` lists the people's labelled faces one person after another, `counts` of each."""
+    kept = np.minimum(counts, MAX_LOOKS)
+    pooled = np.empty((kept.sum(), references.embeddings.shape[1] + len(TRAITS)), np.float32)
+    starts = np.cumsum(kept) - kept
     for people, rows in _batches(references, counts):
-        looks = _looks_of(references[rows], calibration)
-        step = max(1, _BLOCK_CELLS // rows.size)
-        for start in range(0, len(probes), step):
-            block = slice(start, start + step)
-            table[block, people] = _weigh(probes[block], looks, calibration)
+        places = starts[people, None] + np.arange(rows.shape[1])
+        pooled[places] = _looks_of(references[rows], calibration)
+    return Looks(pooled, kept)
+
+
+def match(probes: Faces, looks: Looks, calibration: Calibration) -> Doubles:
+    """Return probes by people: ln P(face | this person) / P(face | a stranger)."""
+    table = np.zeros((len(probes), len(looks.counts)))
+    known, ends = np.flatnonzero(looks.counts), np.cumsum(looks.counts)
+    starts, width = ends - looks.counts, _BLOCK_CELLS // np.clip(len(probes), 1, _BLOCK_PROBES)
+    blocks = np.split(known, np.flatnonzero(np.diff(starts[known] // width)) + 1)
+    for people in filter(len, blocks):
+        rows, firsts = looks.rows[starts[people[0]] : ends[people[-1]]], starts[people]
+        for start in range(0, len(probes), _BLOCK_PROBES):
+            block = slice(start, start + _BLOCK_PROBES)
+            table[block, people] = _weigh(probes[block], rows, firsts - firsts[0], calibration)
     return table
 
 
@@ -91,7 +100,7 @@ def _thinned(references: Faces, rows: Indices) -> Indices:
     return rows[np.argsort(-rarity, kind="stable")[:MAX_LOOKS]]
 
 
-def _looks_of(faces: Faces, calibration: Calibration) -> _Looks:
+def _looks_of(faces: Faces, calibration: Calibration) -> Floats:
     """Square arrays are people by anchors by references."""
     cosines = faces.embeddings @ faces.embeddings.mT
     anchors, others = faces.qualities[:, :, None], faces.qualities[:, None, :]
@@ -108,7 +117,7 @@ def _looks_of(faces: Faces, calibration: Calibration) -> _Looks:
     qualities = (blend * others).sum(axis=2) / spread
 
     trust = _trust(np.tanh(ratios / 2) * (1 - copies) * votes)
-    return _Looks(unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust)
+    return np.dstack([unit(blend @ faces.embeddings), qualities, faces.days, shares * trust, trust])
 
 
 def _precision(qualities: Floats) -> Floats:
@@ -123,18 +132,16 @@ def _trust(verdicts: Floats) -> Floats:
     return np.asarray(1 - (1 - _LEAST_TRUST) * doubt)
 
 
-def _weigh(probes: Faces, looks: _Looks, calibration: Calibration) -> Floats:
-    """Return probes by people. Looks lead the axes, since sums along a short last axis are slow."""
-    cosines = probes.embeddings @ looks.embeddings.transpose(1, 2, 0)
-    qualities, days, weights, trust = (
-        array.T[:, None, :] for array in (looks.qualities, looks.days, looks.weights, looks.trust)
-    )
+def _weigh(probes: Faces, looks: Floats, firsts: Indices, calibration: Calibration) -> Floats:
+    """Return probes by people, given the row of each person's first look."""
+    cosines = probes.embeddings @ looks[:, : -len(TRAITS)].T
+    qualities, days, weights, trust = looks[:, -len(TRAITS) :].T.copy()
     ratios = calibration.log_ratios(cosines, probes.qualities[:, None], qualities)
     likelihoods = np.exp(np.minimum(ratios, ratios * trust))
     nearness = _nearness(probes.days[:, None], days)
     weights = weights * (nearness + _DISTANT_WEIGHT)
-    mean = (weights * likelihoods).sum(axis=0) / weights.sum(axis=0)
-    changed = (1 - _LASTING_SHARE) * (1 - nearness.max(axis=0))
+    mean = np.add.reduceat(weights * likelihoods, firsts, 1) / np.add.reduceat(weights, firsts, 1)
+    changed = (1 - _LASTING_SHARE) * (1 - np.maximum.reduceat(nearness, firsts, 1))
     return np.asarray(np.log((1 - changed) * mean + changed))
 
 

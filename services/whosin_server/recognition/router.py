@@ -19,6 +19,10 @@ class RecognitionRouter:
         response.offered_models.extend(self._by_model)
         return response
 
+    def pool_faces(self, request: pb.PoolFacesRequest) -> pb.PoolFacesResponse:
+        faces = (each.face for person in request.people for each in person.references)
+        return self._maker_of(faces).pool_faces(request)
+
     def match_faces(self, request: pb.MatchFacesRequest) -> pb.MatchFacesResponse:
         dated = chain(request.probes, *(person.references for person in request.people))
         return self._maker_of(each.face for each in dated).match_faces(request)

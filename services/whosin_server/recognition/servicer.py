@@ -1,5 +1,6 @@
 """The recognition service on the wire."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,15 @@ from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, GENDER_UNSPECIFIE
 from whosin.v1.recognition_pb2 import (
     CompareFacesRequest,
     CompareFacesResponse,
+    DatedFace,
     DescribeFacesRequest,
     DescribeFacesResponse,
     FaceMatch,
     MatchFacesRequest,
     MatchFacesResponse,
+    PooledLooks,
+    PoolFacesRequest,
+    PoolFacesResponse,
 )
 from whosin_server.arrays import Indices, from_pairs
 from whosin_server.belief import MassFunctions
@@ -57,21 +62,36 @@ class RecognitionServicer:
             response.descriptors.extend(wire.to_descriptors(face, model))
         return response
 
+    def pool_faces(self, request: PoolFacesRequest) -> PoolFacesResponse:
+        return PoolFacesResponse(people=self._pool(person.references for person in request.people))
+
+    def _pool(self, people: Iterable[Sequence[DatedFace]]) -> list[PooledLooks]:
+        listed = list(people)
+        counts = np.array(list(map(len, listed)), np.intp)
+        references = wire.from_dated_faces(
+            [face for own in listed for face in own],
+            self._manifest,
+            lambda row: _reference_field(row, counts),
+        )
+        looks = gallery.pool(references, counts, self._manifest.calibration)
+        return wire.to_pooled(looks, self._manifest.version)
+
     def match_faces(self, request: MatchFacesRequest) -> MatchFacesResponse:
         if len(request.probes) * len(request.people) > MAX_MATCHES:
             raise InvalidArgumentError(
                 f"{len(request.probes):,} probes times {len(request.people):,} people is over the "
                 f"limit of {MAX_MATCHES:,}: send the probes in several calls"
             )
-        counts = np.array([len(person.references) for person in request.people], np.intp)
-        genders = _genders_to_weigh(request, counts)
         probes = wire.from_dated_faces(request.probes, self._manifest, "probes[{}]".format)
-        references = wire.from_dated_faces(
-            [face for person in request.people for face in person.references],
-            self._manifest,
-            lambda row: _reference_field(row, counts),
-        )
-        people = gallery.match(probes, references, counts, self._manifest.calibration)
+        pooled = [person.pooled for person in request.people]
+        if not all(person.HasField("pooled") for person in request.people):
+            fresh = self._pool(() if p.HasField("pooled") else p.references for p in request.people)
+            pooled = [
+                old if old.ByteSize() else new for old, new in zip(pooled, fresh, strict=True)
+            ]
+        looks = wire.from_pooled(pooled, self._manifest, "people[{}].pooled".format)
+        genders = _genders_to_weigh(request, looks.counts)
+        people = gallery.match(probes, looks, self._manifest.calibration)
         tables = (
             np.pad(people, ((0, 0), (FIRST_PERSON, 0))),
             gender.log_ratios(

@@ -1,19 +1,22 @@
 """Recognition's arrays as protobuf messages, checked on the way in."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.photo_pb2 import FaceCrop
-from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor
+from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor, PooledLooks
 from whosin_server.arrays import Bools, Bytes, from_pixels
 from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition.faces import Faces
+from whosin_server.recognition.gallery import TRAITS, Looks
 from whosin_server.recognition.manifest import Manifest
 
 _UNIT_TOLERANCE = 0.01
 _MAX_DAYS = 10_000 * 366
+_LIGHTEST = 1e-6
 
 FieldName = Callable[[int], str]
 
@@ -52,11 +55,7 @@ def from_descriptors(
     model, size = manifest.version, 4 * manifest.width
     for row, descriptor in enumerate(descriptors):
         if descriptor.model != model:
-            raise FailedPreconditionError(
-                f"{field(row)}.model is {descriptor.model!r}, but this recogniser is {model!r}: "
-                "describe the face again",
-                reason="MODEL_MISMATCH",
-            )
+            raise _mismatch(field(row), descriptor.model, model)
         if len(blobs[row]) != size:
             raise InvalidArgumentError(
                 f"{field(row)}.embedding has {len(blobs[row])} bytes, not {size}"
@@ -78,6 +77,36 @@ def from_dated_faces(dated: Sequence[DatedFace], manifest: Manifest, field: Fiel
     known = np.array([it.HasField("day") for it in dated], np.bool_)
     faces.days[known] = days[known]
     return faces
+
+
+def to_pooled(looks: Looks, model: str) -> list[PooledLooks]:
+    rows, bounds = looks.rows.astype("<f4"), pairwise([0, *np.cumsum(looks.counts).tolist()])
+    return [PooledLooks(model=model, packed=rows[start:end].tobytes()) for start, end in bounds]
+
+
+def from_pooled(pooled: Sequence[PooledLooks], manifest: Manifest, field: FieldName) -> Looks:
+    model, width, rule = manifest.version, manifest.width, "packed is not as PoolFaces made it"
+    for row, each in enumerate(pooled):
+        if each.model != model:
+            raise _mismatch(field(row), each.model, model)
+    blobs, size = [each.packed for each in pooled], width + len(TRAITS)
+    counts, rests = np.divmod(np.array(list(map(len, blobs)), np.intp), 4 * size)
+    _require(rests == 0, field, rule)
+    rows = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, size)
+    lengths = np.einsum("ij,ij->i", rows[:, :width], rows[:, :width])
+    qualities, days, weights, trust = rows[:, width:].T
+    shares = np.array([lengths, qualities, weights, trust])
+    is_sound = ((shares >= 0) & (shares < 1 + _UNIT_TOLERANCE)).all(axis=0) & (weights > _LIGHTEST)
+    is_sound &= ~(abs(days) >= _MAX_DAYS)
+    _require(is_sound, lambda row: field(int(np.cumsum(counts).searchsorted(row, "right"))), rule)
+    return Looks(rows, counts)
+
+
+def _mismatch(field: str, given: str, model: str) -> FailedPreconditionError:
+    return FailedPreconditionError(
+        f"{field}.model is {given!r}, but this recogniser is {model!r}: describe the face again",
+        reason="MODEL_MISMATCH",
+    )
 
 
 def _require(valid: Bools, field: FieldName, rule: str) -> None:

@@ -134,6 +134,7 @@ class Enrolment(google.protobuf.message.Message):
 
     REFERENCES_FIELD_NUMBER: builtins.int
     GENDER_FIELD_NUMBER: builtins.int
+    POOLED_FIELD_NUMBER: builtins.int
     gender: whosin.v1.evidence_pb2.Gender.ValueType
     """Optional."""
     @property
@@ -142,15 +143,83 @@ class Enrolment(google.protobuf.message.Message):
         others contradict is doubted. With none, likeness says nothing about this person.
         """
 
+    @property
+    def pooled(self) -> global___PooledLooks:
+        """What PoolFaces made of their references. If set, `references` is not read."""
+
     def __init__(
         self,
         *,
         references: collections.abc.Iterable[global___DatedFace] | None = ...,
         gender: whosin.v1.evidence_pb2.Gender.ValueType = ...,
+        pooled: global___PooledLooks | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["gender", b"gender", "references", b"references"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["pooled", b"pooled"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["gender", b"gender", "pooled", b"pooled", "references", b"references"]) -> None: ...
 
 global___Enrolment = Enrolment
+
+@typing.final
+class PooledLooks(google.protobuf.message.Message):
+    """One person's references, ready to be matched. This is biometric data."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: builtins.int
+    PACKED_FIELD_NUMBER: builtins.int
+    model: builtins.str
+    """The recogniser's version."""
+    packed: builtins.bytes
+    """In a form of the service's own, which a new release may change: do not store it."""
+    def __init__(
+        self,
+        *,
+        model: builtins.str = ...,
+        packed: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["model", b"model", "packed", b"packed"]) -> None: ...
+
+global___PooledLooks = PooledLooks
+
+@typing.final
+class PoolFacesRequest(google.protobuf.message.Message):
+    """People whose references are to be pooled."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PEOPLE_FIELD_NUMBER: builtins.int
+    @property
+    def people(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Enrolment]:
+        """Only their `references` are read."""
+
+    def __init__(
+        self,
+        *,
+        people: collections.abc.Iterable[global___Enrolment] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["people", b"people"]) -> None: ...
+
+global___PoolFacesRequest = PoolFacesRequest
+
+@typing.final
+class PoolFacesResponse(google.protobuf.message.Message):
+    """The pooled references."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PEOPLE_FIELD_NUMBER: builtins.int
+    @property
+    def people(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PooledLooks]:
+        """One for each person, in order."""
+
+    def __init__(
+        self,
+        *,
+        people: collections.abc.Iterable[global___PooledLooks] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["people", b"people"]) -> None: ...
+
+global___PoolFacesResponse = PoolFacesResponse
 
 @typing.final
 class MatchFacesRequest(google.protobuf.message.Message):

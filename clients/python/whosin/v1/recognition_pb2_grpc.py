@@ -40,6 +40,11 @@ class RecognitionServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_recognition__pb2.DescribeFacesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_recognition__pb2.DescribeFacesResponse.FromString,
                 _registered_method=True)
+        self.PoolFaces = channel.unary_unary(
+                '/whosin.v1.RecognitionService/PoolFaces',
+                request_serializer=whosin_dot_v1_dot_recognition__pb2.PoolFacesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_recognition__pb2.PoolFacesResponse.FromString,
+                _registered_method=True)
         self.MatchFaces = channel.unary_unary(
                 '/whosin.v1.RecognitionService/MatchFaces',
                 request_serializer=whosin_dot_v1_dot_recognition__pb2.MatchFacesRequest.SerializeToString,
@@ -58,6 +63,13 @@ class RecognitionServiceServicer(object):
 
     def DescribeFaces(self, request, context):
         """Computes a descriptor for each face crop.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PoolFaces(self, request, context):
+        """Does the part of MatchFaces that depends on a person's references alone, for a caller to keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -84,6 +96,11 @@ def add_RecognitionServiceServicer_to_server(servicer, server):
                     servicer.DescribeFaces,
                     request_deserializer=whosin_dot_v1_dot_recognition__pb2.DescribeFacesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_recognition__pb2.DescribeFacesResponse.SerializeToString,
+            ),
+            'PoolFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.PoolFaces,
+                    request_deserializer=whosin_dot_v1_dot_recognition__pb2.PoolFacesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_recognition__pb2.PoolFacesResponse.SerializeToString,
             ),
             'MatchFaces': grpc.unary_unary_rpc_method_handler(
                     servicer.MatchFaces,
@@ -124,6 +141,33 @@ class RecognitionService(object):
             '/whosin.v1.RecognitionService/DescribeFaces',
             whosin_dot_v1_dot_recognition__pb2.DescribeFacesRequest.SerializeToString,
             whosin_dot_v1_dot_recognition__pb2.DescribeFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PoolFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.RecognitionService/PoolFaces',
+            whosin_dot_v1_dot_recognition__pb2.PoolFacesRequest.SerializeToString,
+            whosin_dot_v1_dot_recognition__pb2.PoolFacesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,6 +27,12 @@ class RecognitionServiceStub:
     ]
     """Computes a descriptor for each face crop."""
 
+    PoolFaces: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.recognition_pb2.PoolFacesRequest,
+        whosin.v1.recognition_pb2.PoolFacesResponse,
+    ]
+    """Does the part of MatchFaces that depends on a person's references alone, for a caller to keep."""
+
     MatchFaces: grpc.UnaryUnaryMultiCallable[
         whosin.v1.recognition_pb2.MatchFacesRequest,
         whosin.v1.recognition_pb2.MatchFacesResponse,
@@ -47,6 +53,12 @@ class RecognitionServiceAsyncStub:
         whosin.v1.recognition_pb2.DescribeFacesResponse,
     ]
     """Computes a descriptor for each face crop."""
+
+    PoolFaces: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.recognition_pb2.PoolFacesRequest,
+        whosin.v1.recognition_pb2.PoolFacesResponse,
+    ]
+    """Does the part of MatchFaces that depends on a person's references alone, for a caller to keep."""
 
     MatchFaces: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.recognition_pb2.MatchFacesRequest,
@@ -70,6 +82,14 @@ class RecognitionServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.recognition_pb2.DescribeFacesResponse, collections.abc.Awaitable[whosin.v1.recognition_pb2.DescribeFacesResponse]]:
         """Computes a descriptor for each face crop."""
+
+    @abc.abstractmethod
+    def PoolFaces(
+        self,
+        request: whosin.v1.recognition_pb2.PoolFacesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.recognition_pb2.PoolFacesResponse, collections.abc.Awaitable[whosin.v1.recognition_pb2.PoolFacesResponse]]:
+        """Does the part of MatchFaces that depends on a person's references alone, for a caller to keep."""
 
     @abc.abstractmethod
     def MatchFaces(
