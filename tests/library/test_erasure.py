@@ -209,3 +209,16 @@ def test_an_unnamed_region_does_not_revive_an_erased_face(family):
     region = whosin.Region(box=family.add_photo(image).faces[0].box)
     family.delete_person("ann")
     assert family.add_photo(NewPhoto(image, regions=[region])).faces[0].erased
+
+
+@pytest.mark.parametrize("way", ["region", "named drawing", "drawing"])
+def test_marking_a_face_again_does_not_cancel_an_opt_out(family, way):
+    image = photo_of(ANN)
+    (face,) = family.add_photo(image).faces
+    family.label(face.id, "ann")
+    family.update_person("ann", opted_out=True)
+    if way == "region":
+        family.add_photo(NewPhoto(image, regions=[whosin.Region(box=face.box, person_id="ann")]))
+    else:
+        family.draw_face(face.photo_id, face.box, image=image, person_id="ann" * (way != "drawing"))
+    assert face.id not in stored(family, "descriptors") | stored(family, "crops")

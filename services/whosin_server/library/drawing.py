@@ -54,6 +54,7 @@ def _draw(scope: Scope, request: DrawFaceRequest, analysis: Analysis) -> Face:
     address_book.require(scope, [label.subject for label in said])
     denial = Statement(stored.id, face_id, Kind.NOT_A_FACE)
     amendment = statements.amend(scope, add=said, remove=[denial])
+    statements.honour_opt_outs(scope)
     undo.record(scope, "draw_face", amendment, drawn_face_id=face_id if is_new else "")
     return Face(id=face_id)
 

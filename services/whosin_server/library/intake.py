@@ -87,6 +87,8 @@ class Intake:
             additions.state_with_photo(
                 scope, photo_id, named, additions.tags_in(request, photo_id, analysis, face_ids)
             )
+            if stored:  # a region may have described an erased face again
+                statements.honour_opt_outs(scope)
             retries.note_written(scope, receipt)
         return photo_id
 

@@ -119,7 +119,7 @@ def amend(
     )
     feed.announce_moved(scope, touched)
     if any(said.kind == Kind.PERSON for said in amendment.added):
-        _honour_opt_outs(scope)
+        honour_opt_outs(scope)
     return amendment
 
 
@@ -140,6 +140,7 @@ def _index(face: Record, said: Sequence[Statement]) -> dict[str, object]:
     return {**index, "group_id": pin}
 
 
-def _honour_opt_outs(scope: Scope) -> None:
+def honour_opt_outs(scope: Scope) -> None:
+    """Erase the faces labelled as someone who opted out."""
     if opted_out := scope.ids(people, people.c.opted_out):
         erasure.erase_faces(scope, scope.rows_among(faces, "person_id", opted_out))
