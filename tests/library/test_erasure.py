@@ -222,3 +222,20 @@ def test_marking_a_face_again_does_not_cancel_an_opt_out(family, way):
     else:
         family.draw_face(face.photo_id, face.box, image=image, person_id="ann" * (way != "drawing"))
     assert face.id not in stored(family, "descriptors") | stored(family, "crops")
+
+
+@pytest.mark.parametrize("between", [[], [photo_of(None, BETH)]], ids=["at once", "after a crop"])
+def test_new_pixels_do_not_revive_an_erased_face_that_moved(family, between):
+    photo = family.add_photo(photo_of(ANN, BETH))
+    family.delete_person("ann")
+    for image in (*between, photo_of(None, BETH, ANN)):
+        shown = family.update_photo(photo.id, image=image)
+    assert [(face.name, face.erased) for face in shown.faces] == [("Beth", False), ("", True)]
+
+
+def test_an_erased_drawn_face_is_not_lost_by_adding_its_photo_again(family):
+    image, box = photo_of(slots=2), whosin.Box(x=0.6, y=0.2, width=0.2, height=0.3)
+    family.draw_face(family.add_photo(image).id, box, image=image, person_id="ann")
+    family.update_person("ann", opted_out=True)
+    (face,) = family.add_photo(NewPhoto(image, title="again")).faces
+    assert (face.name, face.erased, face.missing) == ("Ann", True, False)

@@ -141,5 +141,5 @@ class Intake:
 
 
 def _drawn_boxes(scope: Scope, photo_id: str) -> list[Box]:
-    drawn = scope.rows(faces, faces.c.photo_id == photo_id, faces.c.drawn, ~faces.c.erased)
+    drawn = scope.rows(faces, faces.c.photo_id == photo_id, faces.c.drawn)
     return [records.box_of(face) for face in drawn if not face.missing]

@@ -59,16 +59,22 @@ def replace_pixels(
     old = scope.rows(faces, faces.c.photo_id == photo.id)
     matches = _match(scope, recognition, old, analysis)
     fresh = [index for index in range(len(analysis.faces)) if index not in matches]
-    new_ids = add_faces(scope, photo, analysis, fresh, withheld)
-    # What was erased stays so, unless someone names that very face again.
-    erased = {i for i, face in matches.items() if face.erased and i not in named}
-    refresh_faces(scope, analysis, matches, withheld | erased)
-
-    spoken_of = {said.face_id for said in statements.about_photos(scope, [photo.id])}
     matched = {face.id for face in matches.values()}
     gone = [face for face in old if face.id not in matched]
+    # What was erased stays so, unless someone names that very face again. One that moved cannot
+    # be recognised, so any fresh face may be it; with none, it is remembered in case it returns.
+    erased = {index for index, face in matches.items() if face.erased}
+    if lost := {face.id for face in gone if face.erased}:
+        erased.update(fresh)
+    withheld = withheld | erased.difference(named)
+    new_ids = add_faces(scope, photo, analysis, fresh, withheld)
+    refresh_faces(scope, analysis, matches, withheld)
+
+    kept = {said.face_id for said in statements.about_photos(scope, [photo.id])}
+    if len(fresh) < len(lost):
+        kept |= lost
     scope.update_each(faces, {face.id: {"missing": True} for face in gone})
-    erasure.delete_faces(scope, [face for face in gone if face.id not in spoken_of])
+    erasure.delete_faces(scope, [face for face in gone if face.id not in kept])
 
     scope.delete(previews, previews.c.photo_id == photo.id)
     _store_preview(scope, photo.id, analysis)
