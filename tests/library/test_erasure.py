@@ -239,3 +239,11 @@ def test_an_erased_drawn_face_is_not_lost_by_adding_its_photo_again(family):
     family.update_person("ann", opted_out=True)
     (face,) = family.add_photo(NewPhoto(image, title="again")).faces
     assert (face.name, face.erased, face.missing) == ("Ann", True, False)
+
+
+def test_enrolled_only_keeps_a_labelled_face_that_is_marked_again(family):
+    family.configure(enrolled_only=True)
+    image, box = photo_of(slots=2), whosin.Box(x=0.6, y=0.2, width=0.2, height=0.3)
+    face = family.draw_face(family.add_photo(image).id, box, image=image, person_id="ann")
+    assert not family.update_photo(face.photo_id, image=image).faces[0].erased
+    assert not family.draw_face(face.photo_id, box, image=image).erased

@@ -1,7 +1,7 @@
 """Faces that a person draws where the detector missed them."""
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
-from whosin.v1.library_faces_pb2 import DrawFaceRequest, Face
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, DrawFaceRequest, Face
 from whosin_server.library import address_book, checks, photo_store, records, statements, undo
 from whosin_server.library.analysis import Analyser, Analysis
 from whosin_server.library.quotas import Quotas
@@ -46,6 +46,8 @@ def _draw(scope: Scope, request: DrawFaceRequest, analysis: Analysis) -> Face:
     else:
         face = present[int(overlap.argmax())]
         face_id = face.id
+        if face.state == FACE_STATE_LABELLED:
+            withheld.clear()
         if face.erased or face.missing or request.image:  # a preview's crop would be the poorer
             photo_store.refresh_faces(scope, analysis, {index: face}, withheld)
     photo_store.change(scope, stored.id, {})

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.library import address_book, erasure, feed, records, statements
 from whosin_server.library.analysis import Analysis
@@ -66,7 +67,8 @@ def replace_pixels(
     erased = {index for index, face in matches.items() if face.erased}
     if lost := {face.id for face in gone if face.erased}:
         erased.update(fresh)
-    withheld = withheld | erased.difference(named)
+    enrolled = {index for index, face in matches.items() if face.state == FACE_STATE_LABELLED}
+    withheld = (withheld - enrolled) | erased.difference(named)
     new_ids = add_faces(scope, photo, analysis, fresh, withheld)
     refresh_faces(scope, analysis, matches, withheld)
 
