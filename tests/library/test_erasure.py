@@ -11,11 +11,13 @@ import pytest
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
-from tests.servers import find_program
+from tests.servers import find_program, free_port
 from whosin import FaceState, NewPhoto
 from whosin.v1.library_people_pb2 import CreatePersonRequest
+from whosin.v1.library_photos_pb2 import QueuePhotoRequest
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.library import album
+from whosin_server.rpc.services import Service
 
 
 def stored(library, table):
@@ -247,3 +249,12 @@ def test_enrolled_only_keeps_a_labelled_face_that_is_marked_again(family):
     face = family.draw_face(family.add_photo(image).id, box, image=image, person_id="ann")
     assert not family.update_photo(face.photo_id, image=image).faces[0].erased
     assert not family.draw_face(face.photo_id, box, image=image).erased
+
+
+def test_a_photo_queued_under_a_reused_id_and_then_deleted_stays_deleted(start):
+    with start(addresses={Service.DETECTION: f"127.0.0.1:{free_port()}"}) as stuck:
+        library = stuck.create_library("home")
+        photo = NewPhoto(photo_of(ANN), reuse_deleted_id=True).request(library.id, None)
+        library.delete_photo(library.api.QueuePhoto(QueuePhotoRequest(photo=photo)).photo_id)
+        with pytest.raises(whosin.FailedPreconditionError, match="deleted"):
+            library.api.QueuePhoto(QueuePhotoRequest(photo=photo))

@@ -9,8 +9,9 @@ from whosin.v1.library_faces_pb2 import (
     FACE_STATE_SUGGESTED,
     FACE_STATE_UNNAMED,
 )
+from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.library import feed
-from whosin_server.library.storage import schema
+from whosin_server.library.storage import retries, schema
 from whosin_server.library.storage.retries import Tombstone
 from whosin_server.library.storage.schema import faces, photos
 from whosin_server.library.storage.scope import Record, Scope
@@ -51,6 +52,12 @@ def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
 
 
 def delete_photo(scope: Scope, photo_id: str) -> None:
+    # A queued request may reuse deleted ids. With a receipt, it and its retries are refused.
+    queued = scope.find(schema.uploads, photo_id=photo_id)
+    if queued and queued.request:
+        receipt = retries.request_hash(AddPhotoRequest.FromString(queued.request))
+        if not retries.was_written(scope, receipt):
+            retries.note_written(scope, receipt)
     remaining = scope.library.photo_count - scope.count(photos, photos.c.id == photo_id)
     scope.delete(photos, photos.c.id == photo_id)
     for table in (schema.uploads, schema.changes):
