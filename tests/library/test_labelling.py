@@ -162,3 +162,18 @@ def test_malformed_evidence_is_refused_by_name(family):
     too_much = MassFunction(singletons={"hypotheses": [3], "masses": [1.5]})
     with pytest.raises(whosin.InvalidArgumentError, match=r"evidence\['radio'\]\.singletons"):
         family.get_face(face_id, evidence={"radio": too_much}, evidence_people=["beth"])
+
+
+def test_undo_spares_a_label_that_came_with_the_photo_since(family):
+    image = photo_of(ANN, slots=2)
+    photo = family.add_photo(image)
+    family.ignore(photo.faces[0].id)
+    family.unlabel(photo.faces[0].id)
+    family.draw_face(photo.id, BLANK, image=image)
+    regions = [{"box": photo.faces[0].box, "person_id": "ann"}, {"box": BLANK, "person_id": "beth"}]
+    family.add_photo(whosin.NewPhoto(image, regions=regions))
+    for _ in range(2):
+        family.undo()
+    assert [(face.state, face.name) for face in family.get_photo(photo.id).faces] == [
+        (FaceState.FACE_STATE_LABELLED, name) for name in ("Ann", "Beth")
+    ]

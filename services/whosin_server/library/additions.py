@@ -86,9 +86,8 @@ def state_with_photo(
     """Store the names that came with a photo, except where a person has since said otherwise."""
     if not labels and not tags:
         return
-    earlier = statements.by_face(statements.about_photos(scope, [photo_id]))
     offered = [Statement(photo_id, face, Kind.PERSON, who) for face, who in labels.items()]
-    new = [said for said in offered if not any(map(said.overrules, earlier[said.face_id]))]
+    new = statements.unopposed(offered, statements.about_photos(scope, [photo_id]))
     statements.amend(scope, add=[*new, *tags])
 
 

@@ -91,6 +91,12 @@ def by_face(said: Iterable[Statement]) -> defaultdict[str, list[Statement]]:
     return grouped
 
 
+def unopposed(offered: Iterable[Statement], standing: Iterable[Statement]) -> list[Statement]:
+    """Return those of some statements that would overrule none that stands."""
+    others = by_face(standing)
+    return [said for said in offered if not any(map(said.overrules, others[said.face_id]))]
+
+
 def amend(
     scope: Scope, *, add: Sequence[Statement] = (), remove: Sequence[Statement] = ()
 ) -> Amendment:

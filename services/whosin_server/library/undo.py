@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whosin.errors import FailedPreconditionError
-from whosin.v1.library_faces_pb2 import Action
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
 from whosin_server.library import address_book, erasure, statements
 from whosin_server.library.statements import Amendment, Statement
 from whosin_server.library.storage.retries import Tombstone
@@ -53,12 +53,13 @@ def take_back(scope: Scope, expected_id: int) -> Action:
         )
     _restore_people(scope, action)
     rows = scope.rows(action_statements, action_statements.c.action_id == action.id)
-    statements.amend(
-        scope,
-        add=[Statement.from_row(row) for row in rows if not row.added],
-        remove=[Statement.from_row(row) for row in rows if row.added],
-    )
-    erasure.delete_faces(scope, scope.rows(faces, faces.c.id == action.drawn_face_id))
+    added = [Statement.from_row(row) for row in rows if row.added]
+    removed = [Statement.from_row(row) for row in rows if not row.added]
+    # A label that came with a photo since is on no stack, so nothing could bring it back.
+    standing = set(statements.about_photos(scope, {row.photo_id for row in rows})).difference(added)
+    statements.amend(scope, add=statements.unopposed(removed, standing), remove=added)
+    is_drawn = (faces.c.id == action.drawn_face_id, faces.c.state != FACE_STATE_LABELLED)
+    erasure.delete_faces(scope, scope.rows(faces, *is_drawn))
     scope.delete(actions, actions.c.id == action.id)
     return Action(id=action.id, kind=action.kind, face_count=action.face_count)
 
