@@ -258,3 +258,12 @@ def test_a_photo_queued_under_a_reused_id_and_then_deleted_stays_deleted(start):
         library.delete_photo(library.api.QueuePhoto(QueuePhotoRequest(photo=photo)).photo_id)
         with pytest.raises(whosin.FailedPreconditionError, match="deleted"):
             library.api.QueuePhoto(QueuePhotoRequest(photo=photo))
+
+
+def test_someone_who_was_merged_away_is_not_reported_as_erased(family):
+    family.merge_people("ann", into="beth")
+    with pytest.raises(whosin.FailedPreconditionError, match="merged"):
+        family.delete_person("ann")
+    family.undo()
+    for _ in range(2):
+        family.delete_person("ann")

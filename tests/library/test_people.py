@@ -97,3 +97,12 @@ def test_nobody_is_suggested_before_their_birth(family):
     family.update_person("ann", birth_date="2000-01-01")
     assert first_names(family.identify(photo_of(ANN), taken_at="1999-06-01T12:00")) == [""]
     assert first_names(family.identify(photo_of(ANN), taken_at="2020-06-01T12:00")) == ["Ann"]
+
+
+def test_undo_does_not_overwrite_someone_who_took_a_merged_persons_id(family):
+    family.merge_people("ann", into="beth")
+    family.create_person("Anna", person_id="ann", reuse_deleted_id=True)
+    with pytest.raises(whosin.FailedPreconditionError, match="nothing to undo"):
+        family.undo()
+    assert family.get_person("ann").name == "Anna"
+    family.delete_person("ann")

@@ -49,7 +49,7 @@ class Names:
         try:
             self._learn(self._library.create_person(name, person_id=person_id))
         except FailedPreconditionError as error:
-            if error.reason != "DELETED":
+            if error.reason not in ("DELETED", "MERGED"):
                 raise
             raise InvalidArgumentError(
                 "that person was deleted from the library", reason="DELETED"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from whosin.errors import FailedPreconditionError
 from whosin.v1 import library_changes_pb2 as kinds
 from whosin.v1.evidence_pb2 import Gender
 from whosin.v1.library_people_pb2 import Person
@@ -36,6 +37,24 @@ def require(scope: Scope, person_ids: Iterable[str]) -> None:
     wanted = set(person_ids)
     if missing := wanted - {person.id for person in scope.rows_among(people, "id", wanted)}:
         raise scope.not_found("person", min(missing))
+
+
+def merge_mark(scope: Scope, person_id: str) -> Tombstone:
+    """Stands beside the tombstone of someone who lives on under another id."""
+    return Tombstone.of(scope, "merged person", person_id)
+
+
+def refuse_merged(scope: Scope, person_id: str) -> None:
+    if merge_mark(scope, person_id).exists():
+        raise FailedPreconditionError(
+            f"person {person_id!r} was merged into another; use the id of that one", reason="MERGED"
+        )
+
+
+def reclaim(scope: Scope, person_id: str) -> None:
+    """Make the id of someone who was deleted or merged free again."""
+    Tombstone.of(scope, "person", person_id).remove()
+    merge_mark(scope, person_id).remove()
 
 
 def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:

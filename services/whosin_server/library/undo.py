@@ -6,7 +6,6 @@ from whosin.errors import FailedPreconditionError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
 from whosin_server.library import address_book, erasure, statements
 from whosin_server.library.statements import Amendment, Statement
-from whosin_server.library.storage.retries import Tombstone
 from whosin_server.library.storage.schema import action_statements, actions, faces, people
 from whosin_server.library.storage.scope import Record, Scope
 
@@ -73,5 +72,5 @@ def _restore_people(scope: Scope, action: Record) -> None:
     present = scope.rows_among(people, "id", action.people_before)
     opted_out = any(person.opted_out for person in present)
     for person_id, details in action.people_before.items():
-        Tombstone.of(scope, "person", person_id).remove()
+        address_book.reclaim(scope, person_id)
         address_book.put(scope, person_id, {**details, "opted_out": opted_out})

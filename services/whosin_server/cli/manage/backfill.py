@@ -134,8 +134,9 @@ def _plan(library: LibraryClient, item: Item, folder: Path, known: set[str]) -> 
                     library.create_person(tag.name or str(tag.person), person_id=str(tag.person))
                 known.add(str(tag.person))
             tags.append(tag)
-        except whosin.FailedPreconditionError:
-            continue  # they were erased, and their tags must not bring them back
+        except whosin.FailedPreconditionError as error:
+            if error.reason != "DELETED":  # an erased person's tags must not bring them back
+                return error
         except (whosin.InvalidArgumentError, whosin.ResourceExhaustedError) as error:
             return error
     return NewPhoto(

@@ -28,8 +28,7 @@ class PeopleMethods(Methods):
             is_repeat = retries.is_repeat(scope, request, request.request_id)
             existing = scope.find(people, id=person_id)
             if existing is None:
-                tombstone = Tombstone.of(scope, "person", person_id)
-                tombstone.clear_or_refuse(reuse=request.reuse_deleted_id and not is_repeat)
+                _claim_id(scope, person_id, reuse=request.reuse_deleted_id and not is_repeat)
                 self._core.quotas.admit_person(scope)
                 address_book.put(scope, person_id, details)
             elif not is_repeat and address_book.details_of(existing) != details:
@@ -79,18 +78,32 @@ class PeopleMethods(Methods):
         if not request.keep_faces:
             self._core.settler.settle(request.library_id)  # to know every face suggested as them
         with self._database.write(request.library_id) as scope:
+            address_book.refuse_merged(scope, request.person_id)
             is_gone = Tombstone.of(scope, "person", request.person_id).exists()
-            if is_gone or retries.is_repeat(scope, request, request.request_id):
-                return Empty()
-            person = scope.get(people, "person", request.person_id)
-            if not request.keep_faces:
-                _erase_likeness(scope, person.id)
-            statements.amend(scope, remove=statements.about_person(scope, person.id))
-            address_book.remove(scope, person.id)
-            undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
-            erasure.note(scope)
-        self._core.after_erasing(request.library_id)
+            if not (is_gone or retries.is_repeat(scope, request, request.request_id)):
+                _delete(scope, request)
+        self._core.after_erasing(request.library_id)  # the first try may have failed here
         return Empty()
+
+
+def _claim_id(scope: Scope, person_id: str, *, reuse: bool) -> None:
+    if not reuse:
+        address_book.refuse_merged(scope, person_id)
+        Tombstone.of(scope, "person", person_id).refuse()
+        return
+    if address_book.merge_mark(scope, person_id).exists():
+        undo.forget_all(scope)  # undoing the merge would overwrite the newcomer
+    address_book.reclaim(scope, person_id)
+
+
+def _delete(scope: Scope, request: pb.DeletePersonRequest) -> None:
+    person = scope.get(people, "person", request.person_id)
+    if not request.keep_faces:
+        _erase_likeness(scope, person.id)
+    statements.amend(scope, remove=statements.about_person(scope, person.id))
+    address_book.remove(scope, person.id)
+    undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
+    erasure.note(scope)
 
 
 def _erase_likeness(scope: Scope, person_id: str) -> None:
@@ -118,6 +131,7 @@ def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
     amendment = statements.amend(scope, add=moved, remove=theirs)
     address_book.put(scope, stays.id, _merged_details(goes, stays))
     address_book.remove(scope, goes.id)
+    address_book.merge_mark(scope, goes.id).place()
     return undo.record(scope, "merge_people", amendment, people_before=[goes, stays])
 
 
