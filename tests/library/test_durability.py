@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -14,9 +15,10 @@ from alembic.runtime.migration import MigrationContext
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import eventually, free_port
-from whosin import FaceState, JobKind, UpgradeState
+from whosin import FaceState, JobKind, UpgradeState, UploadState
 from whosin.v1.library_changes_pb2 import ListChangesRequest
-from whosin_server.assembly import Setup
+from whosin_server.assembly import Setup, build_core
+from whosin_server.library.servicer import LibraryServicer
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import metadata
 from whosin_server.recognition.heads import Projection
@@ -241,3 +243,37 @@ def test_a_machines_tag_is_evidence_and_never_a_reference(library):
     assert whosin.explain(ann).startswith("for: machine tag")
     assert face.state != FaceState.FACE_STATE_LABELLED
     assert library.get_person("ann").labelled_count == 0
+
+
+@pytest.mark.parametrize(
+    ("trouble", "outcome"),
+    [
+        ("dies on the photo", UploadState.UPLOAD_STATE_FAILED),
+        ("is down", UploadState.UPLOAD_STATE_QUEUED),
+        ("is busy", UploadState.UPLOAD_STATE_QUEUED),
+    ],
+)
+def test_a_photo_that_kills_workers_is_failed_but_an_outage_fails_none(models, trouble, outcome):
+    image = photo_of(ANN)
+
+    def troubled(_, name, call):
+        def detect(request):
+            if trouble == "is busy" and request.image == image:
+                raise whosin.ResourceExhaustedError("no room", reason="OVERLOADED")
+            if trouble == "is down" or request.image == image:
+                raise whosin.UnavailableError("the connection broke")
+            return call(request)
+
+        return detect if name == "DetectFaces" else call
+
+    with ExitStack() as cleanup:
+        core = build_core(Setup(models), None, cleanup, troubled)
+        client = whosin.Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
+        library = client.create_library("home")
+        first, second = (library.queue_photo(each).photo_id for each in (image, photo_of(BETH)))
+        for _ in range(10):
+            with suppress(whosin.UnavailableError):
+                core.uploads.work_on_one()
+        assert library.get_upload(first).state == outcome
+        if outcome == UploadState.UPLOAD_STATE_FAILED:
+            assert library.get_upload(second).state == UploadState.UPLOAD_STATE_DONE

@@ -5,6 +5,9 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+import simplejpeg
+
 from whosin.v1.clothing_pb2 import ClothesDescriptor, DescribeClothesRequest
 from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest
 from whosin.v1.photo_pb2 import Box, FaceCrop, TorsoCrop
@@ -19,6 +22,7 @@ from whosin_server.workers import Workers
 PREVIEW_SIDE = 1280
 
 _SAME_SHAPE_TOLERANCE = 0.02
+_PROBE_SHAPE = (64, 64, 3)
 
 
 class Describers(NamedTuple):
@@ -110,6 +114,10 @@ class Analyser:
             detector=found.model,
             describers=Describers(recogniser, clothes_model),
         )
+
+    def probe(self) -> None:
+        """Raise unless the workers can analyse a harmless picture."""
+        self.analyse(simplejpeg.encode_jpeg(np.zeros(_PROBE_SHAPE, np.uint8)), "")
 
     def describe_faces(
         self, faces: Sequence[FaceCrop], recogniser: str

@@ -58,7 +58,7 @@ class Core:
             self.suggester,
             self.quotas,
         )
-        self.uploads = UploadQueue(database, self.intake, self.leases, self.quotas)
+        self.uploads = UploadQueue(database, self.analyser, self.intake, self.leases, self.quotas)
         self.upgrader = Upgrader(
             database, self.analyser, workers.recognition, self.snapshots, self.vault, self.leases
         )

@@ -2,10 +2,11 @@
 
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 
 from sqlalchemy import func, select
 
+from whosin._retries import OVERLOADED
 from whosin.errors import (
     AlreadyExistsError,
     DeadlineExceededError,
@@ -20,6 +21,7 @@ from whosin.v1.library_photos_pb2 import AddPhotoRequest, Failure, Upload
 from whosin_server.failures import as_whosin_error
 from whosin_server.library import feed
 from whosin_server.library.additions import check_addition, is_added
+from whosin_server.library.analysis import Analyser
 from whosin_server.library.intake import Intake
 from whosin_server.library.quotas import Quotas
 from whosin_server.library.storage import retries
@@ -51,12 +53,18 @@ def state_of(scope: Scope, photo_id: str) -> Upload:
 
 
 class UploadQueue:
-    def __init__(self, database: Database, intake: Intake, leases: Leases, quotas: Quotas) -> None:
+    def __init__(
+        self, database: Database, analyser: Analyser, intake: Intake, leases: Leases, quotas: Quotas
+    ) -> None:
         self._database = database
+        self._analyser = analyser
         self._intake = intake
         self._leases = leases
         self._quotas = quotas
         self._choosing = threading.Lock()
+        self._retrying = threading.Lock()
+        self._workers_lost: dict[tuple[str, str], int] = {}
+        """For each photo that met an outage, how often a sound worker has since gone down on it."""
 
     def put(self, request: AddPhotoRequest) -> Upload:
         photo_id, payload = check_addition(request), request.SerializeToString()
@@ -109,7 +117,8 @@ class UploadQueue:
             return
         request = AddPhotoRequest.FromString(queued.request)
         request.library_id = library_id  # it may have been queued before an export and import
-        failure = self._try_adding(request, attempt)
+        failure = self._try_adding(request, photo_id, attempt)
+        self._workers_lost.pop((library_id, photo_id), None)
         with self._database.write(library_id, unsettles=False) as scope:
             this = uploads.c.photo_id == photo_id
             if failure is None:
@@ -121,14 +130,31 @@ class UploadQueue:
             # The original has faces that the library may not keep.
             scope.has_erased = scope.library.enrolled_only
 
-    def _try_adding(self, request: AddPhotoRequest, attempt: int) -> WhosinError | None:
-        if attempt > _MAX_ATTEMPTS:
+    def _try_adding(
+        self, request: AddPhotoRequest, photo_id: str, attempt: int
+    ) -> WhosinError | None:
+        key = (request.library_id, photo_id)
+        if attempt + self._workers_lost.get(key, 0) > _MAX_ATTEMPTS:
             return WhosinError(f"{_MAX_ATTEMPTS} processes died while adding this photo")
-        try:
-            with as_whosin_error():
-                self._intake.add(request, is_admitted=True)
-        except (UnavailableError, DeadlineExceededError, ResourceExhaustedError):
-            raise  # it stays queued
-        except WhosinError as error:
-            return error
+        # To tell a photo that kills workers from an outage, retry it alone and on sound ones.
+        is_suspect = key in self._workers_lost
+        with self._retrying if is_suspect else nullcontext():
+            if is_suspect:
+                self._analyser.probe()
+            try:
+                with as_whosin_error():
+                    self._intake.add(request, is_admitted=True)
+            except (UnavailableError, DeadlineExceededError, ResourceExhaustedError) as error:
+                if _is_worker_lost(error):
+                    self._workers_lost[key] = self._workers_lost.get(key, 0) + is_suspect
+                raise  # it stays queued
+            except WhosinError as error:
+                return error
         return None
+
+
+def _is_worker_lost(error: WhosinError) -> bool:
+    """Say whether a worker died or hung, and was not merely busy."""
+    is_busy = isinstance(error.__cause__, WhosinError) and error.__cause__.reason == OVERLOADED
+    is_hung = isinstance(error, DeadlineExceededError)
+    return is_hung or (error.reason == "WORKER_UNAVAILABLE" and not is_busy)
