@@ -254,3 +254,12 @@ def test_an_imported_region_follows_its_face_and_leaves_no_ghost(family):
     photo = family.add_photo(NewPhoto(image, regions=[region]))
     (moved,) = family.update_photo(photo.id, image=photo_of(None, ANN)).faces
     assert (moved.id, moved.box.x > 0.5) == (photo.faces[0].id, True)
+
+
+def test_two_names_on_one_face_are_mentions_and_neither_is_a_label(family):
+    image = photo_of(ANN)
+    box = family.identify(image).faces[0].box
+    regions = [whosin.Region(box=box, person_id=who) for who in ("ann", "beth")]
+    photo = family.add_photo(NewPhoto(image, regions=regions))
+    assert photo.mentioned_person_ids == ["ann", "beth"]
+    assert (photo.faces[0].state, photo.faces[0].name) == (FaceState.FACE_STATE_SUGGESTED, "Ann")

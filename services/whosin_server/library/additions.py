@@ -1,6 +1,7 @@
 """What a request to add a photo says, besides its pixels."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from whosin.errors import AlreadyExistsError
@@ -69,8 +70,11 @@ def tags_in(
 ) -> list[Statement]:
     """Return the names that came with a photo and are not labels."""
     marked = zip(analysis.known_faces, request.regions, strict=False)
+    # Two names on one face say who is in the photo, but not which of them that face is.
+    disputed = [names for names in _named_in_regions(request, analysis).values() if len(names) > 1]
+    mentioned = set(request.mentioned_person_ids).union(*disputed)
     return [
-        *(Statement(photo_id, "", Kind.MENTION, who) for who in request.mentioned_person_ids),
+        *(Statement(photo_id, "", Kind.MENTION, who) for who in mentioned),
         *(Statement(photo_id, "", Kind.HINT, who) for who in request.guessed_person_ids),
         *(
             Statement(photo_id, face_ids[index], Kind.HINT, region.person_id)
@@ -93,11 +97,17 @@ def state_with_photo(
 
 def labels_in(request: AddPhotoRequest, analysis: Analysis) -> dict[int, str]:
     """Map the index of each face that the request names to its person."""
-    marked = zip(analysis.known_faces, request.regions, strict=False)
-    labels = {
-        i: region.person_id for i, region in marked if region.person_id and not region.by_machine
-    }
+    named = _named_in_regions(request, analysis)
+    labels = {index: min(people) for index, people in named.items() if len(people) == 1}
     if (subject := request.portrait_of) and subject not in labels.values():
         detected = [face.detected for face in analysis.faces]
         labels.setdefault(subject_of(detected), subject)
     return labels
+
+
+def _named_in_regions(request: AddPhotoRequest, analysis: Analysis) -> dict[int, set[str]]:
+    named = defaultdict[int, set[str]](set)
+    for index, region in zip(analysis.known_faces, request.regions, strict=False):
+        if region.person_id and not region.by_machine:
+            named[index].add(region.person_id)
+    return named
