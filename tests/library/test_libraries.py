@@ -141,3 +141,10 @@ def test_a_damaged_archive_imports_nothing(client, family, damage):
 def test_an_import_never_overwrites(client, family):
     with pytest.raises(whosin.AlreadyExistsError):
         client.import_library(family.id, io.BytesIO(exported(family)))
+
+
+@pytest.mark.parametrize("seconds", [-1, 2**62])
+def test_a_lifetime_out_of_range_is_refused(client, seconds):
+    settings = whosin.LibrarySettings(face_lifetime={"seconds": seconds})
+    with pytest.raises(whosin.InvalidArgumentError, match="face_lifetime"):
+        client.create_library("endless", settings=settings)

@@ -77,6 +77,8 @@ def test_the_callers_time_and_place_overrule_the_files_until_withdrawn(library):
         ({"position": (float("nan"), 0)}, "position"),
         ({"regions": [whosin.Region(box=whosin.Box(x=40, y=9, width=80, height=80))]}, "regions"),
         ({"photo_id": "x" * 300}, "photo_id"),
+        ({"mentions": [""]}, "mentioned_person_ids"),
+        ({"guesses": [""]}, "guessed_person_ids"),
     ],
 )
 def test_a_bad_field_is_refused_by_name(library, given, field):
@@ -263,3 +265,10 @@ def test_two_names_on_one_face_are_mentions_and_neither_is_a_label(family):
     photo = family.add_photo(NewPhoto(image, regions=regions))
     assert photo.mentioned_person_ids == ["ann", "beth"]
     assert (photo.faces[0].state, photo.faces[0].name) == (FaceState.FACE_STATE_SUGGESTED, "Ann")
+
+
+@pytest.mark.parametrize("taken_at", ["0001-01-01T00:00:00", "9999-12-31T23:59:59.999999"])
+def test_the_first_and_last_instants_are_events_like_any_other(library, taken_at):
+    library.add_photo(NewPhoto(photo_of(ANN), taken_at=taken_at))
+    library.settle()
+    assert [event.last_taken_at for event in library.list_events()] == [taken_at]

@@ -26,6 +26,9 @@ def check_addition(request: AddPhotoRequest) -> str:
     checks.at_most(request.guessed_person_ids, MAX_FACES_IN_PHOTO, "guessed_person_ids")
     for index, region in enumerate(request.regions):
         checks.box(region.box, f"regions[{index}].box")
+    for field in ("mentioned_person_ids", "guessed_person_ids"):
+        for person_id in getattr(request, field):
+            checks.identifier(person_id, f"an id in {field}")
     given_columns(request, GIVEN_COLUMNS)
     photo_id = request.photo_id or hashlib.sha256(request.image).hexdigest()[:32]
     return checks.identifier(photo_id, "photo_id")

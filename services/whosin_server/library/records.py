@@ -34,4 +34,5 @@ def wall_clock(taken_at: str) -> float:
 
 
 def wall_time(wall_clock: float) -> str:
-    return (_EPOCH + timedelta(seconds=wall_clock)).isoformat()
+    # Some programs write the last instant of 9999 for "unknown", and a float rounds that up.
+    return (_EPOCH + min(timedelta(seconds=wall_clock), datetime.max - _EPOCH)).isoformat()

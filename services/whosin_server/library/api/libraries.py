@@ -39,6 +39,8 @@ from whosin_server.library.uploads import WAITING
 
 _SWITCHES = ("keep_previews", "enrolled_only", "ignore_gender")
 _CHUNK_BYTES = 2**20
+_MAX_LIFETIME_YEARS = 1000
+"""JSON cannot hold every duration, and one such library would fail the listing of all."""
 
 
 class LibraryMethods(Methods):
@@ -143,8 +145,11 @@ def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
     lifetime = None
     if settings.HasField("face_lifetime"):
         lifetime = settings.face_lifetime.ToNanoseconds() / 1e9
-        if lifetime <= 0:
-            raise InvalidArgumentError("settings.face_lifetime must be above zero, or absent")
+        if not 0 < lifetime <= _MAX_LIFETIME_YEARS * 366 * 24 * 3600:
+            raise InvalidArgumentError(
+                f"settings.face_lifetime must be above zero and at most {_MAX_LIFETIME_YEARS:,} "
+                "years, or absent"
+            )
     return {**{name: getattr(settings, name) for name in _SWITCHES}, "face_lifetime": lifetime}
 
 
