@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from whosin import _arguments as arguments
-from whosin.errors import InvalidArgumentError
 from whosin.v1 import access_pb2 as pb
 
 if TYPE_CHECKING:
@@ -48,9 +47,7 @@ class AccessClient:
 
 
 def role_named(name: KeyRole) -> pb.Role.ValueType:
-    if name not in get_args(KeyRole):
-        raise InvalidArgumentError(f"role is {name!r}, not one of {', '.join(get_args(KeyRole))}")
-    return pb.Role.Value(f"ROLE_{name.upper()}")
+    return pb.Role.Value(f"ROLE_{arguments.constant(name, KeyRole, 'role')}")
 
 
 def role_name(role: pb.Role.ValueType) -> str:

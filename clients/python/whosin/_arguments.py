@@ -2,11 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar, overload
+from typing import Any, Literal, Protocol, TypeVar, get_args, overload
 
 from whosin.errors import InvalidArgumentError
 from whosin.limits import MAX_PHOTO_BYTES
@@ -48,6 +48,11 @@ def given(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def listed(texts: str | Iterable[str]) -> list[str]:
+    """Take a lone string as one item, and not as its letters."""
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def new_id() -> str:
     return uuid.uuid4().hex
 
@@ -85,6 +90,10 @@ def image_bytes(image: Image) -> bytes:
         raise InvalidArgumentError(
             f"the file cannot be read: {error.strerror}", reason="UNREADABLE"
         ) from error
+    except ValueError as error:
+        raise InvalidArgumentError(
+            f"no file has such a name: {error}", reason="UNREADABLE"
+        ) from error
 
 
 @overload
@@ -99,12 +108,19 @@ def position(degrees: tuple[float, float] | None) -> Position | None:
     return degrees and Position(latitude=degrees[0], longitude=degrees[1])
 
 
+def constant(name: str, names: object, field: str) -> str:
+    """Return one of a Literal's `names` as the protos spell it."""
+    if name.lower() not in get_args(names):
+        raise InvalidArgumentError(f"{field} is {name!r}, not one of {', '.join(get_args(names))}")
+    return name.upper()
+
+
 def gender(name: GenderName) -> Gender.ValueType:
-    return Gender.Value(f"GENDER_{name.upper()}")
+    return Gender.Value(f"GENDER_{constant(name, GenderName, 'gender')}")
 
 
 def ranking(strategy: StrategyName | None, max_candidates: int = 0) -> RankingOptions:
     if strategy is None:
         return RankingOptions(skip=True)
-    chosen = Strategy.Value(f"STRATEGY_{strategy.upper()}")
+    chosen = Strategy.Value(f"STRATEGY_{constant(strategy, StrategyName, 'strategy')}")
     return RankingOptions(strategy=chosen, max_candidates=max_candidates)

@@ -30,7 +30,7 @@ class FaceCalls(LibraryCalls):
             face_id=face_id,
             ranking=arguments.ranking(strategy, max_candidates),
             evidence=evidence,
-            evidence_person_ids=evidence_people,
+            evidence_person_ids=arguments.listed(evidence_people),
         )
         return self.api.GetFace(request)
 
@@ -105,7 +105,7 @@ class FaceCalls(LibraryCalls):
     ) -> pb.Action:
         request = pb.LabelFacesRequest(
             library_id=self.id,
-            face_ids=[faces] if isinstance(faces, str) else faces,
+            face_ids=arguments.listed(faces),
             group_id=group_id,
             photo_id=photo_id,
             verdict=verdict,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from whosin import _arguments as arguments
-from whosin._arguments import new_id
+from whosin._arguments import listed, new_id
 from whosin._base import LibraryCalls
 from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import Action, FaceState
@@ -24,14 +24,14 @@ class GroupCalls(LibraryCalls):
     def merge_groups(self, groups: Ids, *, into: str) -> Action:
         """Say that some groups are the same person as group `into`."""
         request = pb.MergeGroupsRequest(
-            library_id=self.id, group_ids=_listed(groups), into_group_id=into, request_id=new_id()
+            library_id=self.id, group_ids=listed(groups), into_group_id=into, request_id=new_id()
         )
         return self.api.MergeGroups(request)
 
     def split_group(self, group_id: str, faces: Ids) -> Action:
         """Move some of a group's faces to a new group."""
         request = pb.SplitGroupRequest(
-            library_id=self.id, group_id=group_id, face_ids=_listed(faces), request_id=new_id()
+            library_id=self.id, group_id=group_id, face_ids=listed(faces), request_id=new_id()
         )
         return self.api.SplitGroup(request)
 
@@ -59,11 +59,7 @@ class GroupCalls(LibraryCalls):
     def next_question(self, *, skip: Ids = (), max_faces: int = 1000) -> pb.Question | None:
         """Return the question that would settle the most faces, but none whose id is in `skip`."""
         request = pb.NextQuestionRequest(
-            library_id=self.id, skip_question_ids=_listed(skip), max_faces=max_faces
+            library_id=self.id, skip_question_ids=listed(skip), max_faces=max_faces
         )
         response = self.api.NextQuestion(request)
         return response.question if response.HasField("question") else None
-
-
-def _listed(ids: Ids) -> Iterable[str]:
-    return [ids] if isinstance(ids, str) else ids

@@ -27,7 +27,7 @@ class PeopleCalls(LibraryCalls):
         person = pb.Person(
             id=person_id,
             name=name,
-            nicknames=nicknames,
+            nicknames=arguments.listed(nicknames),
             gender=arguments.gender(gender),
             birth_date=arguments.iso(birth_date),
         )
@@ -62,7 +62,7 @@ class PeopleCalls(LibraryCalls):
         """Change the details that are given. Opting out erases their faces' descriptors."""
         changes = arguments.given(
             name=name,
-            nicknames=nicknames,
+            nicknames=nicknames and arguments.listed(nicknames),
             gender=gender and arguments.gender(gender),
             birth_date=arguments.iso(birth_date),
             opted_out=opted_out,

@@ -84,7 +84,7 @@ class PhotoCalls(LibraryCalls):
                 image=arguments.image_bytes(image),
                 taken_at=arguments.iso(taken_at),
                 position=arguments.position(position),
-                mentioned_person_ids=mentions,
+                mentioned_person_ids=arguments.listed(mentions),
                 ranking=arguments.ranking(strategy),
             )
             return self.api.IdentifyPhoto(request)
@@ -109,7 +109,7 @@ class PhotoCalls(LibraryCalls):
         """Yield the photos that show all of `people`, newest first; a `strategy` ranks them."""
         request = pb.ListPhotosRequest(
             library_id=self.id,
-            person_ids=people,
+            person_ids=arguments.listed(people),
             min_probability=min_probability,
             taken_from=arguments.iso(taken_from),
             taken_before=arguments.iso(taken_before),
@@ -133,11 +133,11 @@ class PhotoCalls(LibraryCalls):
         """Change what is given. A time of "" or a position of (0, 0) restores the file's own."""
         with arguments.naming(image or b""):
             changes = arguments.given(
-                image=image and arguments.image_bytes(image),
+                image=None if image is None else arguments.image_bytes(image),
                 title=title,
                 taken_at=arguments.iso(taken_at),
                 position=arguments.position(position),
-                mentioned_person_ids=mentions,
+                mentioned_person_ids=mentions and arguments.listed(mentions),
             )
             request = pb.UpdatePhotoRequest(
                 library_id=self.id,
