@@ -6,7 +6,7 @@ import pytest
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
 from whosin import ChangeKind
-from whosin.v1.library_settings_pb2 import ListLibrariesRequest
+from whosin.v1.library_settings_pb2 import DeleteLibraryRequest, ListLibrariesRequest
 
 
 def test_creating_a_library_again_opens_it(client, family):
@@ -148,3 +148,11 @@ def test_a_lifetime_out_of_range_is_refused(client, seconds):
     settings = whosin.LibrarySettings(face_lifetime={"seconds": seconds})
     with pytest.raises(whosin.InvalidArgumentError, match="face_lifetime"):
         client.create_library("endless", settings=settings)
+
+
+def test_a_late_retry_of_a_deletion_spares_the_next_library_of_that_id(client, library):
+    request = DeleteLibraryRequest(library_id=library.id, request_id="once")
+    client.api.DeleteLibrary(request)
+    client.create_library(library.id, reuse_deleted_id=True).create_person("Ann")
+    client.api.DeleteLibrary(request)
+    assert library.describe().person_count == 1

@@ -81,4 +81,6 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
 
     def delete(self) -> None:
         """Erase the library and all that it holds, for good."""
-        self.api.DeleteLibrary(pb.DeleteLibraryRequest(library_id=self.id))
+        self.api.DeleteLibrary(
+            pb.DeleteLibraryRequest(library_id=self.id, request_id=arguments.new_id())
+        )

@@ -304,14 +304,18 @@ class DeleteLibraryRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     LIBRARY_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
+    request_id: builtins.str
+    """Optional, and unique to this write. A request repeated with the same id happens once."""
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
+        request_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
 
 global___DeleteLibraryRequest = DeleteLibraryRequest
 

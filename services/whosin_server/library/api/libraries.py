@@ -84,7 +84,12 @@ class LibraryMethods(Methods):
         library_id = request.library_id
         try:
             with self._database.write(library_id) as scope:
-                erasure.delete_library(scope)
+                # Receipts go with their library, and a late retry must spare the next of this id.
+                receipt = Tombstone.of(scope, "request", request.request_id)
+                if not receipt.exists():
+                    erasure.delete_library(scope)
+                    if request.request_id:
+                        receipt.place()
         except NotFoundError:
             with self._database.reading() as connection:
                 if not Tombstone(connection, library_id, "library", library_id).exists():
