@@ -2,18 +2,16 @@
 
 python -m benchmarks.page [--faces 1000 50000] [--data DIR]
 
-Each library repeats a real album year after year, with embeddings sampled around its real ones.
+Each library repeats a real album, with embeddings sampled around its real ones.
 """
 
 import argparse
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from itertools import product
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,14 +19,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from whosin import Client, LibraryClient
+from benchmarks import filling
+from whosin import Client
 from whosin.v1.library_settings_pb2 import LibrarySettings
-from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.assembly import Setup, build_core
-from whosin_server.library import photo_store
-from whosin_server.library.analysis import Analysis, FoundFace
-from whosin_server.library.core import Core
+from whosin_server.fitting.libraries import load_library
+from whosin_server.library.album import Album
+from whosin_server.library.analysis import Analysis
 from whosin_server.library.servicer import LibraryServicer
+from whosin_server.library.storage.schema import crops, photos, previews
+from whosin_server.library.storage.scope import Scope
 from whosin_server.rpc.services import Service
 from whosin_server.serving import Listening, serving
 
@@ -42,12 +42,10 @@ CHROMIUM_FLAGS = [
 ]
 
 _REPEATS = 3
-_NOISE = 0.3
-"""The length of the noise added to a unit embedding."""
-_CASTS = 20
-"""The years share this many casts, so that people recur but are not all in every year."""
-_YEARS_WITH_PREVIEWS = 2
-"""Previews of every year would take gigabytes."""
+_CACHE = Path(".cache")
+_PEOPLE = 80
+_PHOTOS_WITH_PREVIEWS = 300
+"""The newest. Previews of all would take gigabytes."""
 _PATIENCE_MS = 600_000
 
 _PICTURES_SHOWN = """() => ![...document.querySelectorAll(".picture:empty, .cover:empty")].some(
@@ -76,7 +74,7 @@ def main() -> None:
     setup = Setup(arguments.models)
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         data = arguments.data or Path(scratch)
-        fill_libraries(setup, data, arguments.album, arguments.faces)
+        fill_libraries(arguments.models, data, arguments.album, arguments.faces)
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
         )
@@ -95,64 +93,39 @@ def main() -> None:
         print(f"| {step} |", " | ".join(cells), "|")
 
 
-def fill_libraries(setup: Setup, data: Path, folder: Path, sizes: Sequence[int]) -> None:
+def fill_libraries(models: Path, data: Path, folder: Path, sizes: Sequence[int]) -> None:
     with ExitStack() as cleanup:
-        core = build_core(setup, data, cleanup)
+        core = build_core(Setup(models), data, cleanup)
         client = Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
         missing = set(sizes) - {int(library.id) for library in client.list_libraries()}
         if not missing:
             return
 
-        def analysed(pattern: str) -> list[Analysis]:
-            paths = sorted(folder.glob(pattern))
-            return [core.analyser.analyse(path.read_bytes(), "", preview=True) for path in paths]
-
-        album, portraits = analysed("photos/*"), analysed("people/*/*")
+        source = load_library(folder, _CACHE, models)
+        analyses = {
+            path.name: core.analyser.analyse(path.read_bytes(), "", preview=True)
+            for path in sorted(folder.glob("photos/*"))
+        }
         for size in missing:
             library = client.create_library(str(size), settings=LibrarySettings(keep_previews=True))
-            years = _store(core, library.id, album, size)
-            _enrol(core, library, portraits, min(years, _CASTS))
+            album = filling.sample(source, size, people=_PEOPLE).album
+            filling.store(core.database, library.id, album)
+            with core.database.write(library.id) as scope:
+                _add_pictures(scope, album, analyses)
             library.settle()
 
 
-def _store(core: Core, library_id: str, album: Sequence[Analysis], size: int) -> int:
-    """Store photos until they hold `size` faces, and return how many years that took."""
-    rng, stored = np.random.default_rng(0), 0
-    with core.database.write(library_id) as scope:
-        while size > 0:
-            year, place = divmod(stored, len(album))
-            photo = album[place]
-            taken_at = datetime.fromisoformat(photo.taken_at) - timedelta(days=365 * year)
-            copy = replace(
-                photo,
-                taken_at=taken_at.isoformat(),
-                faces=[_sampled(face, year % _CASTS, rng) for face in photo.faces],
-                preview=photo.preview if year < _YEARS_WITH_PREVIEWS else b"",
-            )
-            photo_store.create(scope, str(stored), copy, {}, set())
-            stored, size = stored + 1, size - len(copy.faces)
-    return year + 1
-
-
-def _enrol(core: Core, library: LibraryClient, portraits: Sequence[Analysis], casts: int) -> None:
-    rng = np.random.default_rng(1)
-    for number, (cast, portrait) in enumerate(product(range(casts), portraits)):
-        largest = max(portrait.faces, key=lambda face: face.detected.box.height)
-        copy = replace(portrait, taken_at="", faces=[_sampled(largest, cast, rng)])
-        with core.database.write(library.id) as scope:
-            face_ids = photo_store.create(scope, f"portrait {number}", copy, {}, set())
-        library.label(face_ids, library.create_person(f"Person {number}").id)
-
-
-def _sampled(face: FoundFace, cast: int, rng: np.random.Generator) -> FoundFace:
-    """Shuffling the axes makes other people, who are as like each other as the real ones are."""
-    real = np.frombuffer(face.look.embedding, "<f4")
-    vector = np.random.default_rng(cast).permutation(real)
-    vector = vector + rng.normal(scale=_NOISE / np.sqrt(len(real)), size=len(real))
-    look = FaceDescriptor()
-    look.CopyFrom(face.look)
-    look.embedding = (vector / np.linalg.norm(vector)).astype("<f4").tobytes()
-    return replace(face, look=look, packed_torso=None)
+def _add_pictures(scope: Scope, album: Album, analyses: Mapping[str, Analysis]) -> None:
+    """Give each sampled photo the real one's size and crops. Portraits borrow a crop."""
+    any_face = next(face for analysis in analyses.values() for face in analysis.faces)
+    for age, photo in enumerate(reversed([*album.photos.by_id.values()])):
+        real = analyses.get(filling.source_id(photo.id))
+        pairs = zip(photo.faces, real.faces if real else [any_face], strict=True)
+        scope.insert(crops, ({"face_id": f.id, "face": found.packed_face} for f, found in pairs))
+        if real:
+            scope.update_each(photos, {photo.id: {"width": real.width, "height": real.height}})
+        if real and age < _PHOTOS_WITH_PREVIEWS:
+            scope.insert(previews, [{"photo_id": photo.id, "jpeg": real.preview}])
 
 
 def measure(browser: Browser, link: str) -> dict[str, list[Cost]]:

@@ -81,7 +81,10 @@ def _rank_event(bench: Bench, faces: int) -> tuple[float, float]:
 
 
 def _group(bench: Bench, faces: int) -> tuple[float, float]:
-    album, workers = filling.sample(source(bench), faces).album, local_workers(bench.models)
+    album, workers = (
+        filling.sample(source(bench), faces, labelled=0).album,
+        local_workers(bench.models),
+    )
     with threadpool_limits(1):
         return _cpu(lambda: Grouper(workers, Ranker(workers)).group(album)), peak_mb("self")
 

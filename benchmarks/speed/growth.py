@@ -3,7 +3,7 @@
 import random
 import runpy
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from importlib import import_module
@@ -100,7 +100,7 @@ def _use(bench: Bench, server: Server, library_ids: Sequence[str], sampled: Fill
         listing = ListPhotosRequest(
             library_id=library.id, person_ids=[rng.choice(most_seen)], page_size=_PAGE_SIZE
         )
-        calls = {
+        calls: dict[str, Callable[[], object]] = {
             "Adding a photo": partial(library.add_photo, NewPhoto(path, taken_at=moment)),
             "Labelling a face": partial(library.label, face_id, sampled.truths[face_id]),
             "Reading suggestions": partial(library.get_photo, rng.choice(photo_ids)),

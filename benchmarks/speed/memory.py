@@ -3,7 +3,7 @@
 import io
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +26,7 @@ def memory(bench: Bench) -> Iterator[Target]:
     """Most of the photos are small, only so that the run is short."""
     rng, crowd = random.Random(0), _crowd(bench)
     composed = photos_of(source_folder(bench))
-    mix: list[tuple[int, list[Path] | list[bytes]]] = [
+    mix: list[tuple[int, Sequence[Path | bytes]]] = [
         (1, photos_of(twelve_megapixels(bench))),
         (3, photos_of(bench.artemis)),
         (6, composed),

@@ -5,9 +5,10 @@ import struct
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -28,6 +29,7 @@ _PHOTO = 10
 _MOST_CALLS, _PATIENCE_SECONDS = 5, 0.1
 _ENVELOPE = struct.Struct(">BI")
 
+Serving = Callable[[Bench, Path], AbstractContextManager[Server]]
 Way = Callable[[Server, MethodDescriptor, Call], Callable[[], object] | None]
 
 
@@ -36,7 +38,7 @@ def operations(bench: Bench) -> Iterator[Table]:
     methods = Service.LIBRARY.descriptor.methods_by_name
     if forgotten := sorted(set(methods) - CALLS.keys()):
         raise NotImplementedError(f"calls.py has no call of {', '.join(forgotten)}")
-    ways = {
+    ways: dict[Serving, dict[str, Way]] = {
         one_process: {"gRPC": _by_grpc, "HTTP": _by_http, "Command": _by_command},
         five_processes: {"gRPC, five processes": _by_grpc, "HTTP, five processes": _by_http},
     }
@@ -107,4 +109,4 @@ def _by_command(server: Server, _: MethodDescriptor, call: Call) -> Callable[[],
         return None
     place = f"--data={server.data}", f"--library={call.fields.get('library_id', LIBRARY)}"
     command = [*WHOSIN, *map(str, call.command), *place]
-    return partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
+    return partial(subprocess.run, command, capture_output=True, check=True)
