@@ -128,3 +128,25 @@ def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data
             assert list(platform.library(family.id).list_photos(strategy="adaptive")) == before
     with pytest.raises(whosin.NotFoundError):
         family.describe()
+
+
+def test_a_backfill_reads_what_databases_export_and_drops_no_tag_unseen(
+    command, family, data, tmp_path
+):
+    (tmp_path / "a.jpg").write_bytes(photo_of(ANN))
+    family.merge_people("beth", into="ann")
+    items = [
+        {"id": 17.0, "latitude": "48.5", "longitude": "2.25"},
+        {"id": "007", "tags": [{"person": "ann", "name": None}]},
+        {"id": "", "tags": []},
+        {"id": 18, "tags": [{"person": "beth"}]},
+    ]
+    manifest = tmp_path / "photos.jsonl"
+    manifest.touch()
+    assert "lists no photos" in command(f"backfill {manifest} --data {data}")[2]
+    lines = (json.dumps({"library": family.id, "file": "a.jpg", **item}) for item in items)
+    manifest.write_text("\n".join(lines))
+    reports = map(json.loads, command(f"backfill {manifest} --data {data}")[1].splitlines())
+    assert [each.get("reason") for each in reports] == [None, None, "INVALID_ARGUMENT", "MERGED"]
+    assert family.get_photo("17").position.latitude == 48.5
+    assert family.get_photo("007").mentioned_person_ids == ["ann"]

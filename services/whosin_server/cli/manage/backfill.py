@@ -18,6 +18,8 @@ from whosin_server.cli.terminal import say, warn
 
 _ITEMS_IN_BATCH = 200
 
+Id = Annotated[str, msgspec.Meta(min_length=1)] | int
+
 
 class Box(msgspec.Struct, forbid_unknown_fields=True):
     x: float
@@ -27,15 +29,15 @@ class Box(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Tag(msgspec.Struct, forbid_unknown_fields=True):
-    person: str | int
-    name: str = ""
+    person: Id
+    name: str | None = None
     box: Box | None = None
     by: Literal["person", "machine"] = "person"
 
 
 class Item(msgspec.Struct, forbid_unknown_fields=True):
-    library: str | int
-    id: str | int
+    library: Id
+    id: Id
     file: str
     taken_at: str | None = None
     latitude: float | None = None
@@ -66,6 +68,8 @@ def backfill(
                 report["status"] = outcome
             totals[str(report["status"])] += 1
             say(json.dumps(report))
+    if not totals:
+        raise whosin.InvalidArgumentError(f"{manifest} lists no photos")
     warn(", ".join(f"{count:,} {status}" for status, count in sorted(totals.items())))
     if totals["failed"]:
         raise typer.Exit(1)
@@ -88,7 +92,8 @@ def _read(manifest: Path) -> Iterator[tuple[int, Item | WhosinError]]:
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
-                    yield number, msgspec.json.decode(line, type=Item)
+                    # Databases export decimals as text, and data frames ids as 17.0.
+                    yield number, msgspec.json.decode(line, type=Item, strict=False)
             except (msgspec.DecodeError, UnicodeError) as error:
                 yield number, whosin.InvalidArgumentError(f"{manifest}, line {number}: {error}")
 
