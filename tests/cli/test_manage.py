@@ -150,3 +150,8 @@ def test_a_backfill_reads_what_databases_export_and_drops_no_tag_unseen(
     assert [each.get("reason") for each in reports] == [None, None, "INVALID_ARGUMENT", "MERGED"]
     assert family.get_photo("17").position.latitude == 48.5
     assert family.get_photo("007").mentioned_person_ids == ["ann"]
+
+
+def test_an_argument_in_another_encoding_is_named(command, family, data):
+    code, _, errors = command(f"people add Zo\udceb --data {data} --library {family.id}")
+    assert (code, errors) == (1, "whosin: 'Zo\\udceb' is not UTF-8 text\n")

@@ -48,6 +48,9 @@ def run() -> None:
     except (WhosinError, OSError) as error:  # such as a data folder that cannot be written
         warn(f"whosin: {error}")
         sys.exit(1)
+    except UnicodeEncodeError as error:  # protobuf met an argument typed in another encoding
+        warn(f"whosin: {error.object!r} is not UTF-8 text")
+        sys.exit(1)
 
 
 def _about() -> None:
