@@ -12,14 +12,14 @@ from pathlib import Path
 from benchmarks.speed.batches import batches
 from benchmarks.speed.bench import Bench, Table, Target, progress
 from benchmarks.speed.growth import growth, latency, postgresql
-from benchmarks.speed.memory import memory
+from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
 from benchmarks.speed.throughput import throughput
 
 ROOT = Path(__file__).parents[2]
 SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
     section.__name__: section
-    for section in (throughput, latency, growth, postgresql, batches, memory, operations)
+    for section in (throughput, latency, growth, postgresql, batches, memory, storage, operations)
 }
 _CORES = 2
 

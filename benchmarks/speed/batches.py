@@ -1,4 +1,4 @@
-"""Ranking a large event and grouping a large library, in CPU time beside analysing their faces."""
+"""Ranking, grouping and settling many faces, in CPU time beside analysing them."""
 
 import multiprocessing
 import time
@@ -14,25 +14,24 @@ from threadpoolctl import threadpool_limits
 from benchmarks import filling
 from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Target
-from benchmarks.speed.libraries import source
+from benchmarks.speed.libraries import LIBRARY, settled, source
 from benchmarks.speed.servers import peak_mb
-from whosin_server.assembly import Setup, build_core
+from whosin_server.assembly import Setup, build_core, embedded_client
 from whosin_server.fitting.libraries import local_workers
 from whosin_server.library.album import Album, Photos
 from whosin_server.library.grouping import Grouper
 from whosin_server.library.ranking import Ranker
 
 _EVENT_FACES, _EVENT_PEOPLE, _EVENT_LENGTH = 5_000, 300, timedelta(hours=10)
-_GROUPED_FACES = 100_000
+_SETTLED_FACES, _GROUPED_FACES = 10_000, 100_000
 _SHARE = "{:.1%}"
 
 
 def batches(bench: Bench) -> Iterator[Target]:
     with threadpool_limits(1):
         a_face = _analysing(bench, twelve_megapixels(bench))
-        (_, ranking_a_tenth), (settling, ranking) = (
-            _rank_event(bench, faces) for faces in (_EVENT_FACES // 10, _EVENT_FACES)
-        )
+        ranking_a_tenth, ranking = (_rank_event(bench, _EVENT_FACES // n) for n in (10, 1))
+        settling_a_tenth, settling = (_settle(bench, _SETTLED_FACES // n) for n in (10, 1))
     # A process of its own, so that the peak is grouping's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         (grouping_a_tenth, _), (grouping, peak) = pool.map(
@@ -48,11 +47,12 @@ def batches(bench: Bench) -> Iterator[Target]:
         return Target(what, f"{large:.2f} s against {small:.2f}", large / small, at_most=12)
 
     yield share("Ranking an event's 5,000 faces of 300 people", ranking, _EVENT_FACES, 0.03)
-    yield share("Settling their priors, in the background", settling, _EVENT_FACES)
     yield tenfold("Ranking 5,000 faces over 500", ranking, ranking_a_tenth)
     yield share("Grouping 100,000 faces", grouping, _GROUPED_FACES, 0.05)
     yield tenfold("Grouping 100,000 faces over 10,000", grouping, grouping_a_tenth)
     yield Target("Peak MB while grouping 100,000 faces", "", peak, "{:.0f}", at_most=2000)
+    yield share("Settling 10,000 faces after a write", settling, _SETTLED_FACES)
+    yield tenfold("Settling 10,000 faces over 1,000", settling, settling_a_tenth)
 
 
 def _analysing(bench: Bench, album: Path) -> float:
@@ -64,8 +64,8 @@ def _analysing(bench: Bench, album: Path) -> float:
     return taken / len(faces)
 
 
-def _rank_event(bench: Bench, faces: int) -> tuple[float, float]:
-    """Return the seconds to settle, and those to rank every face with reasons, from cold."""
+def _rank_event(bench: Bench, faces: int) -> float:
+    """Rank every face, with reasons, from settled priors and nothing else."""
     album = filling.sample(source(bench), faces, people=_EVENT_PEOPLE).album
     shots = [photo for photo in album.photos.by_id.values() if not photo.is_reference]
     start, step = datetime(2020, 6, 20, 12), _EVENT_LENGTH / len(shots)
@@ -74,10 +74,16 @@ def _rank_event(bench: Bench, faces: int) -> tuple[float, float]:
         for number, photo in enumerate(shots)
     }
     album = Album(Photos({**album.photos.by_id, **event}), album.statements)
-    workers, started = local_workers(bench.models), time.process_time()
+    workers = local_workers(bench.models)
     priors = Ranker(workers).settle(album)
-    settling = time.process_time() - started
-    return settling, _cpu(lambda: Ranker(workers).rank(album, priors, event))
+    return _cpu(lambda: Ranker(workers).rank(album, priors, event))
+
+
+def _settle(bench: Bench, faces: int) -> float:
+    with settled(bench, faces) as (data, _), embedded_client(Setup(bench.models), data) as client:
+        library = client.library(LIBRARY)
+        library.add_photo(photos_of(bench.artemis)[0])
+        return _cpu(library.settle)
 
 
 def _group(bench: Bench, faces: int) -> tuple[float, float]:

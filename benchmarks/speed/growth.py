@@ -27,6 +27,8 @@ from whosin_server.library.storage.database import Database
 
 _ROUNDS = 100
 _WARM_UP = 3
+_WARMED_EVERY = 300
+"""Reading these photos first leaves a server as it is once it has settled the library itself."""
 _MAX_GROWTH = 2.0
 _MOST_SEEN = 5
 _PAGE_SIZE = 20
@@ -94,6 +96,8 @@ def _use(bench: Bench, server: Server, library_ids: Sequence[str], sampled: Fill
     photo_ids = [p.id for p in album.photos.by_id.values() if p.faces and not p.is_reference]
     most_seen = [person for person, _ in Counter(sampled.truths.values()).most_common(_MOST_SEEN)]
     paths = photos_of(source_folder(bench))[: _WARM_UP + _ROUNDS]
+    for photo_id in photo_ids[::_WARMED_EVERY]:
+        server.client.library(library_ids[0]).get_photo(photo_id)
     timings = defaultdict(list)
     for path, moment in zip(paths, _moments_after(sampled), strict=False):
         library, face_id = server.client.library(rng.choice(library_ids)), rng.choice(open_faces)

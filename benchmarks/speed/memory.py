@@ -1,4 +1,4 @@
-"""One server's memory, and its database, while 10,000 photos of mixed sizes come in."""
+"""One server's memory while 10,000 photos of mixed sizes come in, and a face's size on disk."""
 
 import io
 import math
@@ -12,14 +12,16 @@ from PIL import Image
 
 from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Target, progress
-from benchmarks.speed.libraries import source_folder
+from benchmarks.speed.libraries import settled, source_folder
 from benchmarks.speed.servers import one_process
 from whosin import NewPhoto, WhosinError
+from whosin_server.assembly import Setup, embedded_client
 
 _LIBRARIES, _PHOTOS_IN_EACH = 100, 100
 _CROWD, _CROWD_EVERY, _HEAD_SIDE = 200, 10, 150
 _THUMBNAIL = (320, 320)
 _FLAT = 1.1
+_SAMPLED_FACES = 10_000
 
 
 def memory(bench: Bench) -> Iterator[Target]:
@@ -46,7 +48,6 @@ def memory(bench: Bench) -> Iterator[Target]:
                 face_counts.append(len(photo.faces))
             held.append(server.resident_mb())
         peak = server.peak_mb()
-        stored = sum(path.stat().st_size for path in Path(data).glob("whosin.db*"))
     _, early, *_, late = (float(np.median(fifth)) for fifth in np.array_split(held, 5))
     largest = f"{sum(face_counts):,} faces, up to {max(face_counts)} in a photo"
     yield Target("Peak MB over 10,000 photos", largest, peak, "{:.0f}", at_most=600)
@@ -56,7 +57,24 @@ def memory(bench: Bench) -> Iterator[Target]:
         late / early,
         at_most=_FLAT,
     )
-    yield Target("KB of database for each face", "", stored / 1000 / sum(face_counts), "{:.1f}")
+
+
+def storage(bench: Bench) -> Iterator[Target]:
+    with TemporaryDirectory() as data:
+        with embedded_client(Setup(bench.models), Path(data)) as client:
+            library = client.create_library("stored")
+            list(library.add_photos(photos_of(twelve_megapixels(bench))))
+            counts = library.settle()
+        size = _database_kb(Path(data)) / counts.face_count
+    detail = f"{counts.face_count / counts.photo_count:.1f} faces a photo"
+    yield Target("KB of SQLite for each face of the 12 MP photos", detail, size, "{:.1f}")
+    with settled(bench, _SAMPLED_FACES) as (folder, _):
+        size = _database_kb(folder) / _SAMPLED_FACES
+    yield Target("KB of SQLite for each face, without its crops", "", size, "{:.1f}")
+
+
+def _database_kb(data: Path) -> float:
+    return (data / "whosin.db").stat().st_size / 1000
 
 
 def _shrunk(path: Path) -> bytes:

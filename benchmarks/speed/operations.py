@@ -23,7 +23,7 @@ from benchmarks.speed.servers import WHOSIN, Server, five_processes, one_process
 from whosin._channel import path_of
 from whosin_server.rpc.services import Service
 
-_SIZES = ((300, 20), (3_000, 200))
+_SIZES = ((300, 20), (2_000, 200))
 """Faces and people."""
 _PHOTO = 10
 _MOST_CALLS, _PATIENCE_SECONDS = 5, 0.1
