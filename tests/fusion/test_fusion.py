@@ -271,7 +271,8 @@ PAIR = {"first": [0], "second": [1]}
         ({"links": {"pairs": {"first": [0], "second": [0]}}}, "to another face"),
         ({"witnesses": [{}], "links": {"pairs": PAIR, "seconds": [1, 2]}}, "links.seconds has 2"),
         ({"witnesses": [{}], "links": {"pairs": PAIR, "metres": [math.nan]}}, "metres holds nan"),
-        ({"witnesses": [{}] * 5000, "person_ids": map(str, range(5000))}, "send fewer photos"),
+        ({"witnesses": [{}] * 50_001}, "witnesses has 50,001; the limit"),
+        ({"faces": [{}] * 5000, "person_ids": map(str, range(5000))}, "send fewer photos"),
     ],
 )
 def test_a_malformed_inquiry_is_refused_by_field(fields, complaint):

@@ -42,7 +42,7 @@ def test_a_photo_ranks_the_same_alone_as_with_all_others(parties, strategy):
         alone = parties.ranker.rank(album, priors, [photo_id], Options(strategy))
         assert len(alone) == len(album.photos.by_id[photo_id].faces)
         for face_id, ranking in alone.items():
-            assert answers(ranking) == pytest.approx(answers(together[face_id]), abs=1e-4)
+            assert answers(ranking) == pytest.approx(answers(together[face_id]), abs=1e-6)
 
 
 def test_arrival_order_changes_nothing(parties):

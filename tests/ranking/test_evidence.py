@@ -232,3 +232,21 @@ def test_one_wrong_label_does_little_harm(world):
         world.snap(f"ann{number}", "ann", 0.6, "gown", minutes=number)
     rankings = world.rank(world.album(labels={"ann0": "bob"}))
     assert [first(rankings[f"ann{number}"]) for number in range(1, 10)] == ["ann"] * 9
+
+
+def test_a_callers_certainty_does_not_overrule_a_rejection(world):
+    world.enrol("ann", "bob")
+    world.snap("p", "ann")
+    sure = MassFunction(singletons={"hypotheses": [3], "masses": [1]})
+    album = world.album(rejections={"p": frozenset({"ann"})})
+    ranking = world.rank(album, evidence={"p": {"badge": sure}})["p"]
+    assert (chance(ranking, "ann"), first(ranking)) == (0, "")
+
+
+def test_absent_people_do_not_make_strangers_of_those_present(world):
+    world.enrol("ann", *(f"absent{number}" for number in range(1000)))
+    for number in range(40):
+        world.snap(str(number), "ann+ann+older", 0.7, minutes=number)
+    album = world.album()
+    rankings = world.ranker.rank(album, world.ranker.settle(album), map(str, range(40)))
+    assert set(map(first, rankings.values())) == {"ann"}

@@ -10,10 +10,11 @@ from .measures import log_agreement
 
 MAX_FOCAL_SETS = 4096
 """How many intersections one step of combining may form for one function."""
+_MAX_MEMBERSHIPS = 40_000_000
 
 
 class TooManyFocalSetsError(ValueError):
-    """Combining these functions would take more than `MAX_FOCAL_SETS` focal sets."""
+    """Combining these functions would take too many focal sets, in one row or in all."""
 
 
 def conjoin(first: MassFunctions, *others: MassFunctions) -> MassFunctions:
@@ -47,8 +48,9 @@ def discount(functions: MassFunctions, rates: Doubles) -> MassFunctions:
 
 
 def _conjoin_pair(left: MassFunctions, right: MassFunctions) -> MassFunctions:
-    if (np.diff(left.bounds()) * np.diff(right.bounds()) > MAX_FOCAL_SETS).any():
-        raise TooManyFocalSetsError(f"combining them takes over {MAX_FOCAL_SETS} focal sets")
+    counts = np.diff(left.bounds()) * np.diff(right.bounds())
+    if (counts > MAX_FOCAL_SETS).any() or counts.sum() * left.size > _MAX_MEMBERSHIPS:
+        raise TooManyFocalSetsError(f"combining them takes {counts.sum():,} focal sets, too many")
     singletons = left.singletons * (right.singletons + right.covering())
     singletons += left.covering() * right.singletons
     ours, theirs = right.sets_of(left.owners)

@@ -175,8 +175,7 @@ def _without_context(lesson: _Lesson) -> _Lesson:
 def _settled(lesson: _Lesson, constants: Constants) -> _Lesson:
     inquiry = lesson.inquiry
     settled = Case(replace(_without_context(lesson).inquiry, prior=lesson.first_prior), constants)
-    beliefs = inquiry.beliefs.copy()
-    beliefs[: len(inquiry)] = settled.settle(learn_prior=True)
+    beliefs = settled.settle(learn_prior=True)
     everyone = np.ones_like(inquiry.has_belief)
     return replace(lesson, inquiry=replace(inquiry, beliefs=beliefs, has_belief=everyone))
 

@@ -10,8 +10,8 @@ import numpy as np
 from whosin_server.arrays import Doubles
 from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN
 from whosin_server.fusion.constants import Adaptive
-from whosin_server.fusion.inquiry import CLOTHES, LOOK_ALIKES, RECURRENCE, Inquiry
-from whosin_server.fusion.testimony import FAINTEST_BELIEF, Hearing, Testimony
+from whosin_server.fusion.inquiry import CLOTHES, FAINTEST_BELIEF, LOOK_ALIKES, RECURRENCE, Inquiry
+from whosin_server.fusion.testimony import Hearing, Testimony
 from whosin_server.fusion.window import nearness
 
 _STRANGERS = slice(UNKNOWN_MAN, FIRST_PERSON)

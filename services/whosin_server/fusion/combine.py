@@ -55,17 +55,17 @@ class Case:
 
     def settle(self, *, learn_prior: bool) -> Doubles:
         """Return the belief in each face in question, once neighbours have informed each other."""
-        count, first_rates = len(self._inquiry), self._base_rates[0]
+        first_rates = self._base_rates[0]
         learn_prior = learn_prior and first_rates[NOT_A_FACE] < 1
         if not (self._is_adaptive or learn_prior):
             return coarsen(self._believe(None))
         beliefs = self._first_beliefs()
         for _ in range(ROUNDS):
             if learn_prior:
-                rates = estimate_rates(coarsen(beliefs[:count]).sum(axis=0), first_rates)
+                rates = estimate_rates(coarsen(beliefs).sum(axis=0), first_rates)
                 self._assume(MassFunctions.from_probabilities(rates[None]))
-            beliefs[:count] = self._believe(self._hear(beliefs) if self._is_adaptive else None)
-        return coarsen(beliefs[:count])
+            beliefs = self._believe(self._hear(beliefs) if self._is_adaptive else None)
+        return coarsen(beliefs)
 
     def decide(self) -> Verdict:
         inquiry = self._inquiry
@@ -90,13 +90,13 @@ class Case:
     def _first_beliefs(self) -> Doubles:
         inquiry = self._inquiry
         beliefs = inquiry.beliefs.copy()
-        unsettled = np.flatnonzero(~inquiry.has_belief[: len(inquiry)])
+        unsettled = np.flatnonzero(~inquiry.has_belief)
         if len(unsettled):
             beliefs[unsettled] = self._believe(None)[unsettled]
         return beliefs
 
     def _hear(self, beliefs: Doubles) -> Hearing:
-        testimony = hear(self._inquiry.links, beliefs, len(self._inquiry))
+        testimony = hear(self._inquiry, beliefs)
         if isinstance(self._judge, AdaptiveJudge):
             return self._judge.hear(testimony, self._base_rates)
         return self._judge.hear(testimony)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,8 +24,15 @@ DERIVED = (POPULARITY, UNIQUENESS, RECURRENCE, LOOK_ALIKES, CLOTHES)
 MAX_CELLS = 20_000_000
 """The most numbers that an inquiry's mass functions may take when written out in full."""
 MAX_SOURCES = 32
+MAX_LINKS = 250_000
+MAX_WITNESSES = 50_000
 MAX_WEIGHT = 10.0
+FAINTEST_BELIEF = 0.005
+"""Less than this in one hypothesis counts as ignorance."""
 _MAX_LOG_RATIO = 30.0
+_CELLS_AT_ONCE = 1_000_000
+_WITNESSES_A_ROW = 20
+"""A witness takes time to read, but hardly any memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +50,38 @@ class Links:
 
 
 @dataclass(frozen=True, eq=False)
+class Beliefs:
+    """One entry for each face, in order, and each hypothesis that is believed of it."""
+
+    holders: Indices
+    hypotheses: Indices
+    masses: Doubles
+
+    @classmethod
+    def of(cls, table: Doubles, first_holder: int = 0) -> Self:
+        holders, hypotheses = np.nonzero(table >= FAINTEST_BELIEF)
+        return cls(holders + first_holder, hypotheses, table[holders, hypotheses])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.holders for part in parts]),
+            np.concatenate([part.hypotheses for part in parts]),
+            np.concatenate([part.masses for part in parts]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Inquiry:
     strategy: Strategy.ValueType
     photos: Indices
     """A number for the photo of each face in question."""
     qualities: Doubles
-    """Of the faces in question, then the witnesses, as are the next two."""
+    """Of the faces in question, then the witnesses."""
     beliefs: Doubles
+    """What was given for the faces in question, where `has_belief`."""
     has_belief: Bools
+    witnesses: Beliefs
     prior: MassFunctions | None
     sources: Mapping[str, MassFunctions]
     links: Links
@@ -71,17 +103,6 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
     _check_outline(message)
     size, count = FIRST_PERSON + len(message.person_ids), len(message.faces)
     sightings = [*message.faces, *message.witnesses]
-
-    def belief_field(row: int) -> str:
-        place = f"faces[{row}]" if row < count else f"witnesses[{row - count}]"
-        return f"inquiry.{place}.belief"
-
-    has_belief = np.array([sighting.HasField("belief") for sighting in sightings], np.bool_)
-    believed = np.flatnonzero(has_belief)
-    beliefs = np.zeros((len(sightings), size))
-    beliefs[believed] = from_messages(
-        [sightings[row].belief for row in believed], size, lambda at: belief_field(believed[at])
-    ).singletons
     qualities = _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
     prior = from_messages([message.prior], size, lambda _: "inquiry.prior")
     numbers: dict[str | int, int] = {}
@@ -97,8 +118,9 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
         strategy=message.strategy or Strategy.STRATEGY_ADAPTIVE,
         photos=np.array(photos, np.intp),
         qualities=qualities,
-        beliefs=beliefs,
-        has_belief=has_belief,
+        beliefs=_read_beliefs(sightings[:count], size, "inquiry.faces", 0),
+        has_belief=np.array([face.HasField("belief") for face in sightings[:count]], np.bool_),
+        witnesses=_read_witnesses(sightings[count:], size, count),
         prior=prior if message.HasField("prior") else None,
         sources=sources,
         links=_read_links(message.links, count, len(sightings)),
@@ -112,8 +134,13 @@ def _check_outline(message: fusion_pb2.Inquiry) -> None:
         raise InvalidArgumentError(f"inquiry.strategy is {message.strategy}, which is no strategy")
     if len(set(message.person_ids)) < len(message.person_ids):
         raise InvalidArgumentError("inquiry.person_ids lists someone twice")
-    if len(message.sources) > MAX_SOURCES:
-        raise InvalidArgumentError(f"inquiry.sources has more than {MAX_SOURCES} sources")
+    for field, count, limit in (
+        ("sources", len(message.sources), MAX_SOURCES),
+        ("witnesses", len(message.witnesses), MAX_WITNESSES),
+        ("links", len(message.links.pairs.first), MAX_LINKS),
+    ):
+        if count > limit:
+            raise InvalidArgumentError(f"inquiry.{field} has {count:,}; the limit is {limit:,}")
     names = set(DERIVED)
     for index, source in enumerate(message.sources):
         if not source.name or source.name in names:
@@ -126,13 +153,41 @@ def _check_outline(message: fusion_pb2.Inquiry) -> None:
             raise InvalidArgumentError(f"inquiry.weights names {name!r}, which is no source")
         _read_numbers([weight], f"inquiry.weights[{name!r}]", 0, MAX_WEIGHT)
 
-    rows = len(message.witnesses) + len(message.faces) * (len(message.sources) + 1)
+    rows = len(message.witnesses) // _WITNESSES_A_ROW
+    rows += len(message.faces) * (len(message.sources) + 1)
     rows += sum(len(each.focal_sets) for source in message.sources for each in source.evidence)
     if rows * (FIRST_PERSON + len(message.person_ids)) > MAX_CELLS:
         raise InvalidArgumentError(
             f"inquiry.faces: {len(message.faces)} faces and {len(message.witnesses)} witnesses are "
             f"too many for {len(message.person_ids)} people; send fewer photos at once"
         )
+
+
+def _read_beliefs(
+    sightings: Sequence[fusion_pb2.Sighting], size: int, field: str, first: int
+) -> Doubles:
+    given = [row for row, sighting in enumerate(sightings) if sighting.HasField("belief")]
+    beliefs = np.zeros((len(sightings), size))
+    beliefs[given] = from_messages(
+        [sightings[row].belief for row in given],
+        size,
+        lambda at: f"{field}[{first + given[at]}].belief",
+    ).singletons
+    return beliefs
+
+
+def _read_witnesses(witnesses: Sequence[fusion_pb2.Sighting], size: int, count: int) -> Beliefs:
+    """Read a few at a time, since thousands of witnesses by thousands of people would not fit."""
+    step = _CELLS_AT_ONCE // size + 1
+    return Beliefs.join(
+        [
+            Beliefs.of(
+                _read_beliefs(witnesses[first : first + step], size, "inquiry.witnesses", first),
+                count + first,
+            )
+            for first in range(0, len(witnesses) + 1, step)
+        ]
+    )
 
 
 def _read_source(source: fusion_pb2.Source, count: int, size: int, field: str) -> MassFunctions:

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whosin_server.arrays import Doubles, Indices
-from whosin_server.fusion.inquiry import Links
-
-FAINTEST_BELIEF = 0.005
-"""Less than this in one hypothesis counts as ignorance."""
+from whosin_server.fusion.inquiry import FAINTEST_BELIEF, Beliefs, Inquiry
 
 
 def coarsen(beliefs: Doubles) -> Doubles:
@@ -34,19 +31,23 @@ class Testimony:
         return sums.reshape(self.shape).astype(np.float64, copy=False)
 
 
-def hear(links: Links, beliefs: Doubles, count: int) -> Testimony:
-    """Collect the testimony on the first `count` faces, from everyone's `beliefs`."""
-    holders, hypotheses = np.nonzero(beliefs >= FAINTEST_BELIEF)
-    held = beliefs[holders, hypotheses]
-    counts = np.bincount(holders, minlength=len(beliefs))
+def hear(inquiry: Inquiry, beliefs: Doubles) -> Testimony:
+    """Collect the testimony of the witnesses, and of the faces in question by these `beliefs`."""
+    links, everyone = inquiry.links, len(inquiry.qualities)
+    held = Beliefs.join([Beliefs.of(beliefs), inquiry.witnesses])
+    counts = np.bincount(held.holders, minlength=everyone)
     heard = counts[links.neighbours]
     link_of = np.repeat(np.arange(len(heard)), heard)
     starts = (np.cumsum(counts) - counts)[links.neighbours] - (np.cumsum(heard) - heard)
     entries = starts[link_of] + np.arange(len(link_of))
-    size = beliefs.shape[1]
-    doubts = np.maximum(1 - np.bincount(holders, held, len(beliefs)), 0.0)
-    cells = links.faces[link_of] * size + hypotheses[entries]
-    return Testimony((count, size), link_of, cells, held[entries], doubts[links.neighbours])
+    doubts = np.maximum(1 - np.bincount(held.holders, held.masses, everyone), 0.0)
+    return Testimony(
+        (len(inquiry), inquiry.size),
+        link_of,
+        links.faces[link_of] * inquiry.size + held.hypotheses[entries],
+        held.masses[entries],
+        doubts[links.neighbours],
+    )
 
 
 @dataclass(frozen=True, eq=False)

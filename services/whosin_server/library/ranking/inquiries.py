@@ -52,14 +52,13 @@ class Inquirer:
 
         If `afresh`, leave out what was believed of these faces, and the context that rests on it.
         """
-        recalled = self._is_adaptive and not afresh
         self._describe(rows, inquiry)
         inquiry.strategy = self._options.strategy
         evidence = self._options.evidence
         inquiry.sources.extend(sources.supplied(evidence, self.book, self.face_ids(rows)))
         if inquiry.strategy != STRATEGY_FACE:
-            self._add_neighbours(rows, inquiry, recalled)
-        if recalled:
+            self._add_neighbours(rows, inquiry, afresh)
+        if self._is_adaptive and not afresh:
             self._add_context(rows, inquiry)
         self._weigh(inquiry)
 
@@ -108,7 +107,7 @@ class Inquirer:
         ]
         inquiry.sources.extend(source for source in found if source.name not in self._without)
 
-    def _add_neighbours(self, rows: Indices, inquiry: Inquiry, recalled: bool) -> None:
+    def _add_neighbours(self, rows: Indices, inquiry: Inquiry, afresh: bool) -> None:
         neighbourhood = self._indexes.neighbourhood(self._workers, rows)
         inquiry.links.CopyFrom(neighbourhood.links)
         # A copy of a face repeats its evidence, but what a user said of that copy is news.
@@ -118,7 +117,7 @@ class Inquirer:
         inquiry.population = min(len(self.gallery), SEARCHED_FACES)
         inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
         members, sightings = neighbourhood.witnesses, [*inquiry.witnesses]
-        if recalled:
+        if not afresh:
             members, sightings = np.concatenate([rows, members]), [*inquiry.faces, *sightings]
         for sighting, belief in zip(sightings, self._beliefs(members), strict=True):
             write_belief(belief, sighting.belief)

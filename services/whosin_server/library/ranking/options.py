@@ -41,6 +41,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.strategy not in Strategy.values():
             raise InvalidArgumentError(f"strategy is {self.strategy}, which is no strategy")
+        if self.max_candidates < 0:
+            raise InvalidArgumentError(f"max_candidates is {self.max_candidates}, below 0")
         if unknown := sorted(set(self.without) - set(SOURCES)):
             raise InvalidArgumentError(
                 f"without names {unknown[0]!r}, but the sources are {', '.join(SOURCES)}"

@@ -42,6 +42,10 @@ class Ranker:
     ) -> dict[str, Ranking]:
         """Rank every face of these photos, by the album's current labels."""
         inquirer = self._inquirer(album, priors, options)
+        if unknown := [face for face in options.evidence if face not in inquirer.gallery.row_of]:
+            raise NotFoundError(
+                f"evidence is given for {min(unknown)!r}, but there is no such face"
+            )
         faces = [face for photo_id in photo_ids for face in _photo(album, photo_id).faces]
         rows = np.array([inquirer.gallery.row_of[face.id] for face in faces], np.intp)
         rankings: dict[str, Ranking] = {}

@@ -17,6 +17,8 @@ from whosin_server.library.ranking.options import USER
 from whosin_server.workers import Recognition
 
 _FAINTEST_LOG_RATIO = 1e-6
+_LEAST_DOUBT = 1e-12
+"""In a caller's source, so that it is never in total conflict with a user's rejection."""
 _MENTION_ODDS = 20.0
 """That someone said to be in a photo is one of its faces, rather than turned away or hidden."""
 
@@ -100,7 +102,10 @@ def supplied(
             _check(function, book.size, f"evidence[{face_id!r}][{name!r}]")
             if not book.stated(face_id):
                 by_name[name].append((place, function))
-    return [source for name in sorted(by_name) for source in gather(name, by_name[name])]
+    found = [source for name in sorted(by_name) for source in gather(name, by_name[name])]
+    for source in found:
+        source.discount = _LEAST_DOUBT
+    return found
 
 
 def _check(function: MassFunction, size: int, field: str) -> None:
