@@ -206,11 +206,13 @@ def test_gender_evidence_can_be_switched_off(library):
     assert "gender" not in sources()
 
 
-def test_an_unnamed_region_does_not_revive_an_erased_face(family):
+def test_an_unnamed_region_or_drawing_does_not_revive_an_erased_face(family):
     image = photo_of(ANN)
     region = whosin.Region(box=family.add_photo(image).faces[0].box)
     family.delete_person("ann")
-    assert family.add_photo(NewPhoto(image, regions=[region])).faces[0].erased
+    photo = family.add_photo(NewPhoto(image, regions=[region]))
+    assert photo.faces[0].erased
+    assert family.draw_face(photo.id, region.box, image=image).erased
 
 
 @pytest.mark.parametrize("way", ["region", "named drawing", "drawing"])

@@ -48,6 +48,8 @@ def _draw(scope: Scope, request: DrawFaceRequest, analysis: Analysis) -> Face:
         face_id = face.id
         if face.state == FACE_STATE_LABELLED:
             withheld.clear()
+        elif face.erased and not request.person_id:
+            withheld.add(index)
         if face.erased or face.missing or request.image:  # a preview's crop would be the poorer
             photo_store.refresh_faces(scope, analysis, {index: face}, withheld)
     photo_store.change(scope, stored.id, {})
