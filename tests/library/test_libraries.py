@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import pytest
@@ -127,6 +128,7 @@ def without_member(archive, name):
     [
         lambda archive: archive[: len(archive) // 2],
         lambda archive: b"not a zip file",
+        lambda archive: re.sub(rb"(?s)(PK\x01\x02.{4}).", b"\\1\x01", archive),  # has a password
         lambda archive: without_member(archive, "photos.jsonl"),
         lambda archive: without_member(archive, "library.json"),
     ],

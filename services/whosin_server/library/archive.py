@@ -97,7 +97,9 @@ def _as_bad_archive() -> Iterator[None]:
     except (
         zipfile.BadZipFile,
         zlib.error,
+        EOFError,
         KeyError,
+        RuntimeError,  # a password, or a compression that zipfile lacks
         TypeError,
         ValueError,
     ) as error:
