@@ -1,3 +1,4 @@
+import base64
 import io
 import re
 import zipfile
@@ -60,10 +61,15 @@ def test_libraries_are_paged(client):
     assert [name for name in seen if name.startswith("~paged")] == [each.id for each in made]
 
 
-@pytest.mark.parametrize("token", ["nonsense", "e30=", "WzEsMiwzXQ==", "é"])
+@pytest.mark.parametrize("token", ["nonsense", "e30=", "WzEsMiwzXQ==", "WyJcdWQ4MDAiXQ==", "é"])
 def test_a_made_up_page_token_is_refused(client, token):
     with pytest.raises(whosin.InvalidArgumentError, match="token"):
         client.api.ListLibraries(ListLibrariesRequest(page_token=token))
+
+
+def test_a_cursor_beyond_any_number_is_refused(client):
+    with pytest.raises(whosin.InvalidArgumentError, match="cursor"):
+        client.list_changes(base64.b64encode(b"[1e30]").decode())
 
 
 def test_the_feed_tells_what_finished_moved_and_went(client, family):

@@ -13,6 +13,8 @@ from whosin_server.library.storage.scope import Query, Record
 DEFAULT_PAGE_SIZE = 50
 MAX_PAGE_SIZE = 1000
 
+_INTEGER_BITS = 63
+
 
 class PageRequest(Protocol):
     page_size: int
@@ -50,8 +52,12 @@ def make_token(key: Sequence[object]) -> str:
 def read_token(token: str, order: Sequence[ColumnElement[Any]]) -> tuple[object, ...]:
     try:
         values = json.loads(base64.urlsafe_b64decode(token))
-        return tuple(c.type.python_type(value) for c, value in zip(order, values, strict=True))
+        key = tuple(c.type.python_type(value) for c, value in zip(order, values, strict=True))
+        json.dumps(key, ensure_ascii=False).encode()  # raises on a lone surrogate
+        if any(isinstance(value, int) and value.bit_length() > _INTEGER_BITS for value in key):
+            raise OverflowError
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InvalidArgumentError(
             "the page token or cursor is not one that this method returned"
         ) from error
+    return key
