@@ -40,7 +40,7 @@ def to_messages(functions: MassFunctions) -> list[MassFunction]:
     messages = [MassFunction() for _ in range(len(functions))]
     spared = functions.log_spared
     contests = -np.expm1(np.where(np.isinf(spared), spared, spared.clip(_STRONGEST_CONTEST)))
-    _write(functions.singletons, lambda row: messages[row].singletons)
+    _write(functions.singletons.clip(max=1.0), lambda row: messages[row].singletons)
     _write(contests, lambda row: messages[row].contests)
 
     complements = 2 * functions.sets.sum(axis=1) > functions.size
@@ -96,14 +96,11 @@ def from_messages(messages: Sequence[MassFunction], size: int, field: Field) -> 
 
 
 def _write(table: Doubles, target: Callable[[int], Masses]) -> None:
-    rows, columns = np.nonzero(table)
-    hypotheses, masses = columns.tolist(), table[rows, columns].clip(max=1.0).tolist()
-    bounds = np.searchsorted(rows, np.arange(len(table) + 1)).tolist()
-    for row, (start, end) in enumerate(pairwise(bounds)):
-        if end > start:
-            message = target(row)
-            message.hypotheses.extend(hypotheses[start:end])
-            message.masses.extend(masses[start:end])
+    is_listed = table != 0
+    for row in np.flatnonzero(is_listed.any(axis=1)).tolist():
+        message, [hypotheses] = target(row), is_listed[row].nonzero()
+        message.hypotheses.extend(hypotheses.tolist())
+        message.masses.extend(table[row][hypotheses].tolist())
 
 
 def _read(lists: Sequence[Masses], size: int, field: Field) -> tuple[Indices, Indices, Doubles]:

@@ -124,7 +124,9 @@ class MassFunctions:
         """Return, for each hypothesis, the mass of the base's larger sets that hold it."""
         covered = np.zeros_like(self.singletons)
         rows, starts = np.unique(self.owners, return_index=True)
-        covered[rows] = np.add.reduceat(self.sets * self.masses[:, None], starts)
+        held = self.sets * self.masses[:, None]
+        # Most rows own one set, and adding up runs of one is slow.
+        covered[rows] = held if len(rows) == len(held) else np.add.reduceat(held, starts)
         return covered
 
     def log_contour(self) -> Doubles:

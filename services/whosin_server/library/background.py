@@ -1,6 +1,7 @@
 """The threads that do a library service's long work. Any replica may do any of it."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -29,6 +30,8 @@ _SETTLING_THREADS = 2
 """So that a small library is settled while a large one is."""
 _REST_PER_SECOND_OF_SETTLING = 3.0
 """While writes keep coming, a library takes at most a quarter of a thread."""
+_TURN_SECONDS = 0.0005
+"""A call gives up Python's lock dozens of times, and waits this long for settling to yield it."""
 
 
 class _Chore(NamedTuple):
@@ -57,6 +60,7 @@ class Background:
         ]
 
     def start(self) -> None:
+        sys.setswitchinterval(_TURN_SECONDS)
         for thread in self._threads:
             thread.start()
 

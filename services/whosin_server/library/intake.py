@@ -17,7 +17,7 @@ from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.retries import Tombstone
 from whosin_server.library.storage.schema import faces, photos
 from whosin_server.library.storage.scope import Record, Scope
-from whosin_server.library.suggestions import Suggester, unstored_photo, with_photo
+from whosin_server.library.suggestions import Suggester, unstored_photo
 from whosin_server.limits import MAX_FACES_IN_PHOTO
 from whosin_server.workers import Recognition
 
@@ -135,7 +135,7 @@ class Intake:
 
     def _rank_unstored(self, library_id: str, analysis: Analysis) -> list[Ranking]:
         photo = unstored_photo(analysis, "", None)
-        snapshot = with_photo(self._snapshots.current(library_id), photo)
+        snapshot = self._suggester.with_photo(self._snapshots.current(library_id), photo)
         rankings = self._suggester.rank(snapshot, [photo.id], Options())
         return [rankings[face.id] for face in photo.faces]
 

@@ -69,20 +69,24 @@ def all_statements(scope: Scope, people: Mapping[str, Person]) -> Statements:
     return _gathered(scope, scope.rows(statements), people, erased)
 
 
-def statements_since(
-    scope: Scope, revision: int, before: Statements, people: Mapping[str, Person]
+def touched_since(scope: Scope, revision: int) -> set[str]:
+    """Return the photos that have changed, or of which something has been said."""
+    return {
+        *scope.ids(photos, photos.c.revision > revision),
+        *scope.ids(photos, photos.c.said_revision > revision),
+    }
+
+
+def statements_again(
+    scope: Scope, touched: Collection[str], before: Statements, people: Mapping[str, Person]
 ) -> Statements:
-    """Read again what is said of the photos touched since `revision`. Nothing may have been erased.
+    """Read again what is said of the `touched` photos. Nothing may have been erased.
 
     Return `before` itself if nothing changed, so that what was derived from it stays good.
     """
-    touched = [
-        *scope.ids(photos, photos.c.revision > revision),
-        *scope.ids(photos, photos.c.said_revision > revision),
-    ]
     their_faces = scope.rows_among(faces, "photo_id", touched)
     erased = {face.id for face in their_faces if face.erased}
-    news = _gathered(scope, scope.rows_among(statements, "photo_id", set(touched)), people, erased)
+    news = _gathered(scope, scope.rows_among(statements, "photo_id", touched), people, erased)
     keys = {*touched, *(face.id for face in their_faces)}
 
     changes = {}

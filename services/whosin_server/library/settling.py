@@ -1,20 +1,38 @@
 """Bringing all that is inferred level with a library's photos and labels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
 from whosin_server.library import erasure, feed, hints
 from whosin_server.library.context import Scenes
 from whosin_server.library.grouping import Grouper, name_clusters
-from whosin_server.library.ranking import Options, Ranker
+from whosin_server.library.ranking import Options, Priors, Ranker
 from whosin_server.library.snapshots import Snapshot, Snapshots
 from whosin_server.library.statements import VERDICTS
-from whosin_server.library.storage import retries
+from whosin_server.library.storage import retries, schema
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.schema import faces, people, photos
-from whosin_server.library.storage.scope import Scope
+from whosin_server.library.storage.scope import Record, Scope
 from whosin_server.library.suggestions import suggestion_in
+
+_INDEX = (*erasure.UNNAMED, "group_id", "found_group_id")
+_STEPS = 10_000
+_Columns = dict[str, object]
+
+
+@dataclass(frozen=True)
+class _Findings:
+    snapshot: Snapshot
+    suggestions: Mapping[str, _Columns]
+    """By face id."""
+    clusters: Sequence[Sequence[str]]
+    scenes: Scenes
+
+    @property
+    def pins(self) -> Mapping[str, str]:
+        return self.snapshot.album.statements.pins
 
 
 class Settler:
@@ -47,19 +65,41 @@ class Settler:
         options = Options(max_candidates=1, evidence=hints.added_to({}, album, album.photos.by_id))
         rankings = self._ranker.rank(album, priors, album.photos.by_id, options)
         clusters = self._grouper.group(album, doubtful_in(rankings))
-        scenes = Scenes(album.photos)
+        suggestions = {face_id: _listed(ranking) for face_id, ranking in rankings.items()}
 
-        with self._database.write(library_id, unsettles=False) as scope:
-            library = scope.library
-            if library.epoch != snapshot.epoch or library.settled_revision > snapshot.revision:
-                return False
-            _index_faces(scope, snapshot, rankings, clusters)
-            _index_photos(scope, scenes)
-            # The old priors may still speak of what was erased.
-            scope.has_erased = library.erased_revision > library.settled_revision
-            scope.update_library(priors=priors.to_bytes(), settled_revision=snapshot.revision)
-            retries.drop_old_receipts(scope)
+        findings = _Findings(snapshot, suggestions, clusters, Scenes(album.photos))
+        if not (library := self._store(library_id, findings, priors)):
+            return False
+        self._snapshots.take_priors(library_id, snapshot, priors)
         return library.enrolled_only and self._erase_unenrolled(library_id, snapshot)
+
+    def _store(self, library_id: str, findings: _Findings, priors: Priors) -> Record | None:
+        """Return the library, unless a later settling came first. Writers wait only for the rows
+        that change, since those are found beforehand."""
+        snapshot, packed = findings.snapshot, priors.to_bytes()
+        while True:
+            with self._database.read(library_id) as scope:
+                compared_with = scope.library.settled_revision
+                rows = scope.rows(faces, ~faces.c.erased)
+                group_of = _name_groups(findings, rows)
+                outdated = _face_updates(scope, findings, group_of, rows)
+                photo_updates = _photo_updates(scope, findings.scenes)
+            with self._database.write(library_id, unsettles=False) as scope:
+                library = scope.library
+                if library.epoch != snapshot.epoch or library.settled_revision > snapshot.revision:
+                    return None
+                if library.settled_revision != compared_with:
+                    continue
+                rows = [face for face in scope.rows_among(faces, "id", outdated) if not face.erased]
+                _index_faces(scope, rows, _face_updates(scope, findings, group_of, rows))
+                scope.update_each(photos, photo_updates)
+                # The old priors may still speak of what was erased.
+                scope.has_erased = library.erased_revision > library.settled_revision
+                scope.delete(schema.priors)
+                scope.insert(schema.priors, [{"packed": packed}])
+                scope.update_library(settled_revision=snapshot.revision)
+                retries.drop_old_receipts(scope)
+                return library
 
     def _erase_unenrolled(self, library_id: str, snapshot: Snapshot) -> bool:
         is_unenrolled = faces.c.state.not_in([FACE_STATE_LABELLED, FACE_STATE_SUGGESTED])
@@ -83,43 +123,54 @@ def doubtful_in(rankings: Mapping[str, Ranking]) -> set[str]:
     }
 
 
-def _index_faces(
-    scope: Scope,
-    snapshot: Snapshot,
-    rankings: Mapping[str, Ranking],
-    clusters: Sequence[Sequence[str]],
-) -> None:
-    """Store each face's group and suggestion, unless a write since the snapshot outdated them."""
-    rows, pins = scope.rows(faces, ~faces.c.erased), snapshot.album.statements.pins
-    previous = {face.id: face.group_id for face in rows}
-    group_of = name_clusters(clusters, previous, pins, {face.found_group_id for face in rows})
-    recognisable = {"", *scope.ids(people, ~people.c.opted_out)}
-    updates, moved = {}, []
+def _listed(ranking: Ranking) -> _Columns:
+    """Any write moves every probability a little, so rounding spares most rows a rewrite."""
+    suggestion = suggestion_in(ranking)
+    if suggestion["person_id"]:
+        suggestion["probability"] = int(ranking.candidates[0].probability * _STEPS) / _STEPS
+    return suggestion
+
+
+def _name_groups(findings: _Findings, rows: Sequence[Record]) -> dict[str, str]:
+    previous, pins = {face.id: face.group_id for face in rows}, findings.pins
+    return name_clusters(findings.clusters, previous, pins, {face.found_group_id for face in rows})
+
+
+def _face_updates(
+    scope: Scope, findings: _Findings, group_of: Mapping[str, str], rows: Sequence[Record]
+) -> dict[str, _Columns]:
+    """Return new groups and suggestions, but none that a write since the snapshot outdated."""
+    recognisable, updates = {"", *scope.ids(people, ~people.c.opted_out)}, {}
     for face in rows:
-        if face.id not in rankings or face.said_revision > snapshot.revision:
+        suggestion = findings.suggestions.get(face.id)
+        if suggestion is None or face.said_revision > findings.snapshot.revision:
             continue
-        index = {column: getattr(face, column) for column in (*erasure.UNNAMED, "found_group_id")}
-        suggestion = suggestion_in(rankings[face.id])
+        stored = {column: getattr(face, column) for column in _INDEX}
+        index = stored | {"group_id": group_of.get(face.id, "")}
         if face.state not in VERDICTS.values() and suggestion["person_id"] in recognisable:
             index |= suggestion
-        index["group_id"] = group_of.get(face.id, "")
-        if face.id not in pins:
+        if face.id not in findings.pins:
             index["found_group_id"] = index["group_id"]
-        changed = {column for column, value in index.items() if getattr(face, column) != value}
-        if changed:
+        if index != stored:
             updates[face.id] = index
-        if changed - {"probability"}:
-            moved.append(face)
+    return updates
+
+
+def _index_faces(scope: Scope, rows: Sequence[Record], updates: Mapping[str, _Columns]) -> None:
+    def has_moved(face: Record) -> bool:
+        index = updates.get(face.id, {})
+        return any(getattr(face, c) != index[c] for c in index if c != "probability")
+
     scope.update_each(faces, updates)
-    feed.announce_moved(scope, moved)
+    feed.announce_moved(scope, filter(has_moved, rows))
 
 
-def _index_photos(scope: Scope, scenes: Scenes) -> None:
+def _photo_updates(scope: Scope, scenes: Scenes) -> dict[str, _Columns]:
     event_of = {photo_id: event.id for event in scenes.events for photo_id in event.photo_ids}
     place_of = {photo_id: place.id for place in scenes.places for photo_id in place.photo_ids}
-    updates = {}
+    updates: dict[str, _Columns] = {}
     for photo in scope.run(scope.query(photos, *photos.c["id", "event_id", "place_id"])):
         event_id, place_id = event_of.get(photo.id, ""), place_of.get(photo.id, "")
         if (event_id, place_id) != (photo.event_id, photo.place_id):
             updates[photo.id] = {"event_id": event_id, "place_id": place_id}
-    scope.update_each(photos, updates)
+    return updates

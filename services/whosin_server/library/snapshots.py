@@ -1,6 +1,7 @@
 """Libraries in memory, kept level with the database by reading only what changed."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,14 +11,16 @@ from whosin.errors import NotFoundError
 from whosin_server.library import loading
 from whosin_server.library.album import Album
 from whosin_server.library.analysis import Describers
-from whosin_server.library.ranking import Priors
+from whosin_server.library.ranking import Priors, Ranker
 from whosin_server.library.redescribing import Redescriber, describers_of
+from whosin_server.library.storage import schema
 from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.schema import people
 from whosin_server.library.storage.scope import Record, Scope
 
 MAX_CACHED_PHOTOS = 200_000
 MAX_CACHED_LIBRARIES = 1_000
+# Past this many libraries, those left unused for this long make way for new ones.
+_IDLE_LIBRARIES, _IDLE_SECONDS = 8, 30.0
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,13 @@ class Snapshot:
 
 
 class Snapshots:
-    def __init__(self, database: Database, redescriber: Redescriber) -> None:
+    def __init__(self, database: Database, redescriber: Redescriber, ranker: Ranker) -> None:
         self._database = database
         self._redescriber = redescriber
+        self._ranker = ranker
         self._cache = OrderedDict[str, Snapshot]()
+        """The least recently used first."""
+        self._used_at: dict[str, float] = {}
         self._lock = threading.Lock()
 
     def current(self, library_id: str) -> Snapshot:
@@ -53,17 +59,31 @@ class Snapshots:
         with self._database.read(library_id) as scope:
             if not (known and known.is_of(scope.library)):
                 known = Snapshot(scope.library.epoch, describers_of(scope.library))
-            snapshot = _caught_up(known, scope)
+            snapshot = self._caught_up(known, scope)
         self._keep(library_id, snapshot)
         return snapshot
 
+    def take_priors(self, library_id: str, settled: Snapshot, priors: Priors) -> None:
+        """Keep the priors just stored for a snapshot, and with them what was derived from them."""
+        with self._lock:
+            known = self._cache.get(library_id)
+            if known and known.epoch == settled.epoch and known.priors_revision < settled.revision:
+                revision = settled.revision
+                self._cache[library_id] = replace(known, priors=priors, priors_revision=revision)
+
     def purge(self, library_id: str) -> None:
         """Let go of whatever was erased from a library, without waiting for its next reader."""
-        with self._lock:
-            known = self._cache.pop(library_id, None)
-        with suppress(NotFoundError), self._database.read(library_id) as scope:
-            if known and known.is_of(scope.library):
-                self._keep(library_id, _caught_up(known, scope))
+        known, fresh = self._cache.get(library_id), None
+        try:
+            with suppress(NotFoundError), self._database.read(library_id) as scope:
+                if known and known.is_of(scope.library):
+                    fresh = self._caught_up(known, scope)
+        finally:
+            with self._lock:
+                if fresh and library_id in self._cache:
+                    self._cache[library_id] = fresh
+                else:
+                    self._drop(library_id)
 
     def cached_ids(self) -> list[str]:
         with self._lock:
@@ -71,37 +91,44 @@ class Snapshots:
 
     def _keep(self, library_id: str, snapshot: Snapshot) -> None:
         with self._lock:
-            is_new = self._cache.pop(library_id, None) is None
-            self._cache[library_id] = snapshot
+            is_new = library_id not in self._cache
+            self._cache[library_id], self._used_at[library_id] = snapshot, time.monotonic()
+            self._cache.move_to_end(library_id)
             while is_new and self._is_full():
-                self._cache.popitem(last=False)
+                self._drop(next(iter(self._cache)))
+
+    def _drop(self, library_id: str) -> None:
+        self._cache.pop(library_id, None)
+        self._used_at.pop(library_id, None)
 
     def _is_full(self) -> bool:
+        count, idle = len(self._cache), time.monotonic() - self._used_at[next(iter(self._cache))]
+        if count > (_IDLE_LIBRARIES if idle > _IDLE_SECONDS else MAX_CACHED_LIBRARIES):
+            return True
         held = sum(len(snapshot.album.photos.by_id) for snapshot in self._cache.values())
-        count = len(self._cache)
-        return count > MAX_CACHED_LIBRARIES or (count > 1 and held > MAX_CACHED_PHOTOS)
+        return count > 1 and held > MAX_CACHED_PHOTOS
 
-
-def _caught_up(known: Snapshot, scope: Scope) -> Snapshot:
-    library = scope.library
-    if known.lacks_clothes != library.has_stale_faces:
-        known = replace(known, lacks_clothes=library.has_stale_faces)
-    if known.priors_revision != library.settled_revision:
-        priors = Priors.from_bytes(library.priors) if library.priors else Priors()
-        known = replace(known, priors=priors, priors_revision=library.settled_revision)
-    if known.revision == library.revision:
-        return known
-    everyone = scope.rows(people)
-    opted_out = frozenset(person.id for person in everyone if person.opted_out)
-    book = loading.recognisable(everyone)
-    if library.erased_revision > known.revision or opted_out != known.opted_out:
-        said = loading.all_statements(scope, book)
-    else:
-        said = loading.statements_since(scope, known.revision, known.album.statements, book)
-    return replace(
-        known,
-        revision=library.revision,
-        album=Album(loading.photos_since(scope, known.revision, known.album.photos), said),
-        names={person.id: person.name for person in everyone},
-        opted_out=opted_out,
-    )
+    def _caught_up(self, known: Snapshot, scope: Scope) -> Snapshot:
+        library = scope.library
+        if known.lacks_clothes != library.has_stale_faces:
+            known = replace(known, lacks_clothes=library.has_stale_faces)
+        if known.priors_revision != library.settled_revision:
+            stored = scope.find(schema.priors)
+            priors = Priors.from_bytes(stored.packed) if stored else Priors()
+            known = replace(known, priors=priors, priors_revision=library.settled_revision)
+        if known.revision == library.revision:
+            return known
+        everyone = scope.rows(schema.people)
+        opted_out = frozenset(person.id for person in everyone if person.opted_out)
+        book = loading.recognisable(everyone)
+        photos = loading.photos_since(scope, known.revision, known.album.photos)
+        if library.erased_revision > known.revision or opted_out != known.opted_out:
+            album = Album(photos, loading.all_statements(scope, book))
+        else:
+            touched = loading.touched_since(scope, known.revision)
+            said = loading.statements_again(scope, touched, known.album.statements, book)
+            self._ranker.follow(known.album, album := Album(photos, said), touched)
+        names = {person.id: person.name for person in everyone}
+        return replace(
+            known, revision=library.revision, album=album, names=names, opted_out=opted_out
+        )

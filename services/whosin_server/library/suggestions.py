@@ -48,20 +48,20 @@ def unstored_photo(
     )
 
 
-def with_photo(snapshot: Snapshot, photo: Photo, mentions: Collection[str] = ()) -> Snapshot:
-    """Return a library as it would be with one more photo, which is not stored."""
-    said = snapshot.album.statements
-    mentioned = frozenset(said.people.keys() & mentions)
-    album = Album(
-        Photos({**snapshot.album.photos.by_id, photo.id: photo}),
-        replace(said, mentions={**said.mentions, photo.id: mentioned}) if mentioned else said,
-    )
-    return replace(snapshot, album=album)
-
-
 class Suggester:
     def __init__(self, ranker: Ranker) -> None:
         self._ranker = ranker
+
+    def with_photo(
+        self, snapshot: Snapshot, photo: Photo, mentions: Collection[str] = ()
+    ) -> Snapshot:
+        """Return a library as it would be with one more photo, which is not stored."""
+        before, said = snapshot.album, snapshot.album.statements
+        if mentioned := frozenset(said.people.keys() & mentions):
+            said = replace(said, mentions={**said.mentions, photo.id: mentioned})
+        album = Album(Photos({**before.photos.by_id, photo.id: photo}), said)
+        self._ranker.follow(before, album, [photo.id])
+        return replace(snapshot, album=album)
 
     def rank(
         self, snapshot: Snapshot, photo_ids: Iterable[str], options: Options

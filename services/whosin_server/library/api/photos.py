@@ -12,7 +12,7 @@ from whosin_server.library import address_book, checks, erasure, uploads, views
 from whosin_server.library.api import Methods
 from whosin_server.library.storage import crops, retries, schema
 from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.suggestions import options_from, unstored_photo, with_photo
+from whosin_server.library.suggestions import options_from, unstored_photo
 from whosin_server.streams import parallel_map
 
 
@@ -60,7 +60,7 @@ class PhotoMethods(Methods):
             model=analysis.model,
             sha256=analysis.sha256,
         )
-        snapshot = with_photo(snapshot, photo, request.mentioned_person_ids)
+        snapshot = self._core.suggester.with_photo(snapshot, photo, request.mentioned_person_ids)
         views.rank_photos([shown], self._core.suggester, snapshot, options)
         shown.ClearField("id")
         return shown

@@ -1,52 +1,46 @@
-"""The address book as a frame of hypotheses, with the faces that show each person's look."""
+"""The address book as a frame of hypotheses, and what users said in its terms."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from whosin.v1.recognition_pb2 import DatedFace, Enrolment
+from whosin.v1.recognition_pb2 import MatchFacesRequest
 from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN
 from whosin_server.library.album import Photo, Statements
-from whosin_server.library.ranking.gallery import Gallery
-
-MAX_REFERENCES = 48
-"""For one person, spread evenly over their labels in time. The rest still count as neighbours."""
-SECONDS_A_DAY = 86_400
+from whosin_server.library.ranking.portfolios import Portfolio, pool, revise_portfolios
+from whosin_server.workers import Recognition
 
 
 class Book:
-    def __init__(self, gallery: Gallery, statements: Statements) -> None:
+    def __init__(self, statements: Statements, portfolios: Mapping[str, Portfolio]) -> None:
         self.people = sorted(statements.people)
         self._ids = frozenset(self.people)
         self.size = FIRST_PERSON + len(self.people)
         self.hypothesis_of = {person: FIRST_PERSON + at for at, person in enumerate(self.people)}
         # A copy, since this book is cached under the original for as long as that lives.
         self._statements = replace(statements)
-
-        labelled = defaultdict(list)
-        for face_id, person in statements.labels.items():
-            if face_id in gallery.row_of and person in statements.people:
-                labelled[person].append(gallery.row_of[face_id])
-        self._labelled = {
-            person: {gallery.faces[row].id for row in rows} for person, rows in labelled.items()
-        }
-        chosen = {person: _spread(sorted(rows)) for person, rows in labelled.items()}
-        self.references = {
-            person: [gallery.faces[row].id for row in rows] for person, rows in chosen.items()
-        }
-        self.enrolments = [
-            Enrolment(
-                references=[dated_face(gallery, row) for row in chosen.get(person, ())],
-                gender=statements.people[person].gender,
-            )
-            for person in self.people
-        ]
+        self.portfolios = {person: portfolios.get(person) or Portfolio() for person in self.people}
         births = [statements.people[person].born for person in self.people]
         self.births = np.array([born.toordinal() if born else 0 for born in births], np.intp)
 
-    def labelled(self, person: str) -> set[str]:
-        return self._labelled.get(person, set())
+    def revised(self, said: Statements, gone: Iterable[Photo], new: Iterable[Photo]) -> "Book":
+        """Return the book of `said`, which differs only about some photos: `gone`, now `new`."""
+        withdrawn = defaultdict[str, set[str]](set)
+        for face in (face for photo in gone for face in photo.faces):
+            if person := self._statements.labels.get(face.id):
+                withdrawn[person].add(face.id)
+        return Book(said, revise_portfolios(self.portfolios, withdrawn, new, said.labels))
+
+    def enrol(
+        self, recognition: Recognition, people: Sequence[str], request: MatchFacesRequest
+    ) -> None:
+        portfolios = [self.portfolios[person] for person in people]
+        pool(recognition, portfolios)
+        for person, portfolio in zip(people, portfolios, strict=True):
+            gender = self._statements.people[person].gender
+            request.people.add(pooled=portfolio.pooled, gender=gender)
 
     def stated(self, face_id: str) -> tuple[int, ...]:
         """Return the hypotheses that a user has confined a face to, if they have."""
@@ -70,13 +64,3 @@ class Book:
 
     def _known(self, people: frozenset[str] | None) -> list[int]:
         return sorted(map(self.hypothesis_of.__getitem__, people & self._ids)) if people else []
-
-
-def dated_face(gallery: Gallery, row: int) -> DatedFace:
-    day = float(gallery.seconds[row]) / SECONDS_A_DAY
-    return DatedFace(face=gallery.faces[row].look, day=day if day < np.inf else None)
-
-
-def _spread(rows: list[int]) -> list[int]:
-    count = min(len(rows), MAX_REFERENCES)
-    return [rows[step * len(rows) // count] for step in range(count)]

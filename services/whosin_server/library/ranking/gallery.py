@@ -1,9 +1,12 @@
 """A library's faces in one order, which depends on neither arrival nor ids."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import datetime
+from functools import cached_property
 from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
@@ -26,24 +29,63 @@ class Gallery:
     """Faces are numbered by rows: photo by photo, earliest first, undated last."""
 
     def __init__(self, photos: Photos) -> None:
-        self.photos = sorted(photos.by_id.values(), key=_order)
+        self.photos = sorted(photos.by_id.values(), key=order_of)
         self.faces = [face for photo in self.photos for face in photo.faces]
-        self.row_of = {face.id: row for row, face in enumerate(self.faces)}
         counts = [len(photo.faces) for photo in self.photos]
         self.starts = np.array([0, *accumulate(counts)], np.intp)
         """Each photo's first row, and the end of the last."""
         self.photo_of = np.repeat(np.arange(len(counts)), np.diff(self.starts))
-        self.seconds = np.array([_seconds(photo) for photo in self.photos])[self.photo_of]
+        self.seconds = np.array([seconds_of(photo) for photo in self.photos])[self.photo_of]
         """By the wall clock, which is all that a phone and a camera share; infinite if unknown."""
         self.points = to_points([photo.position for photo in self.photos])[self.photo_of]
         self.is_reference = np.array([p.is_reference for p in self.photos], np.bool_)[self.photo_of]
+        self.shots = np.zeros(len(self.faces))
+        """How many near-copies each face has, itself included; 0 until someone has counted."""
         self._embeddings: dict[int, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.faces)
 
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        """Slow to make, so ranking a few photos does without it."""
+        return {face.id: row for row, face in enumerate(self.faces)}
+
+    def rows_of(self, photo: Photo) -> range:
+        start = int(self.starts[self._place_of(photo)])
+        return range(start, start + len(photo.faces))
+
     def block_of(self, photo: Photo) -> int:
-        return int(self.starts[bisect_left(self.photos, _order(photo), key=_order)]) // BLOCK
+        return self.rows_of(photo).start // BLOCK
+
+    def revised(self, gone: Sequence[Photo], new: Sequence[Photo]) -> Self:
+        """Return the gallery that would be made without some photos and with others."""
+        gallery = self
+        for photo in gone:
+            gallery = gallery._spliced(gallery._place_of(photo), 1, Gallery(Photos()))
+        for photo in new:
+            gallery = gallery._spliced(gallery._place_of(photo), 0, Gallery(Photos({"": photo})))
+        return gallery
+
+    def _place_of(self, photo: Photo) -> int:
+        return bisect_left(self.photos, order_of(photo), key=order_of)
+
+    def _spliced(self, place: int, count: int, other: "Gallery") -> Self:
+        """Put all of `other` in place of `count` photos."""
+        new, (start, end) = copy(self), self.starts[[place, place + count]].tolist()
+        vars(new).pop("row_of", None)
+        new.photos, new.faces = self.photos.copy(), self.faces.copy()
+        new.photos[place : place + count], new.faces[start:end] = other.photos, other.faces
+        later = self.starts[place + count :] + (len(new) - len(self))
+        new.starts = np.concatenate([self.starts[:place], start + other.starts[:-1], later])
+        new.photo_of = np.repeat(np.arange(len(new.photos)), np.diff(new.starts))
+        for name in ("seconds", "points", "is_reference", "shots"):
+            rows = getattr(self, name)
+            setattr(new, name, np.concatenate([rows[:start], getattr(other, name), rows[end:]]))
+        block = start // BLOCK
+        new.shots[max(block - REACH, 0) * BLOCK :] = 0
+        new._embeddings = {b: e for b, e in self._embeddings.copy().items() if b < block}
+        return new
 
     def within_reach(self, block: int) -> list[Photo]:
         bounds = (block - REACH) * BLOCK, (block + REACH + 1) * BLOCK
@@ -58,11 +100,11 @@ class Gallery:
             self._embeddings[block] = np.rint(flat.reshape(len(faces), -1) * EMBEDDING_SCALE)
         return self._embeddings[block]
 
-    def batches(self, rows: Indices, limit: int) -> Iterator[Indices]:
-        """Yield all rows of the photos that hold `rows`: whole photos, close together, about
-        `limit` faces at a time."""
+    def batches(self, rows: Indices, limit: int, *, is_close: bool = True) -> Iterator[Indices]:
+        """Yield all rows of the photos that hold `rows`: whole photos, about `limit` faces at a
+        time. If `is_close`, a batch's photos start in one block."""
         photos = np.unique(self.photo_of[rows])
-        blocks = self.starts[photos] // BLOCK
+        blocks = self.starts[photos] // BLOCK * is_close
         for close in np.split(photos, np.flatnonzero(np.diff(blocks)) + 1) if len(photos) else ():
             counts = self.starts[close + 1] - self.starts[close]
             parts = (np.cumsum(counts) - counts) // limit
@@ -70,10 +112,10 @@ class Gallery:
                 yield np.concatenate([np.arange(self.starts[p], self.starts[p + 1]) for p in part])
 
 
-def _seconds(photo: Photo) -> float:
+def seconds_of(photo: Photo) -> float:
     time = photo.taken_at
     return np.inf if time is None else (time.replace(tzinfo=None) - _EPOCH).total_seconds()
 
 
-def _order(photo: Photo) -> tuple[float, bytes, str]:
-    return _seconds(photo), photo.faces[0].look.embedding if photo.faces else b"", photo.id
+def order_of(photo: Photo) -> tuple[float, bytes, str]:
+    return seconds_of(photo), photo.faces[0].look.embedding if photo.faces else b"", photo.id

@@ -8,7 +8,7 @@ from whosin.v1.fusion_pb2 import Inquiry, SettleFacesRequest, Sighting
 from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE, STRATEGY_UNSPECIFIED
 from whosin_server.arrays import Doubles, Indices
 from whosin_server.belief import MassFunctions
-from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, to_messages
+from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, from_messages, to_messages
 from whosin_server.library.album import Album, Face, Photo
 from whosin_server.library.context.estimators import MAX_COMPANY
 from whosin_server.library.ranking import sources
@@ -41,8 +41,11 @@ class Inquirer:
         counted = Recall(Priors(), self.book) if "popularity" in self._without else self._recall
         self._base_rates = counted.base_rates()
 
-    def batches(self, rows: Indices, cells: int = RANKING_CELLS) -> Iterator[Indices]:
-        return self.gallery.batches(rows, min(BLOCK, max(cells // self.book.size, 1)))
+    def batches(
+        self, rows: Indices, cells: int = RANKING_CELLS, *, is_close: bool = True
+    ) -> Iterator[Indices]:
+        limit = min(BLOCK, max(cells // self.book.size, 1))
+        return self.gallery.batches(rows, limit, is_close=is_close)
 
     def face_ids(self, rows: Indices) -> list[str]:
         return [self.gallery.faces[row].id for row in rows.tolist()]
@@ -128,12 +131,16 @@ class Inquirer:
         face_ids, recall = self.face_ids(rows), self._recall
         stated = list(map(self._stated_belief, face_ids))
         settled = [recall.belief(face_id) if self._is_adaptive else None for face_id in face_ids]
-        doubtful = [
-            not said and (known is None or recall.is_outdated)
-            for said, known in zip(stated, settled, strict=True)
-        ]
+        is_open = np.array([not said for said in stated], np.bool_)
+        is_known = np.array([known is not None for known in settled], np.bool_)
+        doubtful, recalled = is_open & ~is_known, np.flatnonzero(is_open & is_known)
+        if recall.gained and len(recalled):
+            beliefs_then = [known for place in recalled if (known := settled[place])]
+            doubtful[recalled] = recall.may_revise(
+                beliefs_then, self._odds_of_gained(rows[recalled])
+            )
         fresh: dict[str, Belief] = {}
-        for batch in self.batches(rows[np.array(doubtful, np.bool_)]):
+        for batch in self.batches(rows[doubtful], is_close=False):
             request = SettleFacesRequest(inquiry=Inquiry(strategy=STRATEGY_FACE))
             self._describe(batch, request.inquiry)
             self._weigh(request.inquiry)
@@ -143,6 +150,20 @@ class Inquirer:
             said or recall.revise(known, fresh.get(face_id, ([], [])))
             for face_id, said, known in zip(face_ids, stated, settled, strict=True)
         ]
+
+    def _odds_of_gained(self, rows: Indices) -> Doubles:
+        """Return, by face, the most that the log odds of each person with new references can be
+        against a stranger. That is far quicker to find than the face's whole belief."""
+        gallery, book, gained = self.gallery, self.book, self._recall.gained
+        people = [book.people[hypothesis - FIRST_PERSON] for hypothesis in gained]
+        matches = sources.match(self._workers.recognition, gallery, book, rows.tolist(), people)
+        likeness = [match.likeness for match in matches]
+        contour = from_messages(likeness, FIRST_PERSON + len(people), str).log_contour()
+        ratios = self._weight("face") * (contour[:, FIRST_PERSON:] - contour[:, [UNKNOWN_MAN]])
+        odds: Doubles = ratios + np.log(self._base_rates[gained] / self._base_rates[UNKNOWN_MAN])
+        photos = map(gallery.photos.__getitem__, gallery.photo_of[rows].tolist())
+        odds[[bool(book.mentioned(photo.id)) for photo in photos]] = np.inf
+        return odds
 
     def _stated_belief(self, face_id: str) -> Belief | None:
         hypotheses = self.book.stated(face_id)
@@ -177,10 +198,12 @@ class Inquirer:
 
     def _weigh(self, inquiry: Inquiry) -> None:
         for name in _DERIVED.union(source.name for source in inquiry.sources):
-            weight = 0.0 if name in self._without else 1.0
-            if self._is_adaptive:
-                weight *= self._priors.weights.get(name, 1.0)
-            inquiry.weights[name] = weight
+            inquiry.weights[name] = self._weight(name)
+
+    def _weight(self, source: str) -> float:
+        if source in self._without:
+            return 0.0
+        return self._priors.weights.get(source, 1.0) if self._is_adaptive else 1.0
 
     def _open(self, rows: Indices) -> dict[int, int]:
         """Map the places of the faces that no user has spoken for to their rows."""

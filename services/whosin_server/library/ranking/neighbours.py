@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Floats, Indices
+from whosin_server.arrays import Bools, Doubles, Floats, Indices
 from whosin_server.library.ranking.gallery import BLOCK, EMBEDDING_SCALE, REACH, Gallery
 
 NEAREST_IN_TIME = 40
@@ -32,15 +32,15 @@ class Neighbours:
 def find_neighbours(gallery: Gallery, rows: Indices) -> Neighbours:
     """Choose, in other photos, the faces nearest in time and those that look most alike."""
     keys, copies = [_nearest_in_time(gallery, rows)], []
-    shots = np.zeros(len(gallery))
+    shots = gallery.shots
     for close, first, similarity in _compare(gallery, rows):
         shots[close] = _count_shots(similarity)
-        keys.append(_most_alike(gallery, close, first, similarity))
-        places, columns = np.nonzero(similarity >= _COPY)
+        places, columns = _cells(similarity >= _COPY)
         copies.append(close[places] * len(gallery) + first + columns)
+        keys.append(_most_alike(gallery, close, first, similarity))
     chosen = np.unique(np.concatenate(keys))
     faces, neighbours = np.divmod(chosen, len(gallery))
-    for close, _, similarity in _compare(gallery, np.setdiff1d(neighbours, rows)):
+    for close, _, similarity in _compare(gallery, np.unique(neighbours[shots[neighbours] == 0])):
         shots[close] = _count_shots(similarity)
     is_copy = np.isin(chosen, np.concatenate(copies))
     return Neighbours(faces, neighbours, np.where(is_copy, 1.0, 1 - 1 / shots[neighbours]))
@@ -64,8 +64,12 @@ def _compare(gallery: Gallery, rows: Indices) -> Iterator[tuple[Indices, int, Fl
         close = rows[rows // BLOCK == block]
         searched = range(max(block - REACH, 0), min(block + REACH, last) + 1)
         own = gallery.embeddings(block)[close % BLOCK]
-        similarity = np.hstack([own @ gallery.embeddings(other).T for other in searched])
-        yield close, searched[0] * BLOCK, similarity
+        first, end = searched.start * BLOCK, min(searched.stop * BLOCK, len(gallery))
+        similarity = np.empty((len(close), end - first), np.float32)
+        for other in searched:
+            columns = similarity[:, other * BLOCK - first :][:, :BLOCK]
+            np.matmul(own, gallery.embeddings(other).T, out=columns)
+        yield close, first, similarity
 
 
 def _count_shots(similarity: Floats) -> Indices:
@@ -74,11 +78,21 @@ def _count_shots(similarity: Floats) -> Indices:
 
 
 def _most_alike(gallery: Gallery, rows: Indices, first: int, similarity: Floats) -> Indices:
+    """Of equally alike faces, the earlier is chosen. This spoils `similarity`."""
     searched = slice(first, first + similarity.shape[1])
-    elsewhere = gallery.photo_of[searched] != gallery.photo_of[rows, None]
-    elsewhere &= ~gallery.is_reference[searched]
-    similarity = np.where(elsewhere, similarity, -np.inf)
+    photo_of = gallery.photo_of[searched].astype(np.int32)
+    similarity[photo_of == photo_of[rows - first, None]] = -np.inf
+    similarity[:, gallery.is_reference[searched]] = -np.inf
+    # Finding the bar first is several times quicker than having the faces partitioned.
     count = min(LOOK_ALIKES, similarity.shape[1])
-    best = np.argpartition(-similarity, count - 1, axis=1)[:, :count]
-    keys = rows[:, None] * len(gallery) + first + best
-    return np.extract(np.take_along_axis(elsewhere, best, axis=1), keys)
+    bars = np.partition(similarity, -count, axis=1)[:, -count, None]
+    places, columns = _cells(similarity >= bars.clip(min=np.finfo(np.float32).min))
+    best_first = np.lexsort((-similarity[places, columns], places))
+    best = best_first[np.arange(len(places)) - np.searchsorted(places, places) < count]
+    keys: Indices = rows[places[best]] * len(gallery) + first + columns[best]
+    return keys
+
+
+def _cells(chosen: Bools) -> tuple[Indices, Indices]:
+    """As `np.nonzero`, which is far slower on a table than on a list."""
+    return np.divmod(np.flatnonzero(chosen), chosen.shape[1])

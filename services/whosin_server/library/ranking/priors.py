@@ -1,9 +1,10 @@
 """What is estimated from a whole library, to be used a few photos at a time."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Self
+
+import msgspec
 
 Belief = tuple[list[int], list[float]]
 """Likely hypotheses and their masses; the rest is ignorance."""
@@ -21,17 +22,16 @@ class Priors:
     """By face id. Only a user's word has masses that sum to 1."""
     references: Mapping[str, list[str]] = field(default_factory=dict)
     """Person id to the labelled faces that those beliefs rest on."""
-    mentions: Mapping[str, list[int]] = field(default_factory=dict)
-    """Photo id to the hypotheses said to be in it."""
+    company: Mapping[str, tuple[tuple[int, float], ...]] = field(default_factory=dict)
+    """Photo id to the hypotheses believed or said to be in it, each with its probability."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """By source, the factor on its default weight that users' feedback calls for."""
     threshold: float = 0.0
     """What users' feedback adds to the log odds of "nobody known"."""
 
     def to_bytes(self) -> bytes:
-        content = {each.name: getattr(self, each.name) for each in fields(self)}
-        return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
+        return msgspec.json.encode(self, order="sorted")
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return cls(**json.loads(data))
+        return msgspec.json.decode(data, type=cls)

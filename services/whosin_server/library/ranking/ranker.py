@@ -1,6 +1,6 @@
 """Who each face of a library may be. The library chooses and relays; fusion combines."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -11,10 +11,12 @@ from whosin.v1.fusion_pb2 import RankFacesRequest
 from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
 from whosin_server.library.album import Album, Photo, Photos
 from whosin_server.library.ranking import feedback
+from whosin_server.library.ranking.gallery import Gallery
 from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.ranking.inquiries import SETTLING_CELLS, Inquirer
 from whosin_server.library.ranking.options import Options
 from whosin_server.library.ranking.priors import Belief, Priors
+from whosin_server.library.ranking.surroundings import company_of
 from whosin_server.workers import Workers
 
 _DEFAULT_OPTIONS = Options()
@@ -42,12 +44,13 @@ class Ranker:
     ) -> dict[str, Ranking]:
         """Rank every face of these photos, by the album's current labels."""
         inquirer = self._inquirer(album, priors, options)
-        if unknown := [face for face in options.evidence if face not in inquirer.gallery.row_of]:
+        photos = [_photo(album, photo_id) for photo_id in photo_ids]
+        rows = np.array([row for p in photos for row in inquirer.gallery.rows_of(p)], np.intp)
+        elsewhere = options.evidence.keys() - inquirer.face_ids(rows)
+        if unknown := [face for face in elsewhere if face not in inquirer.gallery.row_of]:
             raise NotFoundError(
                 f"evidence is given for {min(unknown)!r}, but there is no such face"
             )
-        faces = [face for photo_id in photo_ids for face in _photo(album, photo_id).faces]
-        rows = np.array([inquirer.gallery.row_of[face.id] for face in faces], np.intp)
         rankings: dict[str, Ranking] = {}
         for batch in inquirer.batches(rows):
             request = RankFacesRequest(max_candidates=options.max_candidates)
@@ -66,6 +69,14 @@ class Ranker:
         [ranking] = self._workers.fusion.rank_faces(request).rankings
         people = [candidate for candidate in ranking.candidates if candidate.person_id]
         return Ranking(candidates=people, conflict=ranking.conflict)
+
+    def follow(self, before: Album, after: Album, photo_ids: Collection[str]) -> None:
+        """Carry what was derived from an album over to the next, so that a change costs little.
+
+        They may differ only in their people, in these photos and in what is said of those.
+        """
+        if indexes := self._indexes.get(before.photos):
+            self._indexes[after.photos] = indexes.revised(before, after, photo_ids)
 
     def _learn(self, album: Album, options: Options) -> Priors:
         """Return default priors, with the weights and threshold that users' feedback calls for."""
@@ -99,8 +110,13 @@ class Ranker:
             people=book.people,
             sightings=sightings,
             beliefs=beliefs,
-            references=book.references,
-            mentions={photo: book.mentioned(photo) for photo in album.statements.mentions},
+            references={person: own.references for person, own in book.portfolios.items()},
+            company={
+                photo.id: tuple(company.items())
+                for photo in gallery.photos
+                for believed in [(beliefs.get(face.id) for face in photo.faces)]
+                if (company := company_of(believed, book.mentioned(photo.id)))
+            },
         )
 
     def _inquirer(self, album: Album, priors: Priors, options: Options) -> Inquirer:
@@ -108,7 +124,7 @@ class Ranker:
 
     def indexes_of(self, photos: Photos) -> Indexes:
         if (indexes := self._indexes.get(photos)) is None:
-            indexes = self._indexes[photos] = Indexes(photos)
+            indexes = self._indexes[photos] = Indexes(Gallery(photos))
         return indexes
 
 

@@ -1,9 +1,11 @@
 """Settled priors, read in the light of what users have said since."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from whosin.v1.evidence_pb2 import MassFunction
-from whosin_server.arrays import Doubles
+from whosin_server.arrays import Bools, Doubles
 from whosin_server.evidence import (
     FIRST_PERSON,
     NOT_A_FACE,
@@ -14,6 +16,8 @@ from whosin_server.evidence import (
 from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.priors import Belief, Priors
 
+_ROUNDING = 0.01
+
 
 class Recall:
     def __init__(self, priors: Priors, book: Book) -> None:
@@ -22,20 +26,16 @@ class Recall:
         self.hypotheses = [*range(FIRST_PERSON), *moved]
         """Today's number for each hypothesis of the priors. A deleted person is a stranger."""
 
-        self._gained: set[int] = set()
+        self.gained: list[int] = []
+        """Who has new references, which may overturn settled beliefs."""
         self._lost: set[int] = set()
-        for person, hypothesis in book.hypothesis_of.items():
-            then = set(priors.references.get(person, ()))
-            now = set(book.references.get(person, ()))
-            if now - then:
-                self._gained.add(hypothesis)
-            if then and not then <= book.labelled(person):
-                self._lost.add(hypothesis)
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether someone has new references, which may overturn any settled belief."""
-        return bool(self._gained)
+        for person, portfolio in book.portfolios.items():
+            then = priors.references.get(person, [])
+            if then != portfolio.references:
+                if not set(then).issuperset(portfolio.references):
+                    self.gained.append(book.hypothesis_of[person])
+                if not portfolio.labelled.issuperset(then):
+                    self._lost.add(book.hypothesis_of[person])
 
     def base_rates(self) -> Doubles:
         """Return the share of real faces that each hypothesis accounts for."""
@@ -60,12 +60,18 @@ class Recall:
         rejected = self._book.rejected(face_id)
         return None if rejected and set(rejected) & set(hypotheses) else (hypotheses, settled[1])
 
+    def may_revise(self, settled: Sequence[Belief], log_odds: Doubles) -> Bools:
+        """Say for which faces `revise` could choose a fresh belief, given the odds that each is
+        one of the `gained` rather than a stranger."""
+        is_news = np.array(list(map(_likeliest, settled)))[:, None] != self.gained
+        return np.asarray((is_news & (log_odds > -_ROUNDING)).any(axis=1))
+
     def revise(self, settled: Belief | None, fresh: Belief) -> Belief:
         """Choose between a settled belief and what the face's own photo suggests today."""
         if settled is None:
             return fresh
         best = _likeliest(fresh)
-        return fresh if best in self._gained and best != _likeliest(settled) else settled
+        return fresh if best in self.gained and best != _likeliest(settled) else settled
 
 
 def _likeliest(belief: Belief) -> int:

@@ -7,13 +7,14 @@ import numpy as np
 
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.fusion_pb2 import Source
-from whosin.v1.recognition_pb2 import MatchFacesRequest
+from whosin.v1.recognition_pb2 import FaceMatch, MatchFacesRequest
 from whosin_server.arrays import Doubles, Indices
 from whosin_server.belief import MassFunctions
 from whosin_server.evidence import from_messages, to_messages
-from whosin_server.library.ranking.book import Book, dated_face
+from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.gallery import Gallery
 from whosin_server.library.ranking.options import USER
+from whosin_server.library.ranking.portfolios import dated_face
 from whosin_server.workers import Recognition
 
 _FAINTEST_LOG_RATIO = 1e-6
@@ -39,19 +40,31 @@ def from_log_ratios(name: str, places: Sequence[int], table: Doubles) -> list[So
     return gather(name, zip((places[row] for row in telling.tolist()), functions, strict=True))
 
 
+def match(
+    recognition: Recognition,
+    gallery: Gallery,
+    book: Book,
+    rows: Iterable[int],
+    people: Sequence[str],
+) -> Sequence[FaceMatch]:
+    probes = [dated_face(gallery.faces[row], float(gallery.seconds[row])) for row in rows]
+    request = MatchFacesRequest(probes=probes)
+    book.enrol(recognition, people, request)
+    return recognition.match_faces(request).matches
+
+
 def observed(
     recognition: Recognition, gallery: Gallery, book: Book, rows: Mapping[int, int]
 ) -> list[Source]:
     """Return the workers' evidence on `rows`, which maps places in the inquiry to the gallery."""
     if not rows:
         return []
-    probes = [dated_face(gallery, row) for row in rows.values()]
-    request = MatchFacesRequest(probes=probes, people=book.enrolments)
-    matches = dict(zip(rows, recognition.match_faces(request).matches, strict=True))
+    found = match(recognition, gallery, book, rows.values(), book.people)
+    matches = dict(zip(rows, found, strict=True))
     return [
         *gather("detector", ((place, gallery.faces[row].detection) for place, row in rows.items())),
-        *gather("face", ((place, match.likeness) for place, match in matches.items())),
-        *gather("gender", ((place, match.gender) for place, match in matches.items())),
+        *gather("face", ((place, m.likeness) for place, m in matches.items())),
+        *gather("gender", ((place, m.gender) for place, m in matches.items())),
     ]
 
 

@@ -29,16 +29,12 @@ def company_of(beliefs: Iterable[Belief | None], mentioned: Iterable[int] = ()) 
 
 class Surroundings:
     def __init__(self, photos: Iterable[Photo], priors: Priors) -> None:
-        by_id = {photo.id: photo for photo in photos}
-        scenes = Scenes(Photos(by_id))
+        scenes = Scenes(Photos({photo.id: photo for photo in photos}))
         self._scenes, self._people_count = scenes, len(priors.people)
         entries = [
             (row, hypothesis - FIRST_PERSON, weight)
             for row, photo_id in enumerate(scenes.photo_ids)
-            for hypothesis, weight in company_of(
-                (priors.beliefs.get(face.id) for face in by_id[photo_id].faces),
-                priors.mentions.get(photo_id, ()),
-            ).items()
+            for hypothesis, weight in priors.company.get(photo_id, ())
         ]
         rows, people, weights = np.array(entries).reshape(-1, 3).T
         presence = Presence(rows.astype(np.intp), people.astype(np.intp), weights)

@@ -79,7 +79,6 @@ libraries = Table(
     _required("settled_revision", BigInteger, 0),
     _required("settle_after", Double, 0.0),
     _required("unsettled_since", Double, 0.0),
-    Column("priors", LargeBinary),
     Column("reused_at", Double),
     # The models in use. Some faces may still lack their descriptors.
     _required("recogniser", _TEXT, ""),
@@ -98,6 +97,9 @@ Index(
     sqlite_where=IS_UNSETTLED,
     postgresql_where=IS_UNSETTLED,
 )
+
+# Apart from the library's row, which every call reads.
+priors = _in_library("priors", [], _required("packed", LargeBinary))
 
 people = _in_library(
     "people",

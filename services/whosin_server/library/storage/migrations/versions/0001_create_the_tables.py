@@ -43,7 +43,6 @@ def upgrade() -> None:
         sa.Column("settled_revision", sa.BigInteger(), nullable=False),
         sa.Column("settle_after", sa.Double(), nullable=False),
         sa.Column("unsettled_since", sa.Double(), nullable=False),
-        sa.Column("priors", sa.LargeBinary(), nullable=True),
         sa.Column("reused_at", sa.Double(), nullable=True),
         sa.Column("recogniser", TEXT, nullable=False),
         sa.Column("clothes_model", TEXT, nullable=False),
@@ -194,6 +193,16 @@ def upgrade() -> None:
         "photos",
         ["library_id", "wall_clock", "id"],
         unique=False,
+    )
+    op.create_table(
+        "priors",
+        sa.Column("library_id", TEXT, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["library_id"], ["libraries.id"], name=op.f("fk_priors_libraries"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("library_id", name=op.f("pk_priors")),
+        info={"archived": True},
     )
     op.create_table(
         "receipts",
