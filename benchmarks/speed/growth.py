@@ -53,7 +53,7 @@ def growth(bench: Bench) -> Iterator[Target]:
 
 
 def postgresql(bench: Bench) -> Iterator[Target]:
-    sampled, timings = filling.sample(source(bench), 30, people=5), []
+    sampled, timings = filling.sample(source(bench), 30, people=15), []
     # The tests' own server; as they have no types, it is not imported by name.
     with import_module("tests.servers").postgres_server() as postgres:
         for count in (10, 10_000):
