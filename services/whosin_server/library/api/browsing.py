@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import func, union
+from sqlalchemy import func, union_all
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_photos_pb2 as pb
@@ -96,7 +96,7 @@ def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Conditi
         mentioned = scope.query(statements, statements.c.photo_id).filter_by(
             kind=Kind.MENTION, subject=person_id
         )
-        yield photos.c.id.in_(union(seen, mentioned))
+        yield photos.c.id.in_(union_all(seen, mentioned))
     if start := checks.moment(request.taken_from, "taken_from"):
         yield photos.c.wall_clock >= records.wall_clock(start)
     if end := checks.moment(request.taken_before, "taken_before"):

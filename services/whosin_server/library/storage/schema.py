@@ -167,7 +167,7 @@ faces = _in_library(
     _required("said_revision", BigInteger, 0),
     _goes_with("photos", "photo_id"),
     _index("photo_id"),
-    _index("person_id", "state", "probability"),
+    _index("person_id", "state", "probability", "photo_id"),
     _index("group_id", "state"),
     _index("state", "probability", "id"),
     _index("erased"),
@@ -246,7 +246,7 @@ statements = _in_library(
     ["photo_id", "face_id", "kind", "subject"],
     *_statement_columns(),
     _index("face_id"),
-    _index("subject", "kind"),
+    _index("subject", "kind", "photo_id"),
 )
 
 actions = _in_library(

@@ -347,9 +347,9 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_index(
-        op.f("ix_faces_library_id_person_id_state_probability"),
+        op.f("ix_faces_library_id_person_id_state_probability_photo_id"),
         "faces",
-        ["library_id", "person_id", "state", "probability"],
+        ["library_id", "person_id", "state", "probability", "photo_id"],
         unique=False,
     )
     op.create_index(
@@ -409,9 +409,9 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_index(
-        op.f("ix_statements_library_id_subject_kind"),
+        op.f("ix_statements_library_id_subject_kind_photo_id"),
         "statements",
-        ["library_id", "subject", "kind"],
+        ["library_id", "subject", "kind", "photo_id"],
         unique=False,
     )
     op.create_table(
