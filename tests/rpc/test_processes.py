@@ -1,5 +1,6 @@
 """`whosin serve` as real processes."""
 
+import os
 import queue
 import signal
 import subprocess
@@ -125,6 +126,14 @@ def test_a_deployed_server_writes_no_key_to_its_logs(hub, capfd):
     assert fetch(url, "/v1/picture", token=key, key=key).status == 400
     process.terminate()
     assert key not in url + process.stdout.read() + capfd.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets `kill` prefer one thread")
+def test_sigterm_is_heard_whichever_thread_it_lands_on(hub):
+    process, _ = hub()
+    threads = (thread.id for thread in psutil.Process(process.pid).threads())
+    os.kill(min(thread for thread in threads if thread != process.pid), signal.SIGTERM)
+    assert process.wait(timeout=60) == 0
 
 
 def test_sigterm_lets_calls_on_both_ports_finish(hub, workers):

@@ -66,11 +66,11 @@ def import_(
             _show(opened, synced, show)
             folder.report_failures(failures)
             say(_summary(opened, synced))
-        with until_stopped() as stopping:
+        with until_stopped() as wait_for_stop:
             say(_directions(lasting, library, port, http_port))
             if is_host:
                 say("Press Ctrl-C to stop serving it.")
-                stopping.wait()
+                wait_for_stop()
     raise typer.Exit(bool(failures))
 
 

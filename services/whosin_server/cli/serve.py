@@ -1,8 +1,8 @@
 """`whosin serve`."""
 
 import signal
-import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,8 @@ from whosin_server.cli.terminal import say
 from whosin_server.rpc.listening import Listening
 from whosin_server.rpc.services import Service
 from whosin_server.telemetry import logs
+
+_SIGNAL_POLL_SECONDS = 0.1
 
 
 def _network(*names: str, envvar: str, help: str) -> Any:
@@ -112,7 +114,7 @@ def serve(
         Platform(jwks_url, jwt_issuer, jwt_audience) if jwks_url or jwt_issuer else None,
     )
     with (
-        until_stopped(log_format) as stopping,
+        until_stopped(log_format) as wait_for_stop,
         serving(services, setup, data=data, listening=listening, access=access) as running,
     ):
         say(f"Serving {', '.join(services)} over gRPC at {running.address}")
@@ -120,22 +122,28 @@ def serve(
             # A deployed server's output goes to logs, which must not hold a key.
             is_personal = listening.is_loopback and not access.admin_key
             say(f"The page is at {running.page_link() if is_personal else running.http_url}")
-        stopping.wait()
+        wait_for_stop()
 
 
 @contextmanager
-def until_stopped(log_format: logs.LogFormat = logs.LogFormat.TEXT) -> Iterator[threading.Event]:
-    """Set up logging, and yield an event that SIGTERM and Ctrl-C set."""
+def until_stopped(log_format: logs.LogFormat = logs.LogFormat.TEXT) -> Iterator[Callable[[], None]]:
+    """Set up logging, and yield a function that returns after SIGTERM or Ctrl-C."""
     logs.configure(log_format)
-    stopping = threading.Event()
+    is_stopping = False
 
     def stop(*_: object) -> None:
-        stopping.set()
+        nonlocal is_stopping
+        is_stopping = True
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+
+    def wait() -> None:
+        # A signal that lands on another thread is handled only when this one next runs.
+        while not is_stopping:
+            time.sleep(_SIGNAL_POLL_SECONDS)
 
     earlier = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
-        yield stopping
+        yield wait
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
