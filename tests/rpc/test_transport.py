@@ -120,11 +120,11 @@ def test_an_http_deadline_and_hanging_up_reach_the_worker(stuck, listener):
 
 def test_the_sdk_gives_up_at_its_timeout(stuck, listener):
     with (
-        whosin.connect(stuck.address, token=stuck.admin_key, timeout=1) as client,
+        whosin.connect(stuck.address, token=stuck.admin_key, timeout=3) as client,
         pytest.raises(whosin.DeadlineExceededError),
     ):
         client.library("album").add_photo(photo_of(ANN))
-    assert listener[1].get(timeout=30).time_remaining() < 1
+    assert listener[1].get(timeout=30).time_remaining() < 3
 
 
 def test_a_full_queue_refuses_at_once_and_the_sdk_waits_its_turn(one_core):

@@ -99,13 +99,17 @@ class Channel:
 
     def _unary_unary(self, start: Callable[..., Any], request: Message) -> Any:
         end = time.monotonic() + min(self._timeout, deadline.get().seconds_left())
-        backoff = self._backoff()
+        backoff, cause = self._backoff(), None
         while True:
+            left = end - time.monotonic()
             try:
-                with self._following(start(request, timeout=end - time.monotonic())) as call:
+                with self._following(start(request, timeout=left)) as call:
                     return call.result()
             except WhosinError as error:
-                backoff.pause_or_raise(error)
+                # A last try that had hardly any time must not hide why the others failed.
+                if cause and left < BRIEF_SECONDS and isinstance(error, DeadlineExceededError):
+                    raise cause from None
+                backoff.pause_or_raise(cause := error)
 
     def _stream_unary(self, start: Callable[..., Any], requests: Iterator[Message]) -> Any:
         with self._following(start(requests)) as call:
