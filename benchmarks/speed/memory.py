@@ -19,7 +19,6 @@ from whosin_server.assembly import Setup, embedded_client
 
 _LIBRARIES, _PHOTOS_IN_EACH = 100, 100
 _CROWD, _CROWD_EVERY, _HEAD_SIDE = 200, 10, 150
-_THUMBNAIL = (320, 320)
 _FLAT = 1.1
 _SAMPLED_FACES = 10_000
 
@@ -32,7 +31,8 @@ def memory(bench: Bench) -> Iterator[Target]:
         (1, photos_of(twelve_megapixels(bench))),
         (3, photos_of(bench.artemis)),
         (6, composed),
-        (90, list(map(_shrunk, composed))),
+        (20, [_shrunk(path, 320) for path in composed]),
+        (70, [_shrunk(path, 96) for path in composed]),
     ]
     held, face_counts = [], []
     with TemporaryDirectory() as data, one_process(bench, Path(data)) as server:
@@ -77,9 +77,9 @@ def _database_kb(data: Path) -> float:
     return (data / "whosin.db").stat().st_size / 1000
 
 
-def _shrunk(path: Path) -> bytes:
+def _shrunk(path: Path, side: int) -> bytes:
     with Image.open(path) as photo:
-        photo.thumbnail(_THUMBNAIL)
+        photo.thumbnail((side, side))
         return _jpeg(photo, exif=photo.getexif())
 
 
