@@ -60,6 +60,7 @@ def _analysing(bench: Bench, album: Path) -> float:
     with ExitStack() as cleanup:
         analyse = build_core(Setup(bench.models), None, cleanup).analyser.analyse
         files, faces = [path.read_bytes() for path in photos_of(album)[::3]], list[object]()
+        analyse(files[0], "")  # the first call also loads what later ones find ready
         taken = _cpu(lambda: faces.extend(f for file in files for f in analyse(file, "").faces))
     return taken / len(faces)
 
