@@ -18,6 +18,7 @@ _STRANGERS = slice(UNKNOWN_MAN, FIRST_PERSON)
 _REAL_FACES = slice(UNKNOWN_MAN, None)
 _FADING_SECONDS = 300.0
 _SMALLEST_POPULATION = 100
+_FEWEST_SIGHTINGS = 6.0
 _MIDDLING_QUALITY = 0.5
 # A poorer face leans no harder on its neighbours: in a real crowd it is often a passer-by.
 _POOR_QUALITY = 0.4
@@ -31,7 +32,7 @@ class AdaptiveJudge:
     def __init__(self, inquiry: Inquiry, likeness: Doubles, constants: Adaptive) -> None:
         """`likeness` is each face's log ratio for each hypothesis's references."""
         links, self._constants = inquiry.links, constants
-        self._inquiry = inquiry
+        self._inquiry, self._population = inquiry, inquiry.population + _SMALLEST_POPULATION
         self._references = np.exp(constants.reference_power * likeness)
 
         own = np.maximum(inquiry.qualities[links.faces], _POOR_QUALITY) - _MIDDLING_QUALITY
@@ -46,7 +47,7 @@ class AdaptiveJudge:
             + constants.look_slope * looks
             + constants.look_own_quality * own
             + constants.look_their_quality * theirs
-            - np.log(inquiry.population + _SMALLEST_POPULATION)
+            - np.log(self._population)
         )
         self._presence = (novelty * nearness(links)) * np.exp(
             constants.window_offset
@@ -78,7 +79,7 @@ class AdaptiveJudge:
 
         def influences() -> Doubles:
             def lost(parts: Doubles, whole: Doubles) -> Doubles:
-                whole[:, _STRANGERS] *= 2
+                whole[:, _STRANGERS] *= 2  # Each of the two holds half of their support.
                 return -np.log1p(-np.minimum(parts / whole.flat[testimony.cells], _WHOLE_SHARE))
 
             by_face = constants.look_power * lost(look_parts, looks + rates * self._references)
@@ -105,8 +106,9 @@ class AdaptiveJudge:
     def _mix(self, looks: Doubles, window: Doubles, rates: Doubles) -> Doubles:
         """Return the log ratios that the two kinds of support make together."""
         constants = self._constants
+        # Whoever a neighbour shows is no longer rare; dividing by less would favour the absent.
+        one = np.maximum(rates, _FEWEST_SIGHTINGS / self._population)
         # Strangers are many people, and a face is only one of them.
-        one = rates.copy()
         one[:, _STRANGERS] = np.minimum(rates[:, _STRANGERS], constants.stranger_rate)
         by_window = np.log1p(window / one)
         # The window shifts the shares of real faces, but says nothing of being one.
