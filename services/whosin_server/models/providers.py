@@ -31,6 +31,8 @@ def open_session(graph: Path | bytes, provider: str) -> onnxruntime.InferenceSes
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _ERRORS_ONLY
     if provider == CPU:
+        # A plan for each size of picture spreads the work over more memory than the caches hold.
+        options.enable_mem_pattern = False
         return onnxruntime.InferenceSession(graph, options, providers=[CPU])
     # Left to itself, ONNX Runtime goes on with the CPU when a provider cannot start or run a node.
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
