@@ -183,9 +183,10 @@ def _interval(values: np.typing.NDArray[np.float64]) -> str:
     return f"{values.mean():+.2f} ± {reach:.2f}"
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (strategies, sources, stress, feedback)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def print_tables(description: str | None, *makers: Callable[[Bench], Iterator[Row]]) -> None:
+    """Print the tables that the command line asks for."""
+    tables = {table.__name__: table for table in makers}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("tables", nargs="*", help=f"some of {', '.join(tables)}; all if none")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     parser.add_argument("--models", type=Path, default=ROOT / ".cache" / "models")
@@ -205,4 +206,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    print_tables(__doc__, strategies, sources, stress, feedback)

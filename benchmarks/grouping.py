@@ -3,7 +3,6 @@
 python -m benchmarks.grouping [accuracy] [latency] [--seeds N]
 """
 
-import argparse
 import json
 import runpy
 import time
@@ -15,10 +14,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from google.protobuf.json_format import MessageToDict
-from threadpoolctl import threadpool_limits
 
 from benchmarks import filling
-from benchmarks.accuracy import ALBUMS, ROOT, Bench, Row
+from benchmarks.accuracy import ALBUMS, Bench, Row, print_tables
 from whosin import Client
 from whosin.v1 import library_groups_pb2 as pb
 from whosin_server.assembly import Setup, build_core
@@ -108,26 +106,5 @@ def _time_calls(bench: Bench, album: Album) -> dict[str, float]:
         return {name: float(np.median(times)) for name, times in seconds.items()}
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (latency, accuracy)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", help=f"some of {', '.join(tables)}; all if none")
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
-    parser.add_argument("--models", type=Path, default=ROOT / ".cache" / "models")
-    parser.add_argument("--split", choices=("report", "fit"), default="report")
-    parser.add_argument("--seeds", type=int, default=5)
-    args = parser.parse_args()
-    if unknown := set(args.tables) - set(tables):
-        parser.error(f"there is no table {min(unknown)!r}")
-    bench = Bench(args.shared, ROOT / ".cache", args.models, args.split, args.seeds)
-    with threadpool_limits(1):
-        for name in args.tables or tables:
-            print(f"\n## {name}\n")
-            for number, row in enumerate(tables[name](bench)):
-                print("|", " | ".join(row), "|", flush=True)
-                if number == 0:
-                    print("|---" * len(row) + "|")
-
-
 if __name__ == "__main__":
-    main()
+    print_tables(__doc__, latency, accuracy)
