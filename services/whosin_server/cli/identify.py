@@ -41,7 +41,9 @@ def identify(
 
         client = embedded_client(options.setup_from(models, recogniser, worker))
     with client, _scratch_library(client, is_remote=bool(server)) as library:
-        results = _identify(library, photos, contents.photos, people, strategy)
+        results = _identify(
+            library, photos, contents.photos, people, strategy, is_remote=bool(server or worker)
+        )
 
     results.update(contents.failures)
     for path, result in results.items():
@@ -70,12 +72,14 @@ def _identify(
     paths: list[Path],
     people: Path | None,
     strategy: StrategyName,
+    *,
+    is_remote: bool,
 ) -> dict[Path, Photo | WhosinError]:
     from whosin_server.folders import importing, references
 
     if people:
         folder.report_references(references.enrol(library, people, folder.report))
-    adding = importing.add_photos(library, root, paths, folder.report)
+    adding = importing.add_photos(library, root, paths, folder.report, is_remote=is_remote)
     added = dict(with_progress(adding, len(paths), "Analysing"))
     library.settle()
     ranked = {photo.id: photo for photo in library.list_photos(strategy=strategy)}
