@@ -6,6 +6,7 @@ import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
 from whosin import FaceState, MassFunction
 from whosin.v1.library_faces_pb2 import LabelFacesRequest, UndoRequest
+from whosin_server.assembly import Setup, embedded_client
 
 BLANK = whosin.Box(x=0.6, y=0.2, width=0.2, height=0.3)
 
@@ -177,3 +178,24 @@ def test_undo_spares_a_label_that_came_with_the_photo_since(family):
     assert [(face.state, face.name) for face in family.get_photo(photo.id).faces] == [
         (FaceState.FACE_STATE_LABELLED, name) for name in ("Ann", "Beth")
     ]
+
+
+@pytest.mark.parametrize("taken_at", [None, "2024-05-01T12:00:00"])
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        lambda library, photo: library.undo(),
+        lambda library, photo: library.unlabel(photo.faces[0].id),
+        lambda library, photo: library.delete_photo(photo.id),
+    ],
+)
+def test_suggestions_go_at_once_with_the_label_that_they_rested_on(models, withdraw, taken_at):
+    with embedded_client(Setup(models)) as client:  # which settles only when asked
+        library = client.create_library("home")
+        first, *others = (
+            library.add_photo(photo_of(ANN, shot=s, taken_at=taken_at)) for s in range(4)
+        )
+        library.label(first.faces[0].id, library.create_person("Ann").id)
+        library.settle()
+        withdraw(library, first)
+        assert [first_names(library.get_photo(photo.id)) for photo in others] == [[""]] * 3

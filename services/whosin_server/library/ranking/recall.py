@@ -22,9 +22,9 @@ _ROUNDING = 0.01
 class Recall:
     def __init__(self, priors: Priors, book: Book) -> None:
         self._priors, self._book = priors, book
-        moved = [book.hypothesis_of.get(person, UNKNOWN_MAN) for person in priors.people]
+        moved = [_hypothesis_today(person, priors, book) for person in priors.people]
         self.hypotheses = [*range(FIRST_PERSON), *moved]
-        """Today's number for each hypothesis of the priors. A deleted person is a stranger."""
+        """Today's number for each hypothesis of the priors."""
 
         self.gained: list[int] = []
         """Who has new references, which may overturn settled beliefs."""
@@ -72,6 +72,16 @@ class Recall:
             return fresh
         best = _likeliest(fresh)
         return fresh if best in self.gained and best != _likeliest(settled) else settled
+
+
+def _hypothesis_today(person: str, priors: Priors, book: Book) -> int:
+    """Faces settled as someone are strangers again if that person, or all their labels, went."""
+    then = priors.references.get(person)
+    if person not in book.hypothesis_of or (
+        then and book.portfolios[person].labelled.isdisjoint(then)
+    ):
+        return UNKNOWN_MAN
+    return book.hypothesis_of[person]
 
 
 def _likeliest(belief: Belief) -> int:
