@@ -106,3 +106,11 @@ def test_undo_does_not_overwrite_someone_who_took_a_merged_persons_id(family):
         family.undo()
     assert family.get_person("ann").name == "Anna"
     family.delete_person("ann")
+
+
+def test_the_only_person_is_not_suggested_before_they_have_a_label(library):
+    library.create_person("Ann")
+    photo = library.add_photo(photo_of(BETH))
+    assert first_names(photo) == [""]
+    library.settle()
+    assert first_names(library.get_photo(photo.id)) == [""]

@@ -101,6 +101,7 @@ def test_groups_are_ranked_around_the_one_chosen(show, album):
     choose(card_of(page, "1 face"), "More for this group", "Ignore")
     expect(page.get_by_text("Most alike first")).to_have_count(0)
     page.get_by_role("link", name="Ignored").click()
+    expect(sizes).to_have_count(0)
     page.get_by_role("checkbox").check()
     choose(page, "More for the selection", "Reset to unnamed")
     expect(page.get_by_text("Nothing is ignored")).to_be_visible()

@@ -17,6 +17,8 @@ from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.priors import Belief, Priors
 
 _ROUNDING = 0.01
+_UNSEEN_SHARE = 0.25
+"""No face can speak against someone with no label, so their prior alone must not name a face."""
 
 
 class Recall:
@@ -44,6 +46,8 @@ class Recall:
         # Strangers and the address book start even, so absent people do not crowd strangers out.
         prior = np.full(self._book.size, 1 / max(len(self._book.people), 1))
         prior[:FIRST_PERSON] = 0, 0.5, 0.5
+        is_unseen = [not self._book.portfolios[person].labelled for person in self._book.people]
+        prior[FIRST_PERSON:][np.array(is_unseen, np.bool_)] *= _UNSEEN_SHARE
         rates = estimate_rates(seen, prior / prior.sum())
         rates[[UNKNOWN_MAN, UNKNOWN_WOMAN]] *= np.exp(self._priors.threshold)
         rates /= rates.sum()
