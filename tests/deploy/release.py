@@ -34,7 +34,7 @@ class Release:
         with ThreadPoolExecutor() as pool:
             helm = pool.submit(self._cluster.helm, *command, "--timeout=3m")
             eventually(lambda: self._finish_migration() or helm.done(), seconds=180)
-        assert (helm.result().returncode, helm.result().stderr) == (0, "")
+        assert (helm.result().returncode, helm.result().stderr) == (0, ""), helm.result().stderr
         return self
 
     def add_secret(self, name, **content):
