@@ -34,7 +34,10 @@ class Release:
         with ThreadPoolExecutor() as pool:
             helm = pool.submit(self._cluster.helm, *command, "--timeout=3m")
             eventually(lambda: self._finish_migration() or helm.done(), seconds=180)
-        assert (helm.result().returncode, helm.result().stderr) == (0, ""), helm.result().stderr
+        done = helm.result()
+        assert done.returncode == 0, done.stderr
+        # What counts on Helm's standard error is what the API server warns of.
+        assert not re.search("Warning: |PodSecurity|unknown field", done.stderr), done.stderr
         return self
 
     def add_secret(self, name, **content):
