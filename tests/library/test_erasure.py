@@ -5,13 +5,15 @@ import json
 import subprocess
 import time
 import zipfile
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
-from tests.servers import find_program, free_port
+from tests.servers import eventually, find_program, free_port
 from whosin import FaceState, NewPhoto
 from whosin.v1.library_people_pb2 import CreatePersonRequest
 from whosin.v1.library_photos_pb2 import QueuePhotoRequest
@@ -269,3 +271,97 @@ def test_someone_who_was_merged_away_is_not_reported_as_erased(family):
     family.undo()
     for _ in range(2):
         family.delete_person("ann")
+
+
+@contextmanager
+def held_queue(start, **photos):
+    """Queue photos while detection is down, and let the caller act before their turn."""
+    with start(addresses={Service.DETECTION: f"127.0.0.1:{free_port()}"}) as stuck:
+        library = stuck.create_library("home")
+        for name in ("Ann", "Beth", "Cy", "Dee"):
+            library.create_person(name, person_id=name.lower())
+        for photo_id, photo in photos.items():
+            library.queue_photo(replace(photo, photo_id=photo_id))
+        yield library
+
+
+@contextmanager
+def drained_queue(start):
+    with start() as client:
+        library = client.library("home")
+        eventually(lambda: not library.describe().queued_count)
+        yield library
+
+
+def naming_ann():
+    """A photo for each way in which a request can name someone."""
+    left = whosin.Box(x=0.14, y=0.14, width=0.22, height=0.33)
+    pair = photo_of(ANN, BETH)
+    return {
+        "region": NewPhoto(pair, regions=[whosin.Region(box=left, person_id="ann")]),
+        "tag": NewPhoto(pair, regions=[whosin.Region(box=left, person_id="ann", by_machine=True)]),
+        "mention": NewPhoto(pair, mentions=["ann", "beth"], guesses=["ann"]),
+        "portrait": NewPhoto(photo_of(ANN), portrait_of="ann"),
+    }
+
+
+def said_in(library):
+    archive = io.BytesIO()
+    library.export(archive)
+    rows = map(json.loads, zipfile.ZipFile(archive).read("statements.jsonl").splitlines())
+    return {(row["photo_id"], row["kind"], row["subject"]) for row in rows}
+
+
+def erased_in(library):
+    return {photo.id: [face.erased for face in photo.faces] for photo in library.list_photos()}
+
+
+def test_a_queued_photos_names_follow_merges_that_stand(start):
+    with held_queue(start, **naming_ann()) as library:
+        library.merge_people("ann", into="cy")
+        library.merge_people("cy", into="dee")
+        library.merge_people("dee", into="beth")
+        library.undo()
+    with drained_queue(start) as library:
+        assert said_in(library) == {
+            ("region", "person", "dee"),
+            ("tag", "hint", "dee"),
+            ("mention", "mention", "dee"),
+            ("mention", "mention", "beth"),
+            ("mention", "hint", "dee"),
+            ("portrait", "person", "dee"),
+        }
+        retried = library.queue_photo(replace(naming_ann()["region"], photo_id="region"))
+        assert retried.state == whosin.UploadState.UPLOAD_STATE_DONE
+        with pytest.raises(whosin.NotFoundError, match="ann"):
+            library.add_photo(naming_ann()["region"])
+
+
+@pytest.mark.parametrize("way", ["deleted", "merged and deleted", "deleted and replaced"])
+def test_a_queued_photo_is_stored_without_someone_deleted_meanwhile(start, way):
+    with held_queue(start, **naming_ann()) as library:
+        if way == "merged and deleted":
+            library.merge_people("ann", into="cy")
+        library.delete_person("cy" if way == "merged and deleted" else "ann")
+        if way == "deleted and replaced":
+            library.create_person("Another Ann", person_id="ann", reuse_deleted_id=True)
+    with drained_queue(start) as library:
+        assert said_in(library) == {("mention", "mention", "beth")}
+        assert erased_in(library) == {
+            "region": [True, False],
+            "tag": [True, False],
+            "mention": [False, False],
+        }
+        assert len(stored(library, "descriptors")) == len(stored(library, "crops")) == 4
+        assert library.get_upload("portrait").failure.reason == "DELETED"
+
+
+def test_a_queued_photo_keeps_the_face_of_someone_whose_name_alone_was_deleted(start):
+    with held_queue(start, **naming_ann()) as library:
+        library.delete_person("ann", keep_faces=True)
+        library.delete_person("cy")
+        library.create_person("Another Cy", person_id="cy", reuse_deleted_id=True)
+        library.queue_photo(NewPhoto(photo_of(BETH), photo_id="later", portrait_of="cy"))
+    with drained_queue(start) as library:
+        assert said_in(library) == {("mention", "mention", "beth"), ("later", "person", "cy")}
+        assert len(stored(library, "descriptors")) == library.describe().face_count == 8

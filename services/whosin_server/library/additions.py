@@ -4,15 +4,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from whosin.errors import AlreadyExistsError
+from whosin.errors import AlreadyExistsError, FailedPreconditionError
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, UpdatePhotoRequest
-from whosin_server.library import address_book, checks, statements
+from whosin_server.library import address_book, checks, departures, erasure, statements
 from whosin_server.library.analysis import Analysis
 from whosin_server.library.portraits import subject_of
 from whosin_server.library.statements import Kind, Statement
 from whosin_server.library.storage import retries
 from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.storage.schema import photos
+from whosin_server.library.storage.schema import faces, photos
 from whosin_server.library.storage.scope import Scope
 from whosin_server.limits import MAX_FACES_IN_PHOTO
 
@@ -57,15 +58,23 @@ def is_added(scope: Scope, request: AddPhotoRequest, photo_id: str, receipt: str
         raise AlreadyExistsError(
             f"photo {photo_id!r} holds another file; use UpdatePhoto to change its pixels"
         )
-    marked = (region.person_id for region in request.regions)
-    named = {
-        request.portrait_of,
-        *marked,
-        *request.mentioned_person_ids,
-        *request.guessed_person_ids,
-    }
-    address_book.require(scope, named - {""})
+    named = people_in(request)
+    fates = departures.since_queued(scope, photo_id, named)
+    address_book.require(scope, named - fates.keys())
+    if request.portrait_of and not stored:
+        labelled = {r.person_id for r in request.regions if r.person_id and not r.by_machine}
+        erased = {who for who, fate in fates.items() if fate.is_erased}
+        if erased >= {request.portrait_of, *labelled}:
+            raise FailedPreconditionError(
+                "the person whom this reference photo shows was deleted", reason="DELETED"
+            )
     return False
+
+
+def people_in(request: AddPhotoRequest) -> set[str]:
+    marked = (region.person_id for region in request.regions)
+    unmarked = (request.portrait_of, *request.mentioned_person_ids, *request.guessed_person_ids)
+    return {*marked, *unmarked} - {""}
 
 
 def tags_in(
@@ -94,8 +103,19 @@ def state_with_photo(
     if not labels and not tags:
         return
     offered = [Statement(photo_id, face, Kind.PERSON, who) for face, who in labels.items()]
-    new = statements.unopposed(offered, statements.about_photos(scope, [photo_id]))
-    statements.amend(scope, add=[*new, *tags])
+    offered += tags
+    fates = departures.since_queued(scope, photo_id, (said.subject for said in offered))
+    current, erased = [], set()
+    for said in offered:
+        heir, is_erased = fates.get(said.subject, (said.subject, False))
+        if heir:
+            current.append(said._replace(subject=heir))
+        elif is_erased:
+            erased.add(said.face_id)
+    standing = statements.about_photos(scope, [photo_id])
+    statements.amend(scope, add=statements.unopposed(current, standing))
+    theirs = scope.rows_among(faces, "id", erased)
+    erasure.erase_faces(scope, [face for face in theirs if face.state != FACE_STATE_LABELLED])
 
 
 def labels_in(request: AddPhotoRequest, analysis: Analysis) -> dict[int, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from whosin.errors import FailedPreconditionError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
-from whosin_server.library import address_book, erasure, statements
+from whosin_server.library import address_book, departures, erasure, statements
 from whosin_server.library.statements import Amendment, Statement
 from whosin_server.library.storage.schema import action_statements, actions, faces, people
 from whosin_server.library.storage.scope import Record, Scope
@@ -71,6 +71,8 @@ def _restore_people(scope: Scope, action: Record) -> None:
     # Undo must never cancel an opt-out, and a merge's two people share one.
     present = scope.rows_among(people, "id", action.people_before)
     opted_out = any(person.opted_out for person in present)
+    for merged_id in action.people_before.keys() - {person.id for person in present}:
+        departures.forget(scope, merged_id)
     for person_id, details in action.people_before.items():
         address_book.reclaim(scope, person_id)
         address_book.put(scope, person_id, {**details, "opted_out": opted_out})

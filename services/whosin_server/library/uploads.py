@@ -19,8 +19,8 @@ from whosin.v1 import library_changes_pb2 as kinds
 from whosin.v1 import library_photos_pb2 as states
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, Failure, Upload
 from whosin_server.failures import as_whosin_error
-from whosin_server.library import feed
-from whosin_server.library.additions import check_addition, is_added
+from whosin_server.library import departures, feed
+from whosin_server.library.additions import check_addition, is_added, people_in
 from whosin_server.library.analysis import Analyser
 from whosin_server.library.intake import Intake
 from whosin_server.library.quotas import Quotas
@@ -120,6 +120,9 @@ class UploadQueue:
         failure = self._try_adding(request, photo_id, attempt)
         self._workers_lost.pop((library_id, photo_id), None)
         with self._database.write(library_id, unsettles=False) as scope:
+            # The original may have faces that the library may not keep.
+            has_lost_people = bool(departures.since_queued(scope, photo_id, people_in(request)))
+            scope.has_erased = scope.library.enrolled_only or has_lost_people
             this = uploads.c.photo_id == photo_id
             if failure is None:
                 scope.delete(uploads, this)
@@ -127,8 +130,6 @@ class UploadQueue:
                 failed = failure_of(failure).SerializeToString()
                 scope.update(uploads, this, request=None, turn=None, failure=failed)
                 feed.announce(scope, kinds.CHANGE_KIND_PHOTO_FAILED, photo_id=photo_id)
-            # The original has faces that the library may not keep.
-            scope.has_erased = scope.library.enrolled_only
 
     def _try_adding(
         self, request: AddPhotoRequest, photo_id: str, attempt: int

@@ -10,8 +10,9 @@ from sqlalchemy import ColumnElement, func
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1 import library_people_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED, Action
-from whosin_server.library import address_book, checks, erasure, statements, undo
+from whosin_server.library import address_book, checks, departures, erasure, statements, undo
 from whosin_server.library.api import Methods
+from whosin_server.library.departures import Fate
 from whosin_server.library.statements import Amendment, Kind
 from whosin_server.library.storage import paging, retries
 from whosin_server.library.storage.retries import Tombstone
@@ -102,6 +103,7 @@ def _delete(scope: Scope, request: pb.DeletePersonRequest) -> None:
         _erase_likeness(scope, person.id)
     statements.amend(scope, remove=statements.about_person(scope, person.id))
     address_book.remove(scope, person.id)
+    departures.record(scope, person.id, Fate(is_erased=not request.keep_faces))
     undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
     erasure.note(scope)
 
@@ -131,6 +133,7 @@ def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
     amendment = statements.amend(scope, add=moved, remove=theirs)
     address_book.put(scope, stays.id, _merged_details(goes, stays))
     address_book.remove(scope, goes.id)
+    departures.record(scope, goes.id, Fate(heir=stays.id))
     address_book.merge_mark(scope, goes.id).place()
     return undo.record(scope, "merge_people", amendment, people_before=[goes, stays])
 
