@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
@@ -272,3 +272,24 @@ def test_the_first_and_last_instants_are_events_like_any_other(library, taken_at
     library.add_photo(NewPhoto(photo_of(ANN), taken_at=taken_at))
     library.settle()
     assert [event.last_taken_at for event in library.list_events()] == [taken_at]
+
+
+@pytest.mark.parametrize(
+    "edit", [ImageOps.mirror, lambda picture: picture.rotate(180)], ids=["mirrored", "turned"]
+)
+def test_erased_faces_that_change_places_do_not_swap_labels(family, edit):
+    # Headroom puts the faces halfway down, where a half turn leaves them.
+    image = edited(photo_of(ANN, BETH), lambda picture: picture.crop((0, -100, 400, 280)))
+    photo = family.add_photo(image)
+    for face, who in zip(photo.faces, ("ann", "beth"), strict=True):
+        family.label(face.id, who)
+        family.update_person(who, opted_out=True)
+
+    def shown_after(edit):
+        faces = family.update_photo(photo.id, image=edited(image, edit)).faces
+        assert all(face.erased for face in faces)
+        return [face.name for face in faces if not face.missing]
+
+    assert shown_after(lambda picture: picture.resize((600, 570))) == ["Ann", "Beth"]
+    assert shown_after(edit) == ["", ""]
+    assert shown_after(lambda picture: picture) == ["Ann", "Beth"]

@@ -62,19 +62,13 @@ def replace_pixels(
     fresh = [index for index in range(len(analysis.faces)) if index not in matches]
     matched = {face.id for face in matches.values()}
     gone = [face for face in old if face.id not in matched]
-    # What was erased stays so, unless someone names that very face again. One that moved cannot
-    # be recognised, so any fresh face may be it; with none, it is remembered in case it returns.
-    erased = {index for index, face in matches.items() if face.erased}
-    if lost := {face.id for face in gone if face.erased}:
-        erased.update(fresh)
+    erased, awaited = _still_erased(matches, fresh, gone, named)
     enrolled = {index for index, face in matches.items() if face.state == FACE_STATE_LABELLED}
-    withheld = (withheld - enrolled) | erased.difference(named)
+    withheld = (withheld - enrolled) | erased
     new_ids = add_faces(scope, photo, analysis, fresh, withheld)
     refresh_faces(scope, analysis, matches, withheld)
 
-    kept = {said.face_id for said in statements.about_photos(scope, [photo.id])}
-    if len(fresh) < len(lost):
-        kept |= lost
+    kept = awaited | {said.face_id for said in statements.about_photos(scope, [photo.id])}
     scope.update_each(faces, {face.id: {"missing": True} for face in gone})
     erasure.delete_faces(scope, [face for face in gone if face.id not in kept])
 
@@ -138,6 +132,23 @@ def _match(
     }
     matches = rematch(recognition, list(map(records.box_of, old)), looks, analysis.faces)
     return {new_index: old[old_index] for new_index, old_index in matches.items()}
+
+
+def _still_erased(
+    matches: Mapping[int, Record],
+    fresh: Collection[int],
+    gone: Iterable[Record],
+    named: Collection[int],
+) -> tuple[set[int], set[str]]:
+    """Return the found faces that stay erased, and the ids of erased ones that may yet return.
+
+    What was erased stays so, unless someone names that very face again. One that moved cannot be
+    recognised, so any fresh face may be it; with too few of those, it is remembered.
+    """
+    erased = {index for index, face in matches.items() if face.erased}
+    if lost := {face.id for face in gone if face.erased}:
+        erased.update(fresh)
+    return erased.difference(named), lost if len(fresh) < len(lost) else set()
 
 
 def _from_file(analysis: Analysis) -> dict[str, object]:

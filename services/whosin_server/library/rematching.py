@@ -1,6 +1,7 @@
 """Telling which of a photo's new faces are its old ones, after its pixels changed."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -15,14 +16,20 @@ from whosin_server.workers import Recognition
 _SAME_SPOT_WEIGHT = 6.0
 _WEIGHT_TO_MATCH = 3.0
 _SAME_SPOT_OVERLAP = 0.4
+_CLEARLY_WORSE = 3.0
+"""A box that misses a spot by this many times as much as another is no rival for it."""
 
 
 def overlaps(first: Sequence[Box], second: Sequence[Box]) -> Doubles:
     """Return the intersection over union of each pair of boxes."""
-    a, b = (
-        np.array([(box.x, box.y, box.width, box.height) for box in boxes]).reshape(-1, 2, 2)
-        for boxes in (first, second)
-    )
+    return _overlaps(_starts_and_sizes(first), _starts_and_sizes(second))
+
+
+def _starts_and_sizes(boxes: Sequence[Box]) -> Doubles:
+    return np.array([(box.x, box.y, box.width, box.height) for box in boxes]).reshape(-1, 2, 2)
+
+
+def _overlaps(a: Doubles, b: Doubles) -> Doubles:
     start = np.maximum(a[:, None, 0], b[None, :, 0])
     end = np.minimum(a.sum(1)[:, None], b.sum(1)[None])
     shared = (end - start).clip(0).prod(2)
@@ -36,7 +43,11 @@ def rematch(
     new: Sequence[FoundFace],
 ) -> dict[int, int]:
     """Map the index of each new face that was there before to its old index."""
-    overlap = overlaps(old_boxes, [face.detected.box for face in new])
+    old_spots, new_spots = map(_starts_and_sizes, (old_boxes, [face.detected.box for face in new]))
+    overlap = _overlaps(old_spots, new_spots)
+    for index in range(len(old_boxes)):
+        if new and index not in old_looks and _has_rival(old_spots[index], new_spots):
+            overlap[index] = 0
     # The overlap itself breaks ties between copies of one face.
     weights = _SAME_SPOT_WEIGHT * (overlap > _SAME_SPOT_OVERLAP) + overlap
     if old_looks and new:
@@ -54,3 +65,15 @@ def rematch(
         matches[new_index] = old_index
         weights[old_index, :] = weights[:, new_index] = -np.inf
     return matches
+
+
+def _has_rival(spot: Doubles, new: Doubles) -> bool:
+    """Say whether, had the photo been mirrored or turned, another face would fit this spot too."""
+    start, size = spot
+    starts = np.array(list(product(*zip(start, 1 - start - size, strict=True))))
+    mirrored = np.stack([starts, np.broadcast_to(size, starts.shape)], axis=1)
+    fits = _overlaps(np.concatenate([mirrored, mirrored[..., ::-1]]), new)
+    in_place = fits[0].argmax()
+    rival = np.delete(fits, in_place, axis=1).max(initial=0)
+    is_as_near = 1 - rival < _CLEARLY_WORSE * (1 - fits[0, in_place])
+    return bool(rival > _SAME_SPOT_OVERLAP and is_as_near)
