@@ -293,3 +293,19 @@ def test_erased_faces_that_change_places_do_not_swap_labels(family, edit):
     assert shown_after(lambda picture: picture.resize((600, 570))) == ["Ann", "Beth"]
     assert shown_after(edit) == ["", ""]
     assert shown_after(lambda picture: picture) == ["Ann", "Beth"]
+
+
+@pytest.mark.parametrize(
+    ("x", "width"), [(0.5, 1e-30), (0.5, 1.6), (-1.5, 2), (0.5, 0), (0.5, float("nan"))]
+)
+def test_a_degenerate_box_is_refused_under_the_callers_name_for_it(library, x, width):
+    image = photo_of(ANN)
+    photo = library.add_photo(image)
+    for box in (
+        whosin.Box(x=x, width=width, y=0.1, height=0.5),
+        whosin.Box(y=x, height=width, x=0.1, width=0.5),
+    ):
+        with pytest.raises(whosin.InvalidArgumentError, match=r"^regions\[0\]\.box "):
+            library.add_photo(NewPhoto(image, regions=[whosin.Region(box=box)]))
+        with pytest.raises(whosin.InvalidArgumentError, match=r"^box "):
+            library.draw_face(photo.id, box, image=image)

@@ -92,12 +92,17 @@ def position(given: Position) -> tuple[float, float] | None:
 
 
 def box(given: Box, field: str) -> Box:
-    has_size = 0 < given.width <= 2 and 0 < given.height <= 2
-    if not (has_size and -given.width < given.x < 1 and -given.height < given.y < 1):
+    if not (_spans_photo(given.x, given.width) and _spans_photo(given.y, given.height)):
         raise InvalidArgumentError(
             f"{field} must have a size and lie on the photo, in fractions of its width and height"
         )
     return given
+
+
+def _spans_photo(start: float, length: float) -> bool:
+    """Other programs' boxes may jut out a little, but not as far as a box in pixels would."""
+    end = start + length
+    return length <= 2 and start > -1 and end < 2 and max(start, 0) < min(end, 1)
 
 
 def choice(value: int, enum: EnumDescriptor, field: str) -> None:
