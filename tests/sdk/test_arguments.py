@@ -26,3 +26,14 @@ def test_a_lone_string_is_one_item_and_not_its_letters(library):
 def test_a_bad_argument_is_refused_with_its_cause(library, call, cause):
     with pytest.raises(whosin.InvalidArgumentError, match=cause):
         call(library)
+
+
+@pytest.mark.parametrize("buffer", [bytearray, memoryview])
+def test_any_buffer_is_a_photos_bytes(library, buffer):
+    image = photo_of(ANN)
+    photo = library.add_photo(buffer(image))
+    assert (photo.id, photo.title) == (library.add_photo(image).id, "")
+    assert library.identify(buffer(image)).sha256 == photo.sha256
+    assert library.update_photo(photo.id, image=buffer(image)).sha256 == photo.sha256
+    with pytest.raises(whosin.InvalidArgumentError, match=r"^The file is not an image"):
+        library.add_photo(buffer(b"junk"))

@@ -15,7 +15,8 @@ from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.photo_pb2 import Position
 from whosin.v1.ranking_pb2 import Strategy
 
-Image = bytes | str | os.PathLike[str]
+_Bytes = bytes | bytearray | memoryview
+Image = _Bytes | str | os.PathLike[str]
 """A photo's bytes, or the path of its file."""
 StrategyName = Literal["adaptive", "contest", "reinforce", "face"]
 GenderName = Literal["female", "male", "unspecified"]
@@ -63,7 +64,7 @@ def path_text(path: str | os.PathLike[str]) -> str:
 
 
 def title_of(image: Image) -> str:
-    return "" if isinstance(image, bytes) else path_text(Path(image).name)
+    return "" if isinstance(image, _Bytes) else path_text(Path(image).name)
 
 
 @contextmanager
@@ -72,20 +73,20 @@ def naming(image: Image) -> Iterator[None]:
     try:
         yield
     except InvalidArgumentError as error:
-        if isinstance(image, bytes):
+        if isinstance(image, _Bytes):
             raise
         raise InvalidArgumentError(f"{path_text(image)}: {error}", reason=error.reason) from None
 
 
 def image_bytes(image: Image) -> bytes:
     try:
-        size = len(image) if isinstance(image, bytes) else Path(image).stat().st_size
+        size = memoryview(image).nbytes if isinstance(image, _Bytes) else Path(image).stat().st_size
         if size > MAX_PHOTO_BYTES:
             raise InvalidArgumentError(
                 f"the file is too large: {size:,} bytes, and the limit is {MAX_PHOTO_BYTES:,}",
                 reason="TOO_LARGE",
             )
-        return image if isinstance(image, bytes) else Path(image).read_bytes()
+        return bytes(image) if isinstance(image, _Bytes) else Path(image).read_bytes()
     except OSError as error:
         raise InvalidArgumentError(
             f"the file cannot be read: {error.strerror}", reason="UNREADABLE"
