@@ -194,6 +194,30 @@ def test_a_deleted_photo_stays_deleted_when_edited_or_moved(take, library, photo
     assert library.describe().photo_count == 0
 
 
+def test_the_ledger_keeps_only_what_keeps_a_photo_deleted(take, library, photos, data):
+    image = photo_of(ANN, taken_at="2011-02-03T04:05:06")
+    take({"clinic.jpg": image, "clinic.jpg.json": takeout(1713009611, place=(12.3456, 2))})
+    take({"other.jpg": photo_of(BETH)})
+    (photo,) = (each for each in library.list_photos() if each.title.endswith("clinic.jpg"))
+
+    def traces():
+        kept = b"".join(path.read_bytes() for path in data.glob("imports.db*"))
+        texts = ("clinic.jpg", "2011-02-03", "12.3456", "12:00:11")
+        return [text for text in texts if text.encode() in kept]
+
+    assert len(traces()) == 4
+    library.delete_photo(photo.id)
+    take()
+    assert traces() == ["clinic.jpg", "2011-02-03"]
+    (photos / "clinic.jpg").unlink()
+    take()
+    assert traces() == []
+
+    assert "1 deleted earlier" in take({"restored.jpg": image}).stdout
+    another = photo_of(BETH, shot=1, taken_at="2024-01-01T10:00:00")
+    assert "1 added" in take({"restored.jpg": another}).stdout
+
+
 def test_deleted_people_stay_deleted(take, library, tmp_path):
     library.create_person("beth")
     people = fill(tmp_path / "people", {"Ann/a.jpg": photo_of(ANN)})

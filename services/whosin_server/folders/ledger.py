@@ -6,10 +6,11 @@ and ids, and no names or pictures.
 
 import hashlib
 import json
+import os
 import sqlite3
 import threading
 from collections import UserDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from whosin_server.folders.areas import Area
 from whosin_server.folders.offers import Label, Offer
 
 _LOCK_WAIT_SECONDS = 30
+_FORGOTTEN = "?"
+"""Unlike an empty stamp or clock, it fits no file."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def stamp_of(paths: Iterable[Path]) -> str:
 
 
 class Ledger:
-    """Threads may share it. Paths are absolute."""
+    """Threads may share it. Paths are absolute, but for those that were forgotten."""
 
     def __init__(self, connection: sqlite3.Connection, library: str) -> None:
         lock = threading.Lock()
@@ -76,6 +79,20 @@ class Ledger:
         paths = [Path(json.loads(key)) for key in self._files]
         return {path: entry for path in paths if (entry := self[path]).photo_id}
 
+    def forget_deleted(self, stored_ids: Container[str]) -> None:
+        """Keep of the other photos only what tells their files, so that they stay deleted."""
+        for path, entry in self.imported().items():
+            if entry.photo_id in stored_ids or not path.is_absolute():
+                continue
+            bare = replace(entry, sidecars_stamp="", offer=Offer())
+            # A file whose folder is missing too may be on a drive that is unplugged.
+            if os.path.lexists(path.parent) and not os.path.lexists(path):
+                hashes_alone = replace(bare, stamp=_FORGOTTEN, clock=_FORGOTTEN)
+                self[Path(entry.imported_sha256)] = hashes_alone
+                del self[path]
+            elif bare != entry:
+                self[path] = bare
+
     def sha256_of(self, path: Path) -> str:
         """Hash a file, unless it is unchanged since it was last hashed."""
         entry, stamp = self[path], stamp_of([path])
@@ -97,7 +114,7 @@ def ledger_in(data: Path, library: str) -> Iterator[Ledger]:
     )
     with closing(connection):
         connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             "CREATE TABLE IF NOT EXISTS notes (shelf, key, value, PRIMARY KEY (shelf, key))"
         )
         yield Ledger(connection, library)

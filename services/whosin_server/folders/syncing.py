@@ -62,6 +62,7 @@ class Sync:
                 else:
                     is_deleted = result.reason == "DELETED"
                     yield path, Synced(Effect.DELETED, photo_id) if is_deleted else result
+        self._ledger.forget_deleted(self.stored)
 
     def _retitle(self, photo_id: str, paths: Sequence[Path], present: Container[Path]) -> None:
         """Let a title that is a path follow its file."""
