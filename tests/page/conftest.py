@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.page import CHROMIUM_FLAGS
-from tests.page.driving import PATIENCE_MS, link
+from tests.page.driving import PATIENCE_MS, link, wait_for_redraws
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import find_program
 from whosin import NewPhoto
@@ -47,6 +47,7 @@ def visit(browser):
         page = context.new_page()
         page.on("console", check_message)
         page.on("pageerror", lambda error: faults.append(error.stack))
+        wait_for_redraws(page)
         page.goto(url)
         return page
 

@@ -26,6 +26,20 @@ def link(http_url, key, library_id):
     return f"{http_url}/#{urlencode({'key': key, 'library': library_id})}"
 
 
+def wait_for_redraws(page):
+    """Hold every action and expectation on a locator while the view lags behind the address.
+
+    A browser tells the page of a new address in a later task, which a test can outrun.
+    """
+    page.add_init_script("""navigation.addEventListener("navigate", ({ hashChange }) => {
+        if (!hashChange) return;
+        const { dataset } = document.documentElement;
+        dataset.stale = "";
+        addEventListener("hashchange", () => delete dataset.stale, { once: true });
+    })""")
+    page.add_locator_handler(page.locator("html[data-stale]"), lambda: None)
+
+
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
 

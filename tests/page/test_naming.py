@@ -65,7 +65,6 @@ def test_two_people_may_share_a_name_and_then_the_user_must_choose(show, album):
 def test_select_to_split_and_drag_to_merge(show, album):
     page = show(album, "groups")
     page.get_by_role("link", name="4 faces").first.click()
-    expect(page.locator(".group-card")).to_have_count(0)
     page.get_by_role("checkbox").first.check()
     press(page, "Split off")
     expect(page.locator(".face-tile")).to_have_count(3)

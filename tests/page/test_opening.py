@@ -123,3 +123,18 @@ def test_settings_ask_before_they_erase(show, album):
             press(page, "Erase")
         expect_toast(page, "Settings saved")
         assert album.describe().settings.face_lifetime.seconds == seconds
+
+
+def test_these_tests_never_act_on_a_view_that_was_left(show, named):
+    page = show(named, "people")
+    # As on a busy machine, the page hears late that its address has changed.
+    page.add_init_script("""addEventListener("hashchange", (event) => {
+        if (!event.isTrusted) return;
+        event.stopImmediatePropagation();
+        setTimeout(() => dispatchEvent(new HashChangeEvent("hashchange", event)), 500);
+    })""")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("People")
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("heading", level=1).hover()
+    assert page.title() == "Settings · Whosin"

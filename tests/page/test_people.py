@@ -46,7 +46,6 @@ def test_person_is_renamed_split_and_merged(show, named):
     enter(page.get_by_label("Who are they really?"), "tw")
     expect(page.get_by_role("heading", level=1)).to_have_text("Twin")
     page.get_by_role("link", name="People").first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("People")
     page.get_by_role("link", name="Beth").drag_to(page.get_by_role("link", name="Twin"))
     expect_toast(page, "Beth merged into Twin")
     assert labelled_counts(named) == [("Twin", 3)]
