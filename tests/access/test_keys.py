@@ -9,8 +9,8 @@ import pytest
 
 import whosin
 from tests.http.calls import fetch
-from tests.rpc.processes import eventually
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 from whosin import NewPhoto, UploadState
 from whosin.v1.access_pb2 import ROLE_ADMIN, ROLE_READ, CreateTokenRequest
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.http.calls import envelope, fetch, frames, post
-from tests.rpc.processes import eventually
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 from whosin.limits import MAX_MESSAGE_BYTES, MAX_PHOTO_BYTES
 
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.rpc.processes import ROOT, eventually, missing, run, tool
+from tests.rpc.processes import ROOT, missing, run, tool
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 
 TYPESCRIPT = ROOT / "clients/typescript"
 

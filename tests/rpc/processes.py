@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,14 +35,6 @@ def tool(name):
 
 def missing(what):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
-
-
-def eventually(condition, seconds=60):
-    end = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < end, "it never happened"
-        time.sleep(0.02)
-    return result
 
 
 @contextmanager

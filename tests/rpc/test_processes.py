@@ -20,8 +20,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import whosin
 from tests.http.calls import fetch
-from tests.rpc.processes import WHOSIN, eventually, launched, ready, run
+from tests.rpc.processes import WHOSIN, launched, ready, run
 from tests.scenes import ANN, BETH, first_names, photo_of
+from tests.servers import eventually
 from whosin._addresses import Address
 from whosin._channel import Channel
 from whosin.v1.clothing_pb2 import DescribeClothesRequest

@@ -14,8 +14,8 @@ from grpc_status import rpc_status
 
 import whosin
 from tests.http.calls import fetch, post
-from tests.rpc.processes import eventually
 from tests.scenes import ANN, photo_of
+from tests.servers import eventually
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.assembly import Setup
 from whosin_server.rpc.services import Service
