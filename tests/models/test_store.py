@@ -145,7 +145,7 @@ def test_each_tuning_has_its_own_graph_and_the_models_folder_is_left_alone(
         Tuning(MERGED.module, helpers=("whosin_server.models.alignment",)),
     )
     sessions = [store.session(YUNET, tuning) for tuning in (None, MERGED, other) * 2]
-    assert [len(session.get_outputs()) for session in sessions] == [12, 1, 1] * 2
+    assert [len(session.get_outputs()) for session in sessions] == [12, 2, 2] * 2
     assert len(list(graphs.iterdir())) == 3
     assert list(folder.iterdir()) == [folder / YUNET.name]
 

@@ -12,7 +12,7 @@ import numpy as np
 from whosin_server.arrays import Bytes
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
-from whosin_server.detection.yunet import YuNet
+from whosin_server.models.yunet import YuNet
 
 _GLANCE_SIDE, _STUDY_SIDE = 64, 96
 _GLANCE_WEIGHT = 0.25
@@ -64,18 +64,19 @@ class Closeups:
             return faces
         steps = faces.turns * faces.heights / (_FACE_HEIGHT * side)
         origins = faces.centres - steps * complex(side, side) / 2
-        views = [
-            _lit(self.pyramid.quick_view(origin, step, side, side))
-            for origin, step in zip(origins, steps, strict=True)
-        ]
-        if mirrored:
-            views = [np.asarray(cv2.flip(view, 1), np.uint8) for view in views]
-        cells, owners = self.detector.candidates(views, _FAINTEST)
-        cells = cells.mirrored(side) if mirrored else cells
+        views = np.array(
+            [
+                self.pyramid.quick_view(origin, step, side, side, mirrored=mirrored)
+                for origin, step in zip(origins.tolist(), steps.tolist(), strict=True)
+            ]
+        )
+        _light(views)
+        fired = self.detector.look(views, _FAINTEST)
+        cells = Faces.in_cells(fired).mirrored(side) if mirrored else Faces.in_cells(fired)
 
         nearness = 1 - (np.abs(cells.centres - complex(side, side) / 2) / (_REACH * side)) ** 2
         eligible = (nearness > 0) & (cells.heights > _SMALLEST * side)
-        scores = (owners == np.arange(len(faces))[:, None]) * eligible * cells.scores
+        scores = (fired.pictures == np.arange(len(faces))[:, None]) * eligible * cells.scores
         seen = np.flatnonzero(scores.any(axis=1))
         unseen = replace(faces, scores=np.zeros(len(faces)))
         if not len(seen):
@@ -89,8 +90,11 @@ class Closeups:
         return unseen.improved(seen, found.moved(origins[seen], steps[seen]))
 
 
-def _lit(view: Bytes) -> Bytes:
-    margin = int(_AROUND_CHEEKS * len(view))
-    brightness = sum(cv2.mean(view[margin:-margin, margin:-margin])) / 3
-    gain = _WELL_LIT / max(brightness, _WELL_LIT / _MOST_GAIN)
-    return np.asarray(cv2.convertScaleAbs(view, alpha=gain), np.uint8) if gain > 1 else view
+def _light(views: Bytes) -> None:
+    """Brighten the views of dim faces, in place."""
+    margin = int(_AROUND_CHEEKS * views.shape[1])
+    brightness = views[:, margin:-margin, margin:-margin].mean(axis=(1, 2, 3))
+    gains = _WELL_LIT / np.maximum(brightness, _WELL_LIT / _MOST_GAIN)
+    for view, gain in zip(views, gains.tolist(), strict=True):
+        if gain > 1:
+            cv2.convertScaleAbs(view, view, gain)

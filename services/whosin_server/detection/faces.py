@@ -13,6 +13,7 @@ import numpy as np
 
 from whosin_server.arrays import Bools, Doubles, Floats, Indices
 from whosin_server.models.alignment import Points
+from whosin_server.models.yunet import Cells
 
 _EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
 _SIDES_SWAPPED = [1, 0, 2, 4, 3]
@@ -35,6 +36,10 @@ class Faces:
     """Each face's own width and height, however it lies."""
     landmarks: Points
     """The person's right eye, left eye, nose tip, right and left mouth corner."""
+
+    @classmethod
+    def in_cells(cls, cells: Cells) -> Self:
+        return cls(cells.scores, cells.scores, cells.centres, cells.sizes, cells.landmarks)
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:

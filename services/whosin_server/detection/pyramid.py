@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from whosin_server.arrays import Bytes
+from whosin_server.models.alignment import to_matrix
 
 _BILINEAR_LIMIT = 1.4
 """Bilinear sampling skips detail, and so aliases, with more source pixels to a view's pixel."""
@@ -36,15 +37,17 @@ class Pyramid:
             return _halve(self.quick_view(origin, step / 2, 2 * width, 2 * height))
         return self.quick_view(origin, step, width, height)
 
-    def quick_view(self, origin: complex, step: complex, width: int, height: int) -> Bytes:
-        """Return a view that may alias slightly."""
+    def quick_view(
+        self, origin: complex, step: complex, width: int, height: int, *, mirrored: bool = False
+    ) -> Bytes:
+        """Return a view that may alias slightly, or else its mirror image."""
         reduction = _reduction_for(abs(step))
         # OpenCV counts from the centre of the first pixel.
         step /= reduction
         origin = origin / reduction + (step - 1) * (0.5 + 0.5j)
-        matrix = np.array(
-            [[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]
-        )
+        matrix = to_matrix(origin + mirrored * (width - 1) * step, step)
+        if mirrored:
+            matrix[:, 0] *= -1
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         view = cv2.warpAffine(self.level(reduction), matrix, (width, height), flags=flags)
         return np.asarray(view, np.uint8)

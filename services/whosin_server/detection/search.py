@@ -15,8 +15,8 @@ from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, overlaps
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.spots import is_colourless, scan_spots
-from whosin_server.detection.yunet import YuNet
 from whosin_server.limits import MAX_FACES_IN_PHOTO
+from whosin_server.models.yunet import YuNet
 
 # The detector's scores, from a trace to beyond doubt.
 _HINT = 0.1
@@ -114,7 +114,7 @@ class _Search:
 
     def _scan(self, reduction: int, quarters: int = 0) -> Faces:
         picture, origin = _set_upright(self._pyramid.level(reduction), quarters)
-        faces, _ = self._detector.candidates([picture], _HINT)
+        faces = Faces.in_cells(self._detector.look(picture[None], _HINT))
         return faces.moved(origin * reduction, reduction * 1j**quarters)
 
     def _scan_tiles(self, reduction: int) -> Faces:
@@ -127,7 +127,7 @@ class _Search:
         found = []
         for top, left in product(*starts):
             tile = picture[top : top + _TILE, left : left + _TILE]
-            faces, _ = self._detector.candidates([tile], _SMALL_HINT)
+            faces = Faces.in_cells(self._detector.look(tile[None], _SMALL_HINT))
             small = faces[faces.heights < _TILE_OVERLAP]
             found.append(small.moved(complex(left, top) * reduction, reduction))
         return Faces.join(found)

@@ -17,11 +17,11 @@ from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.search import find_faces
 from whosin_server.detection.torso import cut_torsos
-from whosin_server.detection.yunet import YuNet
 from whosin_server.evidence import NOT_A_FACE
 from whosin_server.limits import MAX_FACES_IN_PHOTO, MAX_PREVIEW_SIDE
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE, align
+from whosin_server.models.yunet import YuNet
 
 MODEL = "yunet-2023mar.3"
 

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whosin_server.arrays import Bytes, Floats, Indices
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
-from whosin_server.detection.yunet import YuNet
+from whosin_server.models.yunet import YuNet
 
 _SIDE = 32
 _SHARE_OF_PICTURE = 1 / 20
@@ -43,7 +43,8 @@ def scan_spots(detector: YuNet, pyramid: Pyramid, reduction: int, threshold: flo
     mosaic = rows.reshape(across * _SIDE, across * _SIDE, 3)
     enlarged = cv2.resize(mosaic, None, fx=_ZOOM, fy=_ZOOM, interpolation=cv2.INTER_CUBIC)
 
-    faces = detector.candidates([np.asarray(enlarged, np.uint8)], threshold)[0].moved(0, 1 / _ZOOM)
+    cells = detector.look(np.asarray(enlarged, np.uint8)[None], threshold)
+    faces = Faces.in_cells(cells).moved(0, 1 / _ZOOM)
     row, column = (
         (place // _SIDE).astype(np.intp).clip(0, across - 1)
         for place in (faces.centres.imag, faces.centres.real)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from whosin.v1.photo_pb2 import TorsoCrop
 from whosin_server.arrays import Bools, Bytes, Doubles, Floats, to_pixels
+from whosin_server.models.alignment import to_matrix
 
 CROP_SIDE = 64
 REGION_TOP = 0.7
@@ -121,7 +122,7 @@ def _sample_square(picture: Bytes, corner: complex, edge: complex, side: int) ->
     origin = corner + step * (0.5 + 0.5j) - (0.5 + 0.5j)
     square = cv2.warpAffine(
         picture,
-        np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]),
+        to_matrix(origin, step),
         (samples, samples),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,

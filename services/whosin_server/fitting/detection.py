@@ -21,9 +21,9 @@ from whosin_server.detection.faces import Faces, to_xy
 from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.search import find_faces
-from whosin_server.detection.yunet import YuNet
 from whosin_server.fitting.albums import compose
 from whosin_server.models import ModelStore
+from whosin_server.models.yunet import YuNet
 
 _ALBUMS = (("varied", 0), ("varied", 1), ("varied", 2), ("poses", 0))
 _REACH = 0.4

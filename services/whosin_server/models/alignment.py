@@ -20,11 +20,17 @@ TEMPLATE: Points = MARGIN * (1 + 1j) + np.array(
     ]
 )
 """Where the eyes, the nose and the corners of the mouth lie in a crop."""
+_MIDDLE = TEMPLATE.mean()
 
 
 def align(landmarks: Points) -> tuple[Points, Points]:
     """Return the origins and steps of the views that best put the landmarks on the template."""
     middles = landmarks.mean(axis=1)
     spread = landmarks - middles[:, None]
-    steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() @ (TEMPLATE - TEMPLATE.mean()))
-    return middles - steps * TEMPLATE.mean(), steps
+    steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() * (TEMPLATE - _MIDDLE)).sum(axis=1)
+    return middles - steps * _MIDDLE, steps
+
+
+def to_matrix(origin: complex, step: complex) -> NDArray[np.float64]:
+    """Return the affine matrix that takes a point p to `origin + step * p`."""
+    return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])

@@ -8,21 +8,36 @@ from whosin_server.models.graphs import add_weights, replace, weights_of
 
 _STRIDES = (8, 16, 32)
 _HEADS = ("cls", "obj", "bbox", "kps")
-_CHANNELS = 16
+_SPLIT = (2, 14)
+"""The channels that are logits, and the rest."""
+_CHANNELS = sum(_SPLIT)
 
 
 def tune(model: onnx.ModelProto) -> None:
-    """Take `pictures`, bytes as (picture, RGB, row, column); give (picture, channel, cell).
+    """Take `pictures`, bytes as (picture, RGB, row, column); give `scores` and `shapes`.
 
-    A cell's channels are the logits of class and objectness, four for the box and ten for the
-    landmarks. The cells of stride 8 come first, row by row, then those of 16 and of 32.
+    Scores are by (picture, cell), and shapes by (picture, channel, cell): four channels for the box
+    and ten for the landmarks. The cells of stride 8 come first, row by row, then 16 and 32.
     """
     graph = model.graph
     _take_rgb_bytes(model)
     levels = [_merge_heads(model, stride) for stride in _STRIDES]
-    graph.node.append(helper.make_node("Concat", levels, ["cells"], axis=2))
-    cells = helper.make_tensor_value_info("cells", TensorProto.FLOAT, ["n", _CHANNELS, "cells"])
-    replace(graph.output, [cells])
+    add_weights(model, {"split": np.array(_SPLIT, np.int64)})
+    graph.node.extend(
+        [
+            helper.make_node("Concat", levels, ["cells"], axis=2),
+            helper.make_node("Split", ["cells", "split"], ["logits", "shapes"], axis=1),
+            helper.make_node("Sigmoid", ["logits"], ["chances"]),
+            helper.make_node("Split", ["chances"], ["is_face", "is_object"], axis=1, num_outputs=2),
+            helper.make_node("Mul", ["is_face", "is_object"], ["is_both"]),
+            helper.make_node("Sqrt", ["is_both"], ["means"]),
+            helper.make_node("Flatten", ["means"], ["scores"]),
+        ]
+    )
+    outputs = ("scores", "shapes")
+    replace(
+        graph.output, (helper.make_tensor_value_info(o, TensorProto.FLOAT, None) for o in outputs)
+    )
 
 
 def _take_rgb_bytes(model: onnx.ModelProto) -> None:

@@ -1,67 +1,83 @@
-"""Aligns a crop again, on landmarks found in the crop itself.
+"""Aligns crops again, on landmarks found in the crops themselves.
 
 The detector placed its landmarks on a face that may have been tiny, tilted, dark or blurred. Here
 the face is upright, restored and of a size that YuNet sees well.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes
-from whosin_server.models import YUNET, ModelStore, Tuning
-from whosin_server.models.alignment import ALIGNED_SIDE, CROP_SIDE, MARGIN, TEMPLATE, align
+from whosin_server.arrays import Bytes, Doubles
+from whosin_server.models import ModelStore
+from whosin_server.models.alignment import (
+    ALIGNED_SIDE,
+    CROP_SIDE,
+    MARGIN,
+    TEMPLATE,
+    Points,
+    align,
+    to_matrix,
+)
+from whosin_server.models.yunet import YuNet
 
-_STRIDES = (8, 16, 32)
-_LOGITS, _LANDMARKS = slice(0, 2), slice(6, 16)
 _BORDER, _VIEW_SIDE = 16, 96
 """The crop less its border, shrunk to this side, shows the face at about 70 pixels."""
+_VIEW_STEP = (CROP_SIDE - 2 * _BORDER) / _VIEW_SIDE
 _NOSE = 2
-_MIRRORED_ORDER = [1, 0, 2, 4, 3]
+_FAINTEST = 0.02
 _SHARPNESS = 8
 """A cell's vote is its score to this power."""
-_PRIOR_SCORE = 0.5
-"""The detector's own landmarks vote as a cell with this score does."""
+_PRIOR_VOTE = 0.5**_SHARPNESS
+"""That of the detector's own landmarks."""
 _REACH = 30
 """How far the landmarks may lie from the template, on average, and still be this face's."""
 _WIDENING = 0.012
 """A turned face's landmarks crowd together, so the view widens with the nose's offset."""
+_ALIGNED_MIDDLE = TEMPLATE.mean() - MARGIN * (1 + 1j)
 
 
 class Aligner:
     def __init__(self, models: ModelStore) -> None:
-        self._session = models.session(YUNET, Tuning("whosin_server.models.yunet_graph"))
-        grids = [np.arange(_VIEW_SIDE // stride) for stride in _STRIDES]
-        self._cells = np.concatenate([(axis + 1j * axis[:, None]).ravel() for axis in grids])
-        strides = np.repeat(_STRIDES, [len(axis) ** 2 for axis in grids])
-        self._steps = strides * (CROP_SIDE - 2 * _BORDER) / _VIEW_SIDE
+        self._detector = YuNet(models)
 
-    def face_in(self, crop: Bytes) -> tuple[Bytes, list[float]]:
-        """Return the aligned face, and signs of its quality.
+    def faces_in(self, crops: Sequence[Bytes]) -> tuple[list[Bytes], Doubles]:
+        """Return the aligned faces, and for each a row of signs of its quality.
 
         They are the best score, how far the head is turned, and how ill the landmarks fit.
         """
-        small = cv2.resize(crop[_BORDER:-_BORDER, _BORDER:-_BORDER], (_VIEW_SIDE, _VIEW_SIDE))
-        batch = np.array([cv2.split(small), cv2.split(cv2.flip(small, 1))])
-        cells = self._session.run(None, {"pictures": batch})[0].transpose(0, 2, 1)
-        offsets = np.ascontiguousarray(cells[..., _LANDMARKS]).view(np.complex64)
-        points = (offsets + self._cells[:, None]) * self._steps[:, None] + _BORDER * (1 + 1j)
-        points[1] = CROP_SIDE - points[1][:, _MIRRORED_ORDER].conj()
-        scores = np.sqrt((0.5 + 0.5 * np.tanh(cells[..., _LOGITS] / 2)).prod(axis=2))
-        scores *= abs(points - TEMPLATE).mean(2) < _REACH
-        votes, prior = scores**_SHARPNESS, _PRIOR_SCORE**_SHARPNESS
-        landmarks = (np.tensordot(votes, points) + prior * TEMPLATE) / (votes.sum() + prior)
+        landmarks, scores = self._landmarks_in(crops)
+        origins, steps = align(landmarks)
+        errors = (landmarks - origins[:, None]) / steps[:, None] - TEMPLATE
+        turns = abs(errors[:, _NOSE].real)
+        steps *= 1 + _WIDENING * turns
+        origins = landmarks.mean(axis=1) - steps * _ALIGNED_MIDDLE
+        faces = list(map(_view, crops, origins.tolist(), steps.tolist()))
+        return faces, np.column_stack([scores, turns, abs(errors).mean(axis=1)])
 
-        (origin,), (step,) = align(landmarks[None])
-        errors = (landmarks - origin) / step - TEMPLATE
-        turn = abs(errors[_NOSE].real)
-        step *= 1 + _WIDENING * turn
-        origin = landmarks.mean() - step * (TEMPLATE.mean() - MARGIN * (1 + 1j))
-        view = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-        face = cv2.warpAffine(
-            crop,
-            view,
-            (ALIGNED_SIDE, ALIGNED_SIDE),
-            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return np.asarray(face, np.uint8), [scores.max(), turn, abs(errors).mean()]
+    def _landmarks_in(self, crops: Sequence[Bytes]) -> tuple[Points, Doubles]:
+        """Return each crop's landmarks as its cells vote for them, and its best cell's score."""
+        inside = slice(_BORDER, -_BORDER)
+        views = np.array([cv2.resize(crop[inside, inside], (_VIEW_SIDE,) * 2) for crop in crops])
+        cells = self._detector.look(views, _FAINTEST)
+        points = cells.landmarks * _VIEW_STEP + _BORDER * (1 + 1j)
+        scores = cells.scores * (abs(points - TEMPLATE).mean(axis=1) < _REACH)
+        votes = scores**_SHARPNESS
+
+        sums, best = np.tile(_PRIOR_VOTE * TEMPLATE, (len(crops), 1)), np.zeros(len(crops))
+        np.add.at(sums, cells.pictures, votes[:, None] * points)
+        np.maximum.at(best, cells.pictures, scores)
+        totals = _PRIOR_VOTE + np.bincount(cells.pictures, votes, len(crops))
+        return sums / totals[:, None], best
+
+
+def _view(crop: Bytes, origin: complex, step: complex) -> Bytes:
+    face = cv2.warpAffine(
+        crop,
+        to_matrix(origin, step),
+        (ALIGNED_SIDE, ALIGNED_SIDE),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(face, np.uint8)

@@ -1,4 +1,7 @@
-"""The fitted linear maps from a network's readings to a face's descriptor."""
+"""The fitted linear maps from a network's readings to a face's descriptor.
+
+They multiply row by row: a product of matrices would round by the size of the batch.
+"""
 
 from dataclasses import dataclass
 
@@ -17,7 +20,7 @@ class Linear:
     bias: float
 
     def __call__(self, inputs: Floats) -> Floats:
-        return np.asarray(inputs @ self.weights + self.bias)
+        return np.asarray(np.vecmat(inputs, self.weights[:, None])[:, 0] + self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Projection:
     matrix: Floats
 
     def __call__(self, embeddings: Floats) -> Floats:
-        return np.asarray((embeddings - self.centre) @ self.matrix)
+        return np.asarray(np.vecmat(embeddings - self.centre, self.matrix))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.restoration import brighten, deblur
 
-PIPELINE = 2
+PIPELINE = 3
 """Raise this when a change to restoration or alignment changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
+_BATCH = 8
 
 
 class Channels(StrEnum):
@@ -39,7 +41,7 @@ class NetworkSpec:
 
 
 class Readings(NamedTuple):
-    """What a network makes of one crop, or of several, a row each."""
+    """What a network makes of some crops, a row each."""
 
     embeddings: Floats
     """As the network gives them, of any length."""
@@ -52,12 +54,6 @@ class Readings(NamedTuple):
 def sface_tuning(peaks: list[list[float]] | None = None) -> Tuning:
     """Rebuild SFace's graph: exactly, or given each channel's range, in integers."""
     return Tuning(f"{__package__}.sface_graph", {"peaks": peaks}, (f"{__package__}.sface_layers",))
-
-
-class _View(NamedTuple):
-    signs: list[float]
-    embedding: Floats
-    features: Floats
 
 
 class Network:
@@ -83,20 +79,24 @@ class Network:
             )
 
     def read(self, crops: Iterable[Bytes]) -> Readings:
-        return Readings(*map(np.stack, zip(*map(self._read, crops), strict=True)))
+        """Read at least one crop. Its reading does not depend on the others."""
+        remaining = iter(crops)
+        batches = iter(lambda: list(islice(remaining, _BATCH)), [])
+        return Readings(*map(np.concatenate, zip(*map(self._read, batches), strict=True)))
 
-    def _read(self, crop: Bytes) -> Readings:
-        lit = brighten(crop)
-        plain = best = self._view(lit)
-        if (sharp := deblur(lit)) is not None:
+    def _read(self, crops: list[Bytes]) -> Readings:
+        """Take all crops through each step in turn, since a network empties the caches."""
+        lit = list(map(brighten, crops))
+        sharp = {row: crop for row, crop in enumerate(map(deblur, lit)) if crop is not None}
+        faces, signs = self._aligner.faces_in([*lit, *sharp.values()])
+        embeddings, features = map(np.array, zip(*map(self._run, faces), strict=True))
+        lengths = np.linalg.norm(embeddings, axis=1)
+        best = np.arange(len(crops))
+        for rival, row in enumerate(sharp, len(crops)):
             # A wrong guess at the blur weakens the network's response, and is dropped.
-            best = max(plain, self._view(sharp), key=lambda view: np.linalg.norm(view.embedding))
-        cues = [np.log(np.linalg.norm(best.embedding)), *best.signs, best is not plain]
-        return Readings(best.embedding, np.array(cues, np.float32), best.features)
-
-    def _view(self, crop: Bytes) -> _View:
-        face, signs = self._aligner.face_in(crop)
-        return _View(signs, *self._run(face))
+            best[row] = rival if lengths[rival] > lengths[row] else row
+        cues = np.column_stack([np.log(lengths[best]), signs[best], best >= len(crops)])
+        return Readings(embeddings[best], cues.astype(np.float32), features[best])
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]

@@ -56,10 +56,9 @@ class RecognitionServicer:
         crops = [wire.from_crop(crop, f"crops[{row}]") for row, crop in enumerate(request.crops)]
         model = self._manifest.version
         response = DescribeFacesResponse(model=model)
-        # One at a time: it is as quick, and a descriptor cannot depend on the rest of its batch.
-        for crop in crops:
-            face = self._manifest.heads.describe(self._network.read([crop]))
-            response.descriptors.extend(wire.to_descriptors(face, model))
+        if crops:
+            faces = self._manifest.heads.describe(self._network.read(crops))
+            response.descriptors.extend(wire.to_descriptors(faces, model))
         return response
 
     def pool_faces(self, request: PoolFacesRequest) -> PoolFacesResponse:

@@ -24,7 +24,7 @@ def fit_peaks(models: ModelStore, portraits: Sequence[Portrait]) -> list[list[fl
     seen = []
     for row in random.permutation(len(portraits))[:_PORTRAITS]:
         for crop in (portraits[row].crop, spoil(portraits[row].crop, random)):
-            face, _ = aligner.face_in(brighten(crop))
+            [face], _ = aligner.faces_in([brighten(crop)])
             maps = session.run(None, {"data": face.transpose(2, 0, 1)[None].astype(np.float32)})
             seen.append([abs(values).max(axis=(0, 2, 3)) for values in maps])
     layers = (np.array(layer, np.float64) for layer in zip(*seen, strict=True))
