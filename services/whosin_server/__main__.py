@@ -1,6 +1,7 @@
 """The `whosin` command."""
 
 import gc
+import os
 import signal
 import sys
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ def main() -> None:
             "This is the Whosin SDK alone. The command needs the `server` extra: "
             'in a checkout, run: pip install ".[server]"'
         )
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin while the rest loads
     try:
         from whosin_server.cli.app import run
 

@@ -18,6 +18,7 @@ from whosin_server.rpc.services import WORKERS, Handler, Methods, Service, as_se
 from whosin_server.workers import Workers
 
 if TYPE_CHECKING:
+    from whosin_server.library.analysis import Examine
     from whosin_server.library.core import Core
 
 _WORKER_TIMEOUT_SECONDS = 120
@@ -118,7 +119,12 @@ def _ask(service: Service, method: Handler, request: object) -> Any:
 
 
 def build_core(
-    setup: Setup, data: Path | None, cleanup: ExitStack, observer: Observer | None = None
+    setup: Setup,
+    data: Path | None,
+    cleanup: ExitStack,
+    observer: Observer | None = None,
+    *,
+    elsewhere: "Examine | None" = None,
 ) -> "Core":
     """Build the library on PostgreSQL, or else on SQLite in `data`, or else in memory."""
     from whosin_server.library.core import Core
@@ -133,10 +139,19 @@ def build_core(
         database = Database.open(data) if data else Database.in_memory()
     cleanup.callback(database.close)
     bucket = open_bucket(setup.crops_url) if setup.crops_url else None
-    return Core(database, workers, setup.parallelism, bucket=bucket, quotas=Quotas(setup.quota))
+    return Core(
+        database,
+        workers,
+        setup.parallelism,
+        bucket=bucket,
+        quotas=Quotas(setup.quota),
+        elsewhere=elsewhere,
+    )
 
 
-def embedded_client(setup: Setup, data: Path | None = None) -> Client:
+def embedded_client(
+    setup: Setup, data: Path | None = None, elsewhere: "Examine | None" = None
+) -> Client:
     """Return the SDK's client on a library service inside this process, with no gRPC between.
 
     Nothing runs in the background: call `settle` after writing.
@@ -144,5 +159,5 @@ def embedded_client(setup: Setup, data: Path | None = None) -> Client:
     from whosin_server.library.servicer import LibraryServicer
 
     with ExitStack() as cleanup:
-        methods = Service.LIBRARY.methods_of(LibraryServicer(build_core(setup, data, cleanup)))
-        return Client(methods, cleanup.pop_all().close)
+        servicer = LibraryServicer(build_core(setup, data, cleanup, elsewhere=elsewhere))
+        return Client(Service.LIBRARY.methods_of(servicer), cleanup.pop_all().close)

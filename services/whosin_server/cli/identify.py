@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -34,16 +34,16 @@ def identify(
     # Nearly all that this command allocates lives until it ends, so looking for garbage is waste.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     contents = folder.survey(photos)
+    reaching: AbstractContextManager[Client]
     if server:
-        client = options.client_from(data, server, token)
+        reaching = options.client_from(data, server, token)
     else:
-        from whosin_server.assembly import embedded_client
+        from whosin_server.errands import client_for_photos
 
-        client = embedded_client(options.setup_from(models, recogniser, worker))
-    with client, _scratch_library(client, is_remote=bool(server)) as library:
-        results = _identify(
-            library, photos, contents.photos, people, strategy, is_remote=bool(server or worker)
-        )
+        setup = options.setup_from(models, recogniser, worker)
+        reaching = client_for_photos(len(contents.photos), setup)
+    with reaching as client, _scratch_library(client, is_remote=bool(server)) as library:
+        results = _identify(library, photos, contents.photos, people, strategy)
 
     results.update(contents.failures)
     for path, result in results.items():
@@ -72,14 +72,12 @@ def _identify(
     paths: list[Path],
     people: Path | None,
     strategy: StrategyName,
-    *,
-    is_remote: bool,
 ) -> dict[Path, Photo | WhosinError]:
     from whosin_server.folders import importing, references
 
     if people:
         folder.report_references(references.enrol(library, people, folder.report))
-    adding = importing.add_photos(library, root, paths, folder.report, is_remote=is_remote)
+    adding = importing.add_photos(library, root, paths, folder.report)
     added = dict(with_progress(adding, len(paths), "Analysing"))
     library.settle()
     ranked = {photo.id: photo for photo in library.list_photos(strategy=strategy)}

@@ -35,9 +35,7 @@ def ignore(path: Path, note: str) -> None:
     pass
 
 
-def each(
-    work: Callable[[_In], _Out], items: Iterable[_In], *, waits: bool = True
-) -> Iterator[_Out | WhosinError]:
+def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | WhosinError]:
     """Work in parallel, and yield each result or its error. What would stop them all is raised."""
 
     def attempt(item: _In) -> _Out | WhosinError:
@@ -48,8 +46,7 @@ def each(
                 return error
             raise
 
-    # A spare thread fills waits on the disk or a server. Without them it is a hindrance.
-    threads = available_cores() + waits
+    threads = available_cores() + 1  # the spare one fills waits on the disk or another process
     pool = ThreadPoolExecutor(threads)
     pending = deque[Future[_Out | WhosinError]]()
     # No thread ever waits for the reader, so Ctrl-C ends the process wherever it strikes.
@@ -71,7 +68,6 @@ def add_photos(
     report: Report = ignore,
     *,
     with_names: bool = True,
-    is_remote: bool = False,
 ) -> Iterator[Outcome]:
     """Add each file as a photo of its own, to a library that is not meant to last.
 
@@ -91,7 +87,7 @@ def add_photos(
             report(path, note)
         return photo
 
-    return zip(paths, each(add, paths, waits=is_remote), strict=True)
+    return zip(paths, each(add, paths), strict=True)
 
 
 def hashed_id(*parts: bytes) -> str:

@@ -1,7 +1,8 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
 import hashlib
-from collections.abc import Sequence, Set
+import threading
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Describers(NamedTuple):
 @dataclass(frozen=True)
 class FoundFace:
     detected: DetectedFace
+    """Without its crops, which are packed."""
     look: FaceDescriptor
     clothes: ClothesDescriptor | None
     packed_face: bytes
@@ -72,9 +74,17 @@ class Analysis:
         return abs((width * self.height) / (height * self.width) - 1) < _SAME_SHAPE_TOLERANCE
 
 
+Examine = Callable[[DetectFacesRequest, str], Analysis]
+
+
 class Analyser:
-    def __init__(self, workers: Workers, parallelism: int) -> None:
+    def __init__(
+        self, workers: Workers, parallelism: int, elsewhere: Examine | None = None
+    ) -> None:
+        """`elsewhere` examines the photos that come while this process is busy with one."""
         self._workers = workers
+        self._elsewhere = elsewhere or self.examine
+        self._busy = threading.Lock()
         # Decoded photos are large, so only as many are open as can be worked on.
         self.slots = Slots(parallelism)
 
@@ -91,24 +101,31 @@ class Analyser:
             image=image, known_boxes=known_boxes, preview_size=PREVIEW_SIDE if preview else 0
         )
         with self.slots.taken(background=background):
-            found = self._workers.detection.detect_faces(request)
-            looks, recogniser = self.describe_faces([f.crop for f in found.faces], recogniser)
-            torsos = [crops.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
-            outfits, clothes_model = self.describe_clothes(torsos)
-            faces = [
-                FoundFace(face, look, clothes, crops.pack(face.crop), torso)
-                for face, look, clothes, torso in zip(
-                    found.faces, looks, outfits, torsos, strict=True
-                )
-            ]
+            if not self._busy.acquire(blocking=False):
+                return self._elsewhere(request, recogniser)
+            try:
+                return self.examine(request, recogniser)
+            finally:
+                self._busy.release()
+
+    def examine(self, request: DetectFacesRequest, recogniser: str) -> Analysis:
+        found = self._workers.detection.detect_faces(request)
+        packed = [crops.pack(face.crop) for face in found.faces]
+        torsos = [crops.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
+        outfits, clothes_model = self.describe_clothes(torsos)
+        looks, recogniser = self.describe_faces([f.crop for f in found.faces], recogniser)
+        for face in found.faces:
+            face.ClearField("crop")
+            face.ClearField("torso")
+        faces = list(map(FoundFace, found.faces, looks, outfits, packed, torsos))
         return Analysis(
-            sha256=hashlib.sha256(image).hexdigest(),
+            sha256=hashlib.sha256(request.image).hexdigest(),
             width=found.width,
             height=found.height,
             taken_at=found.taken_at,
             position=checks.position(found.position),
             faces=faces,
-            known_faces=found.known_faces,
+            known_faces=list(found.known_faces),
             undetected={i for i, face in enumerate(found.faces) if face.only_known},
             preview=found.preview,
             detector=found.model,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from whosin_server.library.analysis import Analyser
+from whosin_server.library.analysis import Analyser, Examine
 from whosin_server.library.grouping import Grouper
 from whosin_server.library.grouping.overviews import Overviews
 from whosin_server.library.intake import Intake
@@ -34,13 +34,14 @@ class Core:
         *,
         bucket: "S3Store | None" = None,
         quotas: Quotas | None = None,
+        elsewhere: Examine | None = None,
     ) -> None:
         """`parallelism` is the number of photos that are analysed at once."""
         workers = replace(workers, clothing=WatchedClothing(workers.clothing))
         self.database = database
         self.workers = workers
         self.parallelism = parallelism
-        self.analyser = Analyser(workers, parallelism)
+        self.analyser = Analyser(workers, parallelism, elsewhere)
         self.quotas = quotas or Quotas()
         self.leases = Leases(database)
         self.vault = Vault(database, bucket)
