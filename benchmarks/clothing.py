@@ -193,11 +193,11 @@ def print_costs() -> None:
     print()
     for faces in (3, 20, 200):
         corners = rng.uniform(0, (3800, 2600), (faces, 2))
-        boxes = np.c_[corners, np.tile((80, 100), (faces, 1))].astype(np.float32)
+        boxes = np.c_[corners, np.tile((80, 100), (faces, 1))]
         marks = corners[:, None] + [(20, 35), (60, 35), (40, 55), (25, 75), (55, 75)]
         start, repeats = time.process_time(), 1000 // faces
         for _ in range(repeats):
-            crops = list(filter(None, cut_torsos(picture, boxes, marks.astype(np.float32))))
+            crops = list(filter(None, cut_torsos(picture, boxes, marks)))
             described = service.describe_clothes(DescribeClothesRequest(torsos=crops))
         each = (time.process_time() - start) / repeats / faces
         print(f"Cutting and describing, {faces} faces a photo: {1e3 * each:.2f} ms a torso")

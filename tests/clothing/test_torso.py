@@ -17,7 +17,7 @@ def stage(*people, size=600):
         picture[(across / 0.45) ** 2 + (down / 0.6) ** 2 < 1] = SKIN
     boxes = [(x - 0.4 * h, y - h / 2, 0.8 * h, h) for x, y, h, _ in people]
     marks = [MARKS * h + (x, y) for x, y, h, _ in people]
-    return picture, np.float32(boxes), np.float32(marks)
+    return picture, np.array(boxes), np.array(marks)
 
 
 def pixels(crop):
@@ -58,7 +58,7 @@ def test_the_torso_follows_a_turned_face(turns):
     for _ in range(turns):
         picture = np.ascontiguousarray(np.rot90(picture))
         [(x, y, width, height)] = boxes
-        boxes = np.float32([(y, 600 - x - width, height, width)])
+        boxes = np.array([(y, 600 - x - width, height, width)])
         marks = np.stack([marks[..., 1], 600 - marks[..., 0]], axis=-1)
     [turned] = cut_torsos(picture, boxes, marks)
     assert np.abs(pixels(turned).astype(int) - pixels(upright)).mean() < 0.5
@@ -89,5 +89,5 @@ def test_a_hidden_torso_gives_nothing():
 def test_no_faces_and_degenerate_faces():
     picture = np.zeros((10, 10, 3), np.uint8)
     assert cut_torsos(picture, np.zeros((0, 4), np.float32), np.zeros((0, 5, 2), np.float32)) == []
-    [crop] = cut_torsos(picture, np.float32([(5, 2, 0, 0)]), np.zeros((1, 5, 2), np.float32))
+    [crop] = cut_torsos(picture, np.array([(5, 2, 0, 0)]), np.zeros((1, 5, 2), np.float32))
     assert mask(crop).all()

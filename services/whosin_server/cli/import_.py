@@ -60,7 +60,7 @@ def import_(
             )
             say(f"Watch the photos arrive at {running.page_link(library)}")
 
-        with lasting.client() as client, lasting.ledger(library) as ledger:
+        with lasting.client(len(contents.photos)) as client, lasting.ledger(library) as ledger:
             opened = _open_or_create(client, library)
             synced, failures = _import(opened, ledger, contents, people)
             _show(opened, synced, show)

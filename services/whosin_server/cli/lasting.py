@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,12 +27,14 @@ class Lasting:
         """The server that was named, if any."""
         return self.server or os.environ.get("WHOSIN_SERVER", "")
 
-    def client(self) -> Client:
+    def client(self, photos: int = 0) -> AbstractContextManager[Client]:
+        """`photos` is how many may be added through it."""
         if self.elsewhere or options.running_on(self.data):
             return options.client_from(self.data, self.server, self.token)
-        from whosin_server.assembly import embedded_client
+        from whosin_server.errands import client_for_photos
 
-        return embedded_client(options.setup_from(self.models, self.recogniser, None), self.data)
+        setup = options.setup_from(self.models, self.recogniser, None)
+        return client_for_photos(photos, setup, self.data)
 
     @contextmanager
     def ledger(self, library_id: str) -> Iterator["Ledger"]:

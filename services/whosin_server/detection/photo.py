@@ -20,6 +20,8 @@ from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXE
 
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
 """A larger photo is read at half its width, which bounds the picture's memory."""
+_DRAFTED_PIXELS = 6_000_000
+"""A larger JPEG is first read at half its width, which is quicker and enough for most faces."""
 
 _ROTATIONS = {
     3: cv2.ROTATE_180,
@@ -41,26 +43,28 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # It remarks on every flaw i
 @dataclass(frozen=True, eq=False)
 class Photo:
     picture: Bytes
-    """Upright RGB; smaller than the photo only if that is huge."""
+    """Upright RGB; smaller than the photo only if that is huge, or this is a draft."""
+    is_draft: bool
+    """Whether it has half the width that `decode` gives without `draft`."""
     width: int
     height: int
     metadata: Metadata
 
 
-def decode(content: bytes) -> Photo:
+def decode(content: bytes, *, draft: bool = False) -> Photo:
     if len(content) > MAX_PHOTO_BYTES:
         raise _too_large(f"{len(content):,} bytes; the limit is {MAX_PHOTO_BYTES:,}", "BYTES")
     format_name = readable_format(content)
     load_plugin(format_name)
     try:
-        return _decode_as(content, format_name)
+        return _decode_as(content, format_name, draft)
     except InvalidArgumentError as error:
         if error.reason != "DAMAGED_IMAGE":
             raise
         bare = without_metadata(content, format_name)
         if bare == content:
             raise
-    return _decode_as(bare, format_name)
+    return _decode_as(bare, format_name, draft)
 
 
 @cache
@@ -78,17 +82,18 @@ def load_plugin(format_name: str) -> None:
         AvifImagePlugin.DEFAULT_MAX_THREADS = 1
 
 
-def _decode_as(content: bytes, format_name: str) -> Photo:
+def _decode_as(content: bytes, format_name: str, draft: bool) -> Photo:
     stream = io.BytesIO(content)
     try:
         with Image.open(stream, formats=[format_name]) as image:
             _check_size(*image.size)
             width, height = image.size
             reduction = 1 if width * height <= _WHOLE_PIXELS else 2
+            draft &= format_name == "JPEG" and width * height > _DRAFTED_PIXELS
             if format_name == "HEIF" and lacks_coded_data(content):
                 raise EOFError("some of its picture is missing")
             if format_name == "JPEG":
-                picture = _jpeg_pixels(image, content, stream.tell(), reduction)
+                picture = _jpeg_pixels(image, content, stream.tell(), reduction << draft)
             else:
                 picture = _pixels(image, reduction)
                 width, height = image.size
@@ -105,7 +110,7 @@ def _decode_as(content: bytes, format_name: str) -> Photo:
         ) from error
     if orientation in _SIDEWAYS:
         width, height = height, width
-    return Photo(_upright(picture, orientation), width, height, metadata)
+    return Photo(_upright(picture, orientation), draft, width, height, metadata)
 
 
 def _upright(picture: Bytes, orientation: int) -> Bytes:

@@ -7,13 +7,11 @@ then sort the hints into faces and clutter.
 import math
 from itertools import product
 
-import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, overlaps
-from whosin_server.detection.pyramid import Pyramid
+from whosin_server.detection.pyramid import Pyramid, set_upright
 from whosin_server.detection.spots import is_colourless, scan_spots
 from whosin_server.limits import MAX_FACES_IN_PHOTO
 from whosin_server.models.yunet import YuNet
@@ -50,8 +48,6 @@ _TILE, _TILE_OVERLAP = 704, 48
 """A larger picture overflows the processor's cache, and takes twice as long for each pixel."""
 _MOST_HINTS = 3 * MAX_FACES_IN_PHOTO
 
-_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
-
 
 def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     """Return every face, and some clutter with low scores, whichever way up the picture is."""
@@ -59,8 +55,8 @@ def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
     faces = search.upright()
     quarters = search.quarter_turns(faces)
     if quarters:
-        picture, origin = _set_upright(pyramid.level(1), quarters)
-        turned = _Search(detector, Pyramid(picture)).upright().moved(origin, 1j**quarters)
+        upright, origin = pyramid.set_upright(quarters)
+        turned = _Search(detector, upright).upright().moved(origin, 1j**quarters)
         # The vote may have been won by one person who lies down among upright ones.
         kept = faces[(faces.scores > _CONFIDENT) & ~faces.among(turned[turned.scores > _TURNED])]
         faces = Faces.join([kept, turned[~turned.among(kept)]])
@@ -84,12 +80,12 @@ class _Search:
         while self._can_scan(finer := reduction // 2):
             faces = self._add_smaller(faces, finer)
             reduction = finer
-        return _without_echoes(self._try_turning(faces))
+        return _without_echoes(self._try_turning(self._sharpened(faces)))
 
     def quarter_turns(self, faces: Faces) -> int:
         """Return how far the picture's content is turned clockwise, given the faces so far."""
         if not (faces.scores > _CONFIDENT).any():
-            hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in _ROTATIONS)
+            hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in (1, 2, 3))
             faces = self._examine(_sifted(hints[hints.scores > _PLAUSIBLE]))
         votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
         quarters = int(votes.argmax())
@@ -113,7 +109,7 @@ class _Search:
         return small_enough and min(width, height) >= _NARROWEST_SCAN * reduction
 
     def _scan(self, reduction: int, quarters: int = 0) -> Faces:
-        picture, origin = _set_upright(self._pyramid.level(reduction), quarters)
+        picture, origin = set_upright(self._pyramid.level(reduction), quarters)
         faces = Faces.in_cells(self._detector.look(picture[None], _HINT))
         return faces.moved(origin * reduction, reduction * 1j**quarters)
 
@@ -146,6 +142,15 @@ class _Search:
         hints = _sifted(hints)
         new = hints[~hints.among(faces[faces.scores > _CONFIDENT])]
         return Faces.join([faces, self._examine(new)]).merged() if len(new) else faces
+
+    def _sharpened(self, faces: Faces) -> Faces:
+        """Look again at the faces that a draft blurs, if one is worth decoding the whole photo."""
+        small = self._pyramid.blurs(faces.heights)
+        if not (faces.scores[small] > _CONFIDENT).any():
+            return faces
+        self._pyramid.sharpen()
+        again = self._closeups.study(self._closeups.glance(faces[small]))
+        return Faces.join([faces[~small], again]).merged()
 
     def _try_turning(self, faces: Faces) -> Faces:
         """See whether a doubtful face is a clear one that is tilted, lying or upside down."""
@@ -181,12 +186,3 @@ def _without_echoes(faces: Faces) -> Faces:
 def _count_small(faces: Faces, reduction: int) -> int:
     """Count the faces that were found although a scan at this level often misses their like."""
     return int(((faces.scores > _CONFIDENT) & (faces.heights < _SMALLEST_SEEN * reduction)).sum())
-
-
-def _set_upright(picture: Bytes, quarters: int) -> tuple[Bytes, complex]:
-    """Undo clockwise quarter turns, and say where the new top left corner was."""
-    if not quarters:
-        return picture, 0
-    height, width = picture.shape[:2]
-    corner = (0, width, complex(width, height), complex(0, height))[quarters]
-    return np.asarray(cv2.rotate(picture, _ROTATIONS[quarters]), np.uint8), corner

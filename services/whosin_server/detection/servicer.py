@@ -23,7 +23,7 @@ from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE, align
 from whosin_server.models.yunet import YuNet
 
-MODEL = "yunet-2023mar.3"
+MODEL = "yunet-2023mar.4"
 
 _WORTH_REPORTING = 0.2
 """The least probability of being a face. Each one reported costs an embedding."""
@@ -42,13 +42,17 @@ class DetectionServicer:
             raise InvalidArgumentError(
                 f"preview_size is {request.preview_size}; the limit is {MAX_PREVIEW_SIDE}"
             )
-        photo = decode(request.image)
-        pyramid = Pyramid(photo.picture)
+        photo = decode(image := request.image, draft=True)
+        pyramid = Pyramid(
+            photo.picture, (lambda: decode(image).picture) if photo.is_draft else None
+        )
         faces = find_faces(self._detector, pyramid)
         faces = faces[self._calibration.probabilities(faces) > _WORTH_REPORTING]
         _check_count(found := len(faces), "The photo")
 
         known_boxes *= np.tile((pyramid.width, pyramid.height), 2)
+        if pyramid.blurs(to_extents(known_boxes)[:, 3]).any():
+            pyramid.sharpen()
         faces, known = include_known(faces, known_boxes, Closeups(self._detector, pyramid))
         probabilities = self._calibration.probabilities(faces)
         probabilities[known] = 1
@@ -100,9 +104,8 @@ def _to_messages(faces: Faces, probabilities: Doubles, pyramid: Pyramid) -> list
         pyramid.view(origin, step, CROP_SIDE, CROP_SIDE)
         for origin, step in zip(*align(faces.landmarks), strict=True)
     ]
-    torsos = cut_torsos(
-        pyramid.level(1), to_extents(boxes).astype(np.float32), landmarks.astype(np.float32)
-    )
+    finest = pyramid.finest
+    torsos = cut_torsos(pyramid.level(finest), to_extents(boxes) / finest, landmarks / finest)
     return [
         DetectedFace(
             box=Box(x=left, y=top, width=width, height=height),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosin.v1.photo_pb2 import TorsoCrop
-from whosin_server.arrays import Bools, Bytes, Doubles, Floats, to_pixels
+from whosin_server.arrays import Bools, Bytes, Doubles, to_pixels
 from whosin_server.models.alignment import to_matrix
 
 CROP_SIDE = 64
@@ -47,14 +47,14 @@ class _Bodies:
         return np.asarray(np.abs(self.axes), np.float64)
 
 
-def cut_torsos(picture: Bytes, boxes: Floats, landmarks: Floats) -> list[TorsoCrop | None]:
+def cut_torsos(picture: Bytes, boxes: Doubles, landmarks: Doubles) -> list[TorsoCrop | None]:
     """Cut the torso below each face, or None where it is out of frame or hidden.
 
     `boxes` (n x 4: x, y, width, height) and `landmarks` (n x 5 x 2) are in the picture's pixels.
     """
     if len(boxes) == 0:
         return []
-    bodies = _locate_bodies(boxes.astype(np.float64), landmarks.astype(np.float64))
+    bodies = _locate_bodies(boxes, landmarks)
     return [_cut_torso(picture, bodies, index) for index in range(len(boxes))]
 
 
