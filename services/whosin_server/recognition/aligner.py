@@ -59,8 +59,8 @@ class Aligner:
     def _landmarks_in(self, crops: Sequence[Bytes]) -> tuple[Points, Doubles]:
         """Return each crop's landmarks as its cells vote for them, and its best cell's score."""
         inside = slice(_BORDER, -_BORDER)
-        views = np.array([cv2.resize(crop[inside, inside], (_VIEW_SIDE,) * 2) for crop in crops])
-        cells = self._detector.look(views, _FAINTEST)
+        views = [cv2.resize(crop[inside, inside], (_VIEW_SIDE,) * 2) for crop in crops]
+        cells = self._detector.look(np.array(views, np.uint8), _FAINTEST)
         points = cells.landmarks * _VIEW_STEP + _BORDER * (1 + 1j)
         scores = cells.scores * (abs(points - TEMPLATE).mean(axis=1) < _REACH)
         votes = scores**_SHARPNESS
