@@ -1,6 +1,5 @@
 """The limits on a key that may only upload: it learns no name, sets none, and changes no photo."""
 
-import hashlib
 from functools import partial
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -44,10 +43,11 @@ def _queue_if_new(queue: Handler, database: Database, request: QueuePhotoRequest
         raise PermissionDeniedError(
             f"the role 'upload' may not set {', '.join(others)}", reason="WRONG_ROLE"
         )
+    addition = check_addition(photo)
     with database.read(photo.library_id) as scope:
-        stored = scope.find(photos, id=check_addition(photo))
+        stored = scope.find(photos, id=addition.photo_id)
     # Adding a stored file again would change its title, time and place. Another file is refused.
-    if stored and stored.sha256 == hashlib.sha256(photo.image).hexdigest():
+    if stored and stored.sha256 == addition.sha256:
         return Upload(photo_id=stored.id, state=UPLOAD_STATE_DONE)
     upload: Upload = queue(request)
     return upload

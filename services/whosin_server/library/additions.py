@@ -3,6 +3,8 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
@@ -13,15 +15,36 @@ from whosin_server.library.portraits import subject_of
 from whosin_server.library.statements import Kind, Statement
 from whosin_server.library.storage import retries
 from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.storage.schema import faces, photos
-from whosin_server.library.storage.scope import Scope
+from whosin_server.library.storage.schema import faces
+from whosin_server.library.storage.scope import Record, Scope
 from whosin_server.limits import MAX_FACES_IN_PHOTO
 
 GIVEN_COLUMNS = {"title": "title", "taken_at": "given_taken_at", "position": "given_position"}
 
 
-def check_addition(request: AddPhotoRequest) -> str:
-    """Check all that can be checked without the database or a worker, and return the photo's id."""
+@dataclass(frozen=True)
+class Addition:
+    """A request, and what is slow to work out from it."""
+
+    request: AddPhotoRequest
+    given: Mapping[str, object]
+    """The columns of the details that it gives."""
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.request.image).hexdigest()
+
+    @cached_property
+    def receipt(self) -> str:
+        return retries.request_hash(self.request)
+
+    @property
+    def photo_id(self) -> str:
+        return self.request.photo_id or self.sha256[:32]
+
+
+def check_addition(request: AddPhotoRequest) -> Addition:
+    """Check all that can be checked without the database or a worker."""
     checks.at_most(request.regions, MAX_FACES_IN_PHOTO, "regions")
     checks.at_most(request.mentioned_person_ids, MAX_FACES_IN_PHOTO, "mentioned_person_ids")
     checks.at_most(request.guessed_person_ids, MAX_FACES_IN_PHOTO, "guessed_person_ids")
@@ -30,9 +53,10 @@ def check_addition(request: AddPhotoRequest) -> str:
     for field in ("mentioned_person_ids", "guessed_person_ids"):
         for person_id in getattr(request, field):
             checks.identifier(person_id, f"an id in {field}")
-    given_columns(request, GIVEN_COLUMNS)
-    photo_id = request.photo_id or hashlib.sha256(request.image).hexdigest()[:32]
-    return checks.identifier(photo_id, "photo_id")
+    given = {key: value for key, value in given_columns(request, GIVEN_COLUMNS).items() if value}
+    if request.photo_id:
+        checks.identifier(request.photo_id, "photo_id")
+    return Addition(request, given)
 
 
 def given_columns(
@@ -46,15 +70,19 @@ def given_columns(
     return {column: values[field] for field, column in GIVEN_COLUMNS.items() if field in fields}
 
 
-def is_added(scope: Scope, request: AddPhotoRequest, photo_id: str, receipt: str) -> bool:
-    """Say whether this very request was already written; raise if it cannot be."""
-    stored = scope.find(photos, id=photo_id)
-    is_repeat = retries.was_written(scope, receipt)
-    if stored and is_repeat:
+def is_added(scope: Scope, addition: Addition, stored: Record | None) -> bool:
+    """Say whether this very request was already written; raise if it cannot be.
+
+    `stored` is the photo that has its id.
+    """
+    request, photo_id = addition.request, addition.photo_id
+    if stored and retries.was_written(scope, addition.receipt):
         return True
-    if not stored and (is_repeat or not request.reuse_deleted_id):
+    if not stored and (
+        not request.reuse_deleted_id or retries.was_written(scope, addition.receipt)
+    ):
         Tombstone.of(scope, "photo", photo_id).refuse()
-    if stored and stored.sha256 != hashlib.sha256(request.image).hexdigest():
+    if stored and stored.sha256 != addition.sha256:
         raise AlreadyExistsError(
             f"photo {photo_id!r} holds another file; use UpdatePhoto to change its pixels"
         )

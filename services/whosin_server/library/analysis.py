@@ -1,6 +1,5 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
@@ -52,7 +51,6 @@ class FoundFace:
 
 @dataclass(frozen=True)
 class Analysis:
-    sha256: str
     width: int
     height: int
     taken_at: str
@@ -119,7 +117,6 @@ class Analyser:
             face.ClearField("torso")
         faces = list(map(FoundFace, found.faces, looks, outfits, packed, torsos))
         return Analysis(
-            sha256=hashlib.sha256(request.image).hexdigest(),
             width=found.width,
             height=found.height,
             taken_at=found.taken_at,

@@ -1,5 +1,6 @@
 """Taking photos in: new ones, and new details or pixels for old ones."""
 
+import hashlib
 from collections.abc import Collection
 from functools import partial
 
@@ -43,11 +44,13 @@ class Intake:
 
     def add(self, request: AddPhotoRequest, *, is_admitted: bool = False) -> str:
         """Return the photo's id. One that `is_admitted` has met the quotas, when it was queued."""
-        photo_id, receipt = additions.check_addition(request), retries.request_hash(request)
+        addition = additions.check_addition(request)
+        photo_id, receipt = addition.photo_id, addition.receipt
+        given = {**addition.given, "sha256": addition.sha256}
         with self._database.read(request.library_id) as scope:
-            if additions.is_added(scope, request, photo_id, receipt):
-                return photo_id
             library, stored = scope.library, scope.find(photos, id=photo_id)
+            if additions.is_added(scope, addition, stored):
+                return photo_id
             drawn = _drawn_boxes(scope, photo_id) if stored else []
         if not is_admitted:
             self._quotas.spend(self._database, library)
@@ -62,16 +65,12 @@ class Intake:
         )
         labels = additions.labels_in(request, analysis)
         withheld = self._withheld(library, analysis, labels)
-        given = {
-            key: value
-            for key, value in additions.given_columns(request, additions.GIVEN_COLUMNS).items()
-            if value
-        }
 
         with self._database.write(request.library_id) as scope:
-            if additions.is_added(scope, request, photo_id, receipt):
+            stored = scope.find(photos, id=photo_id)
+            if additions.is_added(scope, addition, stored):
                 return photo_id
-            if stored := scope.find(photos, id=photo_id):
+            if stored:
                 face_ids = photo_store.replace_pixels(
                     scope, self._recognition, stored, analysis, withheld, named=labels
                 )
@@ -96,7 +95,8 @@ class Intake:
         fields = checks.fields_to_update(request, request.update_mask, _UPDATABLE)
         given, photo_id = additions.given_columns(request, fields), request.photo_id
         checks.at_most(request.mentioned_person_ids, MAX_FACES_IN_PHOTO, "mentioned_person_ids")
-        pixels = self._analyse_again(request) if "image" in fields else None
+        if pixels := self._analyse_again(request) if "image" in fields else None:
+            given["sha256"] = hashlib.sha256(request.image).hexdigest()
         with self._database.write(request.library_id) as scope:
             stored = scope.get(photos, "photo", photo_id)
             if retries.is_repeat(scope, request, request.request_id):

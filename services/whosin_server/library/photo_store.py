@@ -153,7 +153,6 @@ def _still_erased(
 
 def _from_file(analysis: Analysis) -> dict[str, object]:
     return {
-        "sha256": analysis.sha256,
         "width": analysis.width,
         "height": analysis.height,
         "model": analysis.model,

@@ -24,7 +24,6 @@ from whosin_server.library.additions import check_addition, is_added, people_in
 from whosin_server.library.analysis import Analyser
 from whosin_server.library.intake import Intake
 from whosin_server.library.quotas import Quotas
-from whosin_server.library.storage import retries
 from whosin_server.library.storage.database import Database
 from whosin_server.library.storage.leases import Leases, is_held
 from whosin_server.library.storage.schema import photos, uploads
@@ -67,13 +66,14 @@ class UploadQueue:
         """For each photo that met an outage, how often a sound worker has since gone down on it."""
 
     def put(self, request: AddPhotoRequest) -> Upload:
-        photo_id, payload = check_addition(request), request.SerializeToString()
+        addition = check_addition(request)
+        photo_id, payload = addition.photo_id, request.SerializeToString()
         with self._database.write(request.library_id, unsettles=False) as scope:
             earlier = scope.find(uploads, photo_id=photo_id)
             if earlier and earlier.request not in (None, payload):
                 raise AlreadyExistsError(f"another request for photo {photo_id!r} is queued")
             is_queued = earlier is not None and earlier.request is not None
-            if not (is_queued or is_added(scope, request, photo_id, retries.request_hash(request))):
+            if not (is_queued or is_added(scope, addition, scope.find(photos, id=photo_id))):
                 self._enqueue(scope, photo_id, payload, request.backfill)
             return state_of(scope, photo_id)
 

@@ -11,7 +11,7 @@ from whosin_server.library import records, statements
 from whosin_server.library.ranking import Options
 from whosin_server.library.redescribing import describers_of
 from whosin_server.library.snapshots import Snapshot
-from whosin_server.library.statements import VERDICTS, Kind
+from whosin_server.library.statements import VERDICTS, Kind, Statement
 from whosin_server.library.storage.schema import faces, people, previews
 from whosin_server.library.storage.scope import Record, Scope
 from whosin_server.library.suggestions import Suggester, suggestion_in
@@ -22,9 +22,12 @@ def position_message(position: tuple[float, float] | None) -> Position | None:
 
 
 def faces_of(scope: Scope, rows: Sequence[Record]) -> list[Face]:
+    return _faces(scope, rows, statements.about_faces(scope, [face.id for face in rows]))
+
+
+def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) -> list[Face]:
     named = scope.rows_among(people, "id", {face.person_id for face in rows if face.person_id})
-    names = {person.id: person.name for person in named}
-    said = statements.by_face(statements.about_faces(scope, [face.id for face in rows]))
+    names, said = {person.id: person.name for person in named}, statements.by_face(all_said)
     return [
         Face(
             id=face.id,
@@ -50,14 +53,14 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
     photo_ids = [photo.id for photo in rows]
     face_rows = sorted(scope.rows_among(faces, "photo_id", photo_ids), key=lambda f: (f.x, f.id))
     faces_by_photo = defaultdict[str, list[Face]](list)
-    for face in faces_of(scope, face_rows):
+    all_said = statements.about_photos(scope, photo_ids)
+    for face in _faces(scope, face_rows, all_said):
         faces_by_photo[face.photo_id].append(face)
     mentions = defaultdict[str, list[str]](list)
-    for said in statements.about_photos(scope, photo_ids):
+    for said in all_said:
         if said.kind == Kind.MENTION:
             mentions[said.photo_id].append(said.subject)
-    previewed = scope.query(previews, previews.c.photo_id).where(previews.c.photo_id.in_(photo_ids))
-    with_preview = {row.photo_id for row in scope.run(previewed)}
+    with_preview = _with_preview(scope, photo_ids) if scope.library.keep_previews else ()
     return [
         Photo(
             id=photo.id,
@@ -77,6 +80,11 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
         )
         for photo in rows
     ]
+
+
+def _with_preview(scope: Scope, photo_ids: Sequence[str]) -> set[str]:
+    previewed = scope.query(previews, previews.c.photo_id).where(previews.c.photo_id.in_(photo_ids))
+    return {row.photo_id for row in scope.run(previewed)}
 
 
 def show_rankings(shown: Iterable[Face], rankings: Mapping[str, Ranking]) -> None:

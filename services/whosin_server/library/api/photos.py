@@ -1,5 +1,6 @@
 """Adding, reading, changing and deleting photos."""
 
+import hashlib
 from collections.abc import Iterator
 
 from google.protobuf.empty_pb2 import Empty
@@ -58,7 +59,7 @@ class PhotoMethods(Methods):
             faces=[Face(id=f.id, box=f.box, model=str(analysis.describers)) for f in photo.faces],
             mentioned_person_ids=request.mentioned_person_ids,
             model=analysis.model,
-            sha256=analysis.sha256,
+            sha256=hashlib.sha256(request.image).hexdigest(),
         )
         snapshot = self._core.suggester.with_photo(snapshot, photo, request.mentioned_person_ids)
         views.rank_photos([shown], self._core.suggester, snapshot, options)
