@@ -1,6 +1,6 @@
 """The frame of hypotheses, and its mass functions on the wire."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
@@ -63,26 +63,19 @@ def from_messages(messages: Sequence[MassFunction], size: int, field: Field) -> 
     """Check messages over a frame of `size` hypotheses, and return them as a batch."""
     count = len(messages)
     singletons, log_spared = np.zeros((count, size)), np.zeros((count, size))
-    rows, hypotheses, masses = _read(
-        [message.singletons for message in messages], size, lambda row: f"{field(row)}.singletons"
-    )
-    np.add.at(singletons, (rows, hypotheses), masses)
+    rows, hypotheses, masses = _read_singletons(messages, size, field)
+    np.add.at(singletons.ravel(), rows * size + hypotheses, masses)
     has_base = np.bincount(rows, minlength=count) > 0
     rows, hypotheses, masses = _read(
         [message.contests for message in messages], size, lambda row: f"{field(row)}.contests"
     )
     with np.errstate(divide="ignore"):
-        np.add.at(log_spared, (rows, hypotheses), np.log1p(-masses))
+        np.add.at(log_spared.ravel(), rows * size + hypotheses, np.log1p(-masses))
 
     owners, sets, masses = _read_sets(messages, size, field)
     has_base[owners] = True
     totals = singletons.sum(axis=1) + np.bincount(owners, masses, count) + ~has_base
-    _require(
-        np.abs(totals - 1) <= _SUM_TOLERANCE,
-        lambda row: (
-            f"{field(row)} has focal_sets and singletons that sum to {totals[row]:g}, not 1"
-        ),
-    )
+    _check_sums(totals, field)
     silent = np.flatnonzero(~has_base)
     places = np.searchsorted(owners, silent)
     return MassFunctions(
@@ -95,22 +88,57 @@ def from_messages(messages: Sequence[MassFunction], size: int, field: Field) -> 
     )
 
 
+def read_singletons(
+    messages: Sequence[MassFunction], size: int, field: Field
+) -> tuple[Indices, Indices, Doubles]:
+    """Return only the masses on single hypotheses, as lists: rows, hypotheses and masses."""
+    rows, hypotheses, masses = _read_singletons(messages, size, field)
+    on_sets = [[item.mass for item in message.focal_sets[:]] for message in messages]
+    has_base = np.bincount(rows, minlength=len(messages)) + list(map(len, on_sets)) > 0
+    _check_sums(
+        np.bincount(rows, masses, len(messages)) + list(map(sum, on_sets)) + ~has_base, field
+    )
+    return rows, hypotheses, masses
+
+
+def _read_singletons(
+    messages: Sequence[MassFunction], size: int, field: Field
+) -> tuple[Indices, Indices, Doubles]:
+    lists = [message.singletons for message in messages]
+    return _read(lists, size, lambda row: f"{field(row)}.singletons")
+
+
+def _check_sums(totals: Doubles, field: Field) -> None:
+    _require(
+        np.abs(totals - 1) <= _SUM_TOLERANCE,
+        lambda row: (
+            f"{field(row)} has focal_sets and singletons that sum to {totals[row]:g}, not 1"
+        ),
+    )
+
+
 def _write(table: Doubles, target: Callable[[int], Masses]) -> None:
-    is_listed = table != 0
-    for row in np.flatnonzero(is_listed.any(axis=1)).tolist():
-        message, [hypotheses] = target(row), is_listed[row].nonzero()
-        message.hypotheses.extend(hypotheses.tolist())
-        message.masses.extend(table[row][hypotheses].tolist())
+    cells = np.flatnonzero(table)
+    rows, columns = np.divmod(cells, table.shape[1])
+    hypotheses, masses = columns.tolist(), table.ravel()[cells].tolist()
+    bounds = np.searchsorted(rows, np.arange(len(table) + 1)).tolist()
+    for row, (start, end) in enumerate(pairwise(bounds)):
+        if start < end:
+            message = target(row)
+            message.hypotheses.extend(hypotheses[start:end])
+            message.masses.extend(masses[start:end])
 
 
 def _read(lists: Sequence[Masses], size: int, field: Field) -> tuple[Indices, Indices, Doubles]:
-    rows, hypotheses = _flatten([item.hypotheses[:] for item in lists], size, field)
-    values = [item.masses[:] for item in lists]
+    # Protobuf joins the lists far quicker than Python reads them one by one.
+    joined = Masses.FromString(b"".join([item.SerializeToString() for item in lists]))
+    counts = [len(item.hypotheses) for item in lists]
     _require(
-        np.bincount(rows, minlength=len(lists)) == [len(value) for value in values],
+        np.equal(counts, [len(item.masses) for item in lists]),
         lambda row: f"{field(row)}.hypotheses and .masses differ in length",
     )
-    masses = _shares(chain.from_iterable(values), lambda at: f"{field(rows[at])}.masses")
+    rows, hypotheses = _placed(np.array(joined.hypotheses, np.intp), counts, size, field)
+    masses = _shares(np.array(joined.masses, np.float64), lambda at: f"{field(rows[at])}.masses")
     return rows, hypotheses, masses
 
 
@@ -130,16 +158,20 @@ def _read_sets(
         return f"{field(owners[at])}.focal_sets[{at - np.searchsorted(owners, owners[at])}]"
 
     sets = np.zeros((len(listed), size), np.bool_)
-    sets[_flatten([item.hypotheses[:] for item in listed], size, set_field)] = True
+    members = [item.hypotheses[:] for item in listed]
+    flat = np.fromiter(chain.from_iterable(members), np.intp)
+    sets[_placed(flat, list(map(len, members)), size, set_field)] = True
     sets ^= np.array([item.complement for item in listed], np.bool_)[:, None]
     _require(np.count_nonzero(sets, axis=1) > 0, lambda at: f"{set_field(at)} is the empty set")
-    masses = _shares((item.mass for item in listed), lambda at: f"{set_field(at)}.mass")
+    masses = _shares(np.array([item.mass for item in listed]), lambda at: f"{set_field(at)}.mass")
     return owners, sets, masses
 
 
-def _flatten(lists: Sequence[list[int]], size: int, field: Field) -> tuple[Indices, Indices]:
-    rows = np.repeat(np.arange(len(lists)), [len(members) for members in lists])
-    hypotheses = np.fromiter(chain.from_iterable(lists), np.intp, len(rows))
+def _placed(
+    hypotheses: Indices, counts: list[int], size: int, field: Field
+) -> tuple[Indices, Indices]:
+    """Give each hypothesis its row, where the rows have `counts` of them."""
+    rows = np.repeat(np.arange(len(counts)), counts)
     _require(
         hypotheses < size,
         lambda at: (
@@ -149,8 +181,7 @@ def _flatten(lists: Sequence[list[int]], size: int, field: Field) -> tuple[Indic
     return rows, hypotheses
 
 
-def _shares(values: Iterable[float], field: Field) -> Doubles:
-    shares = np.fromiter(values, np.float64)
+def _shares(shares: Doubles, field: Field) -> Doubles:
     _require(
         (shares >= 0) & (shares <= 1),
         lambda at: f"{field(at)} holds {shares[at]:g}, which is not from 0 to 1",

@@ -97,6 +97,8 @@ class MassFunctions:
 
     def scatter(self, rows: Indices, count: int) -> Self:
         """Place these functions at ascending `rows` of a batch whose other rows say nothing."""
+        if len(rows) == count:
+            return self
         silent = np.setdiff1d(np.arange(count), rows, assume_unique=True)
         places = np.searchsorted(rows[self.owners], silent)
         spread = type(self)(
@@ -122,11 +124,14 @@ class MassFunctions:
 
     def covering(self) -> Doubles:
         """Return, for each hypothesis, the mass of the base's larger sets that hold it."""
-        covered = np.zeros_like(self.singletons)
-        rows, starts = np.unique(self.owners, return_index=True)
         held = self.sets * self.masses[:, None]
+        rows, starts = np.unique(self.owners, return_index=True)
         # Most rows own one set, and adding up runs of one is slow.
-        covered[rows] = held if len(rows) == len(held) else np.add.reduceat(held, starts)
+        sums = held if len(rows) == len(held) else np.add.reduceat(held, starts)
+        if len(rows) == len(self):
+            return sums
+        covered = np.zeros_like(self.singletons)
+        covered[rows] = sums
         return covered
 
     def log_contour(self) -> Doubles:

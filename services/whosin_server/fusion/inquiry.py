@@ -11,7 +11,7 @@ from whosin.v1 import fusion_pb2
 from whosin.v1.ranking_pb2 import Strategy
 from whosin_server.arrays import Bools, Doubles, Indices, from_pairs
 from whosin_server.belief import MassFunctions, discount
-from whosin_server.evidence import FIRST_PERSON, from_messages
+from whosin_server.evidence import FIRST_PERSON, from_messages, read_singletons
 
 FACE = "face"
 POPULARITY = "popularity"
@@ -30,7 +30,6 @@ MAX_WEIGHT = 10.0
 FAINTEST_BELIEF = 0.005
 """Less than this in one hypothesis counts as ignorance."""
 _MAX_LOG_RATIO = 30.0
-_CELLS_AT_ONCE = 1_000_000
 _WITNESSES_A_ROW = 20
 """A witness takes time to read, but hardly any memory."""
 
@@ -58,9 +57,10 @@ class Beliefs:
     masses: Doubles
 
     @classmethod
-    def of(cls, table: Doubles, first_holder: int = 0) -> Self:
-        holders, hypotheses = np.nonzero(table >= FAINTEST_BELIEF)
-        return cls(holders + first_holder, hypotheses, table[holders, hypotheses])
+    def of(cls, table: Doubles) -> Self:
+        cells = np.flatnonzero(table >= FAINTEST_BELIEF)
+        holders, hypotheses = np.divmod(cells, table.shape[1])
+        return cls(holders, hypotheses, table.ravel()[cells])
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -114,13 +114,16 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
         source.name: _read_source(source, count, size, f"inquiry.sources[{source.name!r}]")
         for source in sorted(message.sources, key=lambda source: source.name)
     }
+    given = _read_beliefs(sightings[:count], size, "inquiry.faces", 0)
+    beliefs = np.zeros((count, size))
+    np.add.at(beliefs, (given.holders, given.hypotheses), given.masses)
     return Inquiry(
         strategy=message.strategy or Strategy.STRATEGY_ADAPTIVE,
         photos=np.array(photos, np.intp),
         qualities=qualities,
-        beliefs=_read_beliefs(sightings[:count], size, "inquiry.faces", 0),
+        beliefs=beliefs,
         has_belief=np.array([face.HasField("belief") for face in sightings[:count]], np.bool_),
-        witnesses=_read_witnesses(sightings[count:], size, count),
+        witnesses=_read_beliefs(sightings[count:], size, "inquiry.witnesses", count),
         prior=prior if message.HasField("prior") else None,
         sources=sources,
         links=_read_links(message.links, count, len(sightings)),
@@ -164,30 +167,13 @@ def _check_outline(message: fusion_pb2.Inquiry) -> None:
 
 
 def _read_beliefs(
-    sightings: Sequence[fusion_pb2.Sighting], size: int, field: str, first: int
-) -> Doubles:
-    given = [row for row, sighting in enumerate(sightings) if sighting.HasField("belief")]
-    beliefs = np.zeros((len(sightings), size))
-    beliefs[given] = from_messages(
-        [sightings[row].belief for row in given],
-        size,
-        lambda at: f"{field}[{first + given[at]}].belief",
-    ).singletons
-    return beliefs
-
-
-def _read_witnesses(witnesses: Sequence[fusion_pb2.Sighting], size: int, count: int) -> Beliefs:
-    """Read a few at a time, since thousands of witnesses by thousands of people would not fit."""
-    step = _CELLS_AT_ONCE // size + 1
-    return Beliefs.join(
-        [
-            Beliefs.of(
-                _read_beliefs(witnesses[first : first + step], size, "inquiry.witnesses", first),
-                count + first,
-            )
-            for first in range(0, len(witnesses) + 1, step)
-        ]
+    sightings: Sequence[fusion_pb2.Sighting], size: int, field: str, first_holder: int
+) -> Beliefs:
+    rows, hypotheses, masses = read_singletons(
+        [sighting.belief for sighting in sightings], size, lambda row: f"{field}[{row}].belief"
     )
+    held = masses >= FAINTEST_BELIEF
+    return Beliefs(first_holder + rows[held], hypotheses[held], masses[held])
 
 
 def _read_source(source: fusion_pb2.Source, count: int, size: int, field: str) -> MassFunctions:
@@ -202,7 +188,7 @@ def _read_source(source: fusion_pb2.Source, count: int, size: int, field: str) -
     if source.discount:
         rates = _read_numbers([source.discount], f"{field}.discount", 0, 1)
         functions = discount(functions, rates.repeat(len(faces)))
-    return functions.scatter(faces, count) if source.faces else functions
+    return functions.scatter(faces, count)
 
 
 def _read_links(links: fusion_pb2.Links, count: int, known: int) -> Links:

@@ -21,16 +21,15 @@ def contest_rivals(log_odds: Doubles, photos: Indices) -> Doubles:
     """
     log_ratios = np.zeros_like(log_odds)
     rows = np.flatnonzero(np.bincount(photos)[photos] > 1)
-    rows = rows[np.argsort(photos[rows], kind="stable")]
-    _, starts, photo_of = np.unique(photos[rows], return_index=True, return_inverse=True)
     odds = relative_odds(log_odds[rows])
+    cells = photos[rows, None] * odds.shape[1] + np.arange(odds.shape[1])
     spared = np.ones_like(odds)
     for _ in range(_ROUNDS):
         claims = odds / np.maximum(sum_of_others(odds * spared), _TINY)
         # Past this a claim is as good as certain, and would only cost the sum its precision.
         claims = np.minimum(claims, 1e9)
         claims[:, :FIRST_PERSON] = 0
-        rivals = np.maximum(np.add.reduceat(claims, starts)[photo_of] - claims, 0.0)
+        rivals = np.maximum(np.bincount(cells.ravel(), claims.ravel())[cells] - claims, 0.0)
         spared = (1 + _REPEAT_ODDS * rivals) / (1 + rivals)
     log_ratios[rows] = np.log(spared)
     return log_ratios

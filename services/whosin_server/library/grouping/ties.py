@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from whosin.v1.fusion_pb2 import Links
 from whosin_server.arrays import Bools, Doubles, Indices
 from whosin_server.library.ranking.gallery import BLOCK
 from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.ranking.neighbours import WINDOW_SECONDS
+from whosin_server.library.ranking.pairs import Measures
 from whosin_server.workers import Workers
 
 _WINDOW_METRES = 30_000
@@ -55,22 +55,20 @@ def measure_ties(workers: Workers, indexes: Indexes) -> tuple[Ties, Ties]:
     """
     gallery, by_dress, by_face = indexes.gallery, [], []
     for batch in gallery.batches(np.arange(len(gallery)), BLOCK):
-        around = indexes.neighbourhood(workers, batch)
-        links, rows = around.links, np.append(batch, around.witnesses)
-        first, second = (np.array(s[:], np.intp) for s in (links.pairs.first, links.pairs.second))
-        novelty = 1 - np.array(links.redundancies[:] or 0.0)
-        pulls = novelty * _presence(links) * np.exp(links.clothes_log_ratios[:])
-        shares = pulls / (_NEWCOMER + np.bincount(first, pulls)[first])
-        by_dress.append(Ties(rows[first], rows[second], shares)[shares >= _FAINTEST_SHARE])
-        ratios = np.exp(links.face_log_ratios[:])
-        by_face.append(Ties(rows[first], rows[second], ratios)[ratios > 1])
+        pairs = indexes.measures(workers, batch)
+        first, second = pairs["face"].astype(np.intp), pairs["neighbour"].astype(np.intp)
+        dress = np.exp(pairs["clothes_log_ratio"], dtype=np.float64)
+        pulls, places = (1 - pairs["redundancy"]) * _presence(pairs) * dress, first - batch[0]
+        shares = pulls / (_NEWCOMER + np.bincount(places, pulls)[places])
+        by_dress.append(Ties(first, second, shares)[shares >= _FAINTEST_SHARE])
+        ratios = np.exp(pairs["face_log_ratio"], dtype=np.float64)
+        by_face.append(Ties(first, second, ratios)[ratios > 1])
     return _joined(by_dress), _joined(by_face)
 
 
-def _presence(links: Links) -> Doubles:
-    # Links mark an unknown gap by a negative one, and leave out a list of nothing else.
-    unknown = np.full(len(links.pairs.first), -1.0)
-    seconds, metres = (np.array(gaps[:] or unknown) for gaps in (links.seconds, links.metres))
+def _presence(pairs: Measures) -> Doubles:
+    """An unknown gap is a negative one."""
+    seconds, metres = pairs["seconds"].astype(np.float64), pairs["metres"]
     is_near = (seconds >= 0) & (seconds <= WINDOW_SECONDS) & (metres <= _WINDOW_METRES)
     presence: Doubles = is_near * (1 + seconds.clip(min=0) / _SECONDS_TOGETHER) ** -_FADING
     return presence

@@ -58,6 +58,11 @@ class Gallery:
     def block_of(self, photo: Photo) -> int:
         return self.rows_of(photo).start // BLOCK
 
+    def rows_starting_in(self, block: int) -> Indices:
+        """Return all rows of the photos that start in a block."""
+        photos = np.searchsorted(self.starts[:-1], (block * BLOCK, (block + 1) * BLOCK))
+        return np.arange(*self.starts[photos])
+
     def revised(self, gone: Sequence[Photo], new: Sequence[Photo]) -> Self:
         """Return the gallery that would be made without some photos and with others."""
         gallery = self

@@ -3,20 +3,26 @@
 from collections.abc import Collection, Sequence
 from weakref import WeakKeyDictionary
 
-from whosin.v1.fusion_pb2 import Source
+import numpy as np
+
+from whosin.v1.recognition_pb2 import FaceMatch
 from whosin_server.arrays import Indices
 from whosin_server.library.album import Album, Photo, Photos, Statements
 from whosin_server.library.ranking.book import Book
-from whosin_server.library.ranking.gallery import REACH, Gallery
-from whosin_server.library.ranking.pairs import Neighbourhood, measure_neighbourhood
+from whosin_server.library.ranking.gallery import BLOCK, REACH, Gallery
+from whosin_server.library.ranking.pairs import Measures, measure_pairs
 from whosin_server.library.ranking.portfolios import revise_portfolios
 from whosin_server.library.ranking.priors import Priors
-from whosin_server.library.ranking.sources import observed
+from whosin_server.library.ranking.sources import match
 from whosin_server.library.ranking.surroundings import Surroundings
 from whosin_server.workers import Workers
 
 _MOST_SPLICES = 16
 """Past this many photos, making a gallery anew is about as quick."""
+_IN_BULK = 100
+"""What is worked out for this many faces at once is kept, since settling will ask for it again."""
+_MOST_KEPT_MATCHES = 4_000_000
+"""Faces times hypotheses, which is about 50 MB."""
 
 
 class Indexes:
@@ -25,11 +31,10 @@ class Indexes:
     def __init__(self, gallery: Gallery) -> None:
         self.gallery = gallery
         self._books: WeakKeyDictionary[Statements, Book] = WeakKeyDictionary()
-        # A small library is settled and ranked in one batch, so the latest batch is worth keeping.
-        self._latest: Neighbourhood | None = None
+        self._measures: dict[int, Measures] = {}
+        """By block, for the photos that start in it. Settling goes over each several times."""
         self._surroundings: WeakKeyDictionary[Priors, dict[int, Surroundings]] = WeakKeyDictionary()
-        self._observed: WeakKeyDictionary[Book, tuple[dict[int, int], list[Source]]]
-        self._observed = WeakKeyDictionary()
+        self._matches: WeakKeyDictionary[Book, dict[int, FaceMatch]] = WeakKeyDictionary()
 
     def revised(self, before: Album, after: Album, photo_ids: Collection[str]) -> "Indexes":
         """Return the indexes of `after`, which differs from `before` only about these photos."""
@@ -69,15 +74,24 @@ class Indexes:
             known[block] = Surroundings(self.gallery.within_reach(block), priors)
         return known[block]
 
-    def observed(self, workers: Workers, book: Book, rows: dict[int, int]) -> list[Source]:
-        latest = self._observed.get(book)
-        if latest is None or latest[0] != rows:
-            found = observed(workers.recognition, self.gallery, book, rows)
-            latest = self._observed[book] = rows, found
-        return latest[1]
+    def matches(self, workers: Workers, book: Book, rows: Collection[int]) -> list[FaceMatch]:
+        """Return how each face compares with everyone in the book."""
+        known = self._matches.setdefault(book, {})
+        new = [row for row in rows if row not in known]
+        found = match(workers.recognition, self.gallery, book, new, book.people) if new else ()
+        fresh = dict(zip(new, found, strict=True))
+        if len(rows) >= _IN_BULK and len(known) * book.size < _MOST_KEPT_MATCHES:
+            known.update(fresh)
+        return [fresh.get(row) or known[row] for row in rows]
 
-    def neighbourhood(self, workers: Workers, rows: Indices) -> Neighbourhood:
-        latest = self._latest
-        if latest is None or latest.rows.tolist() != rows.tolist():
-            latest = self._latest = measure_neighbourhood(workers, self.gallery, rows)
-        return latest
+    def measures(self, workers: Workers, rows: Indices) -> Measures:
+        """Return the pairs of the faces of some photos, which must all start in one block."""
+        gallery = self.gallery
+        block = int(gallery.starts[gallery.photo_of[rows[0]]]) // BLOCK
+        if block not in self._measures:
+            whole = gallery.rows_starting_in(block)
+            if len(rows) < max(len(whole) / 2, _IN_BULK):
+                return measure_pairs(workers, gallery, rows)
+            self._measures[block] = measure_pairs(workers, gallery, whole)
+        known = self._measures[block]
+        return known[np.isin(known["face"], rows)]

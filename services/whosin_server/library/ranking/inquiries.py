@@ -1,6 +1,6 @@
 """Putting the question to the fusion service: which faces, with what evidence and neighbours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from whosin_server.library.ranking.gallery import BLOCK
 from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.ranking.neighbours import SEARCHED_FACES
 from whosin_server.library.ranking.options import Options
+from whosin_server.library.ranking.pairs import write_links
 from whosin_server.library.ranking.priors import Belief, Priors
 from whosin_server.library.ranking.recall import Recall, read_belief, write_belief
 from whosin_server.library.ranking.surroundings import CONTEXT_SOURCES, Company, company_of
@@ -97,29 +98,30 @@ class Inquirer:
         """Fill in the faces and what their own photos say of them."""
         gallery, book, open_rows = self.gallery, self.book, self._open(rows)
         inquiry.person_ids.extend(book.people)
-        inquiry.faces.extend(map(self._sighting, rows.tolist()))
+        self._add_sightings(rows, inquiry.faces.add)
         prior = self._base_rates.copy()
         # The detector's masses are probabilities already, so the prior must not take a side.
         prior[NOT_A_FACE] = 1e-9 if "detector" in self._without else 1.0
         inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior[None]))[0])
+        matches = self._indexes.matches(self._workers, book, open_rows.values())
         found = [
             *sources.stated(book, self.face_ids(rows)),
-            *self._indexes.observed(self._workers, book, open_rows),
+            *sources.observed(gallery, open_rows, matches),
             *sources.births(gallery, book, open_rows),
             *sources.mentions(gallery, book, open_rows, self._base_rates),
         ]
         inquiry.sources.extend(source for source in found if source.name not in self._without)
 
     def _add_neighbours(self, rows: Indices, inquiry: Inquiry, afresh: bool) -> None:
-        neighbourhood = self._indexes.neighbourhood(self._workers, rows)
-        inquiry.links.CopyFrom(neighbourhood.links)
+        measures = self._indexes.measures(self._workers, rows)
         # A copy of a face repeats its evidence, but what a user said of that copy is news.
-        for link, row in neighbourhood.copies:
-            if self.book.stated(self.gallery.faces[row].id):
-                inquiry.links.redundancies[link] = 0
+        for link in np.flatnonzero(measures["redundancy"] == 1):
+            if self.book.stated(self.gallery.faces[measures["neighbour"][link]].id):
+                measures["redundancy"][link] = 0
+        witnesses = np.setdiff1d(measures["neighbour"], rows).astype(np.intp)
+        write_links(measures, np.concatenate([rows, witnesses]), inquiry.links)
         inquiry.population = min(len(self.gallery), SEARCHED_FACES)
-        inquiry.witnesses.extend(map(self._sighting, neighbourhood.witnesses.tolist()))
-        members, sightings = neighbourhood.witnesses, [*inquiry.witnesses]
+        members, sightings = witnesses, self._add_sightings(witnesses, inquiry.witnesses.add)
         if not afresh:
             members, sightings = np.concatenate([rows, members]), [*inquiry.faces, *sightings]
         for sighting, belief in zip(sightings, self._beliefs(members), strict=True):
@@ -210,6 +212,9 @@ class Inquirer:
         faces, stated = self.gallery.faces, self.book.stated
         return {place: row for place, row in enumerate(rows.tolist()) if not stated(faces[row].id)}
 
-    def _sighting(self, row: int) -> Sighting:
-        face, photo = self.gallery.faces[row], self.gallery.photos[self.gallery.photo_of[row]]
-        return Sighting(face_id=face.id, photo_id=photo.id, quality=face.look.quality)
+    def _add_sightings(self, rows: Indices, add: Callable[..., Sighting]) -> list[Sighting]:
+        faces, photos = self.gallery.faces, self.gallery.photos
+        return [
+            add(face_id=faces[row].id, photo_id=photos[photo].id, quality=faces[row].look.quality)
+            for row, photo in zip(rows.tolist(), self.gallery.photo_of[rows].tolist(), strict=True)
+        ]

@@ -54,18 +54,15 @@ def match(
 
 
 def observed(
-    recognition: Recognition, gallery: Gallery, book: Book, rows: Mapping[int, int]
+    gallery: Gallery, rows: Mapping[int, int], matches: Sequence[FaceMatch]
 ) -> list[Source]:
     """Return the workers' evidence on `rows`, which maps places in the inquiry to the gallery."""
-    if not rows:
-        return []
-    found = match(recognition, gallery, book, rows.values(), book.people)
-    matches = dict(zip(rows, found, strict=True))
-    return [
-        *gather("detector", ((place, gallery.faces[row].detection) for place, row in rows.items())),
-        *gather("face", ((place, m.likeness) for place, m in matches.items())),
-        *gather("gender", ((place, m.gender) for place, m in matches.items())),
-    ]
+    evidence = {
+        "detector": [gallery.faces[row].detection for row in rows.values()],
+        "face": [each.likeness for each in matches],
+        "gender": [each.gender for each in matches],
+    }
+    return [s for name in evidence for s in gather(name, zip(rows, evidence[name], strict=True))]
 
 
 def stated(book: Book, face_ids: Iterable[str]) -> list[Source]:
