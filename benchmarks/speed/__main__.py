@@ -15,6 +15,7 @@ from benchmarks.speed.growth import growth, latency, postgresql
 from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
 from benchmarks.speed.throughput import throughput
+from whosin_server import runtime
 
 ROOT = Path(__file__).parents[2]
 SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
@@ -38,6 +39,7 @@ def main() -> None:
         parser.error(f"{bench.peer} is missing: name the folder that has it with --shared")
     # Every process that is started from here inherits the same two cores.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:_CORES])
+    runtime.tune()
     targets = []
     for name in args.sections or SECTIONS:
         started = time.monotonic()

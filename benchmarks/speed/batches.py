@@ -16,6 +16,7 @@ from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Target
 from benchmarks.speed.libraries import LIBRARY, settled, source
 from benchmarks.speed.servers import peak_mb
+from whosin_server import runtime
 from whosin_server.assembly import Setup, build_core, embedded_client
 from whosin_server.fitting.libraries import local_workers
 from whosin_server.library.album import Album, Photos
@@ -33,7 +34,7 @@ def batches(bench: Bench) -> Iterator[Target]:
         ranking_a_tenth, ranking = (_rank_event(bench, _EVENT_FACES // n) for n in (10, 1))
         settling_a_tenth, settling = (_settle(bench, _SETTLED_FACES // n) for n in (10, 1))
     # A process of its own, so that the peak is grouping's.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), runtime.tune) as pool:
         (grouping_a_tenth, _), (grouping, peak) = pool.map(
             _group, [bench] * 2, (_GROUPED_FACES // 10, _GROUPED_FACES)
         )

@@ -1,10 +1,11 @@
 """The `whosin` command."""
 
 import gc
-import os
 import signal
 import sys
 from importlib.util import find_spec
+
+from whosin_server import runtime
 
 
 def main() -> None:
@@ -13,7 +14,7 @@ def main() -> None:
             "This is the Whosin SDK alone. The command needs the `server` extra: "
             'in a checkout, run: pip install ".[server]"'
         )
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin while the rest loads
+    runtime.tune()
     try:
         from whosin_server.cli.app import run
 

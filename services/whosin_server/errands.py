@@ -1,5 +1,6 @@
 """What the library has child processes do. Each builds what it needs from the parent's setup."""
 
+import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +14,6 @@ from whosin import Client
 from whosin.v1.detection_pb2 import DetectFacesRequest
 from whosin_server import processes
 from whosin_server.assembly import Setup, build_core, embedded_client, reach_workers
-from whosin_server.failures import as_whosin_error
 
 if TYPE_CHECKING:
     from whosin_server.library.analysis import Analyser, Analysis
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _PHOTOS_TO_REPAY_A_CHILD = 20
 _MOST_CHILDREN = 7
 """More would only wait for their parent, which reads and stores every photo."""
-_LOWEST_PRIORITY = 19
+_NICENESS = 10
+"""Calls come first, but on a saturated machine settling still gets a tenth of a core."""
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def client_for_photos(count: int, setup: Setup, data: Path | None = None) -> Ite
 
 
 def settle_apart(children: processes.Children, setup: Setup, data: Path, library_id: str) -> None:
-    """Settle a library in a process of its own, which gives way to all others."""
+    """Settle a library in a process of its own, at a low priority."""
     with children.pool(1) as pool:
         processes.run(pool, partial(_settle, setup, data, library_id))
 
@@ -75,6 +76,7 @@ def _analyser(models: Path | None, manifest: Path | None) -> "Analyser":
 
 
 def _settle(setup: Setup, data: Path, library_id: str) -> None:
-    os.nice(_LOWEST_PRIORITY)
-    with as_whosin_error(), ExitStack() as cleanup:
+    os.nice(_NICENESS)
+    logging.disable()  # errors go to the parent, whose log withholds what they may hold
+    with ExitStack() as cleanup:
         build_core(replace(setup, provider=""), data, cleanup).settler.settle(library_id)

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import TypeVar
 
 from whosin.errors import UnavailableError
+from whosin_server import runtime
 
 _T = TypeVar("_T")
 _SPAWN = multiprocessing.get_context("spawn")
@@ -52,4 +53,5 @@ def _follow(lifeline: Connection) -> None:
         lifeline.poll(None)
         os._exit(0)
 
+    runtime.tune()
     threading.Thread(target=exit_when_cut, daemon=True).start()

@@ -1,6 +1,5 @@
 """`whosin identify`."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -12,8 +11,6 @@ from whosin import Client, LibraryClient, Photo, WhosinError
 from whosin._arguments import StrategyName, new_id
 from whosin_server.cli import folder, options, output
 from whosin_server.cli.terminal import say, with_progress
-
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def identify(
@@ -31,8 +28,6 @@ def identify(
     worker: options.RemoteWorkers = None,
 ) -> None:
     """Print who is in each photo, and keep nothing."""
-    # Nearly all that this command allocates lives until it ends, so looking for garbage is waste.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     contents = folder.survey(photos)
     reaching: AbstractContextManager[Client]
     if server:

@@ -30,6 +30,8 @@ _SETTLING_THREADS = 2
 """So that a small library is settled while a large one is."""
 _REST_PER_SECOND_OF_SETTLING = 3.0
 """While writes keep coming, a library takes at most a quarter of a thread."""
+_PHOTOS_TO_SETTLE_APART = 1_000
+"""From here on settling takes seconds, for which calls should not share Python's lock with it."""
 _TURN_SECONDS = 0.0005
 """A call gives up Python's lock dozens of times, and waits this long for settling to yield it."""
 
@@ -42,8 +44,9 @@ class _Chore(NamedTuple):
 
 
 class Background:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, core: Core, settle_apart: Callable[[str], None]) -> None:
+        """`settle_apart` settles a library in another process."""
+        self._core, self._settle_apart = core, settle_apart
         self._stopping = threading.Event()
         self._choosing = threading.Lock()
         chores = [
@@ -106,8 +109,12 @@ class Background:
     def _settle_and_rest(self, library_id: str) -> None:
         started, is_done = time.time(), False
         try:
-            self._core.snapshots.current(library_id)  # which fills in missing descriptors
-            self._core.settler.settle(library_id)
+            snapshot = self._core.snapshots.current(library_id)  # which fills in descriptors
+            if len(snapshot.album.photos.by_id) >= _PHOTOS_TO_SETTLE_APART:
+                self._settle_apart(library_id)
+                self._core.snapshots.purge(library_id)
+            else:
+                self._core.settler.settle(library_id)
             is_done = True
         finally:
             least_rest = _POLL_SECONDS if is_done else _SECONDS_AFTER_FAILURE

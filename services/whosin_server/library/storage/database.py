@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Engine, bindparam, case, exc
+from sqlalchemy import Connection, Double, Engine, bindparam, case, exc
 
 from whosin.errors import InvalidArgumentError, NotFoundError
 from whosin_server.library.storage import engines
@@ -16,15 +16,19 @@ from whosin_server.library.storage.scope import Record, Scope, select_by
 
 # A standby, as a former primary is after a failover, refuses a write with an InternalError.
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
-_OPENING = (
-    libraries.update()
-    .where(libraries.c.id == bindparam("library"))
-    .values(
-        revision=libraries.c.revision + bindparam("step"),
-        unsettled_since=case((IS_UNSETTLED, libraries.c.unsettled_since), else_=bindparam("now")),
-    )
-    .returning(libraries)
-)
+_LULL_SECONDS, _PATIENCE_SECONDS = 0.5, 10.0
+"""Settling waits for a lull in a library's writes, but only so long after the first of them."""
+
+_THIS_LIBRARY = libraries.update().where(libraries.c.id == bindparam("library"))
+_NOW = bindparam("now", type_=Double)
+_SINCE = case((IS_UNSETTLED, libraries.c.unsettled_since), else_=_NOW)
+_MAY_WAIT = (_NOW < _SINCE + _PATIENCE_SECONDS) & (libraries.c.settle_after < _NOW + _LULL_SECONDS)
+_UNSETTLING = _THIS_LIBRARY.values(
+    revision=libraries.c.revision + 1,
+    unsettled_since=_SINCE,
+    settle_after=case((_MAY_WAIT, _NOW + _LULL_SECONDS), else_=libraries.c.settle_after),
+).returning(libraries)
+_LOCKING = _THIS_LIBRARY.values(unsettled_since=_SINCE).returning(libraries)
 
 
 class Database:
@@ -82,8 +86,8 @@ class Database:
     def write(self, library_id: str, *, unsettles: bool = True) -> Iterator[Scope]:
         """Change one library. Updating its row first puts its writers in a queue."""
         with self._writer, self._transaction(engines.begin_writing) as connection:
-            values = {"library": library_id, "step": int(unsettles), "now": time.time()}
-            found = connection.execute(_OPENING, values)
+            values = {"library": library_id, "now": time.time()}
+            found = connection.execute(_UNSETTLING if unsettles else _LOCKING, values)
             scope = Scope(connection, _existing(found.first(), library_id))
             yield scope
             self._log_holds_erased |= scope.has_erased
