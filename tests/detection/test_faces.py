@@ -3,10 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
+from PIL.ExifTags import Base
 from skimage import data
 
-from tests.detection.files import PORTRAIT, PORTRAIT_BOX, box_of, probability_of, saved
+from tests.detection.files import PORTRAIT, PORTRAIT_BOX, box_of, exif_of, probability_of, saved
+from tests.folders.disk import turned
 from tests.scenes import ANN, BETH, photo_of
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box
@@ -238,3 +240,33 @@ def test_a_preview_is_a_bare_jpeg_that_is_never_enlarged(detect, asked, size):
 def test_too_large_a_preview_is_refused(detect):
     with pytest.raises(InvalidArgumentError, match="preview_size is 2049"):
         detect(saved(PORTRAIT), preview_size=2049)
+
+
+@pytest.mark.parametrize("orientation", [1, 2, 6])
+@pytest.mark.parametrize("heights", [(400,), (400, 60)])
+def test_a_large_jpeg_gives_the_crops_of_its_whole_pixels(detect, heights, orientation):
+    places = [(700 + 1500 * k, 900, height) for k, height in enumerate(heights)]
+    picture = turned(Image.open(io.BytesIO(group((3301, 2201), places))), orientation)
+    jpeg = saved(picture, quality=95, exif=exif_of({Base.Orientation: orientation}))
+    whole = saved(ImageOps.exif_transpose(Image.open(io.BytesIO(jpeg))), "BMP")
+    found, wanted = detect(jpeg), detect(whole)
+    assert (found.width, found.height, len(found.faces)) == (3301, 2201, len(heights))
+    for face, same in zip(found.faces, wanted.faces, strict=True):
+        assert box_of(face) == pytest.approx(box_of(same), abs=0.004)
+        assert sharpness_of(face) == pytest.approx(sharpness_of(same), rel=0.15)
+
+
+def test_a_small_drawn_box_is_cropped_from_the_whole_pixels(detect):
+    grain = np.random.default_rng(0).integers(0, 256, (2200, 3300), np.uint8)
+    jpeg = saved(Image.fromarray(grain), quality=95)
+    box = Box(x=0.5, y=0.5, width=0.02, height=0.04)
+    faces = [
+        found.faces[found.known_faces[0]]
+        for image in (jpeg, saved(Image.open(io.BytesIO(jpeg)), "BMP"))
+        for found in [detect(image, known_boxes=[box])]
+    ]
+    assert sharpness_of(faces[0]) == pytest.approx(sharpness_of(faces[1]), rel=0.15)
+
+
+def sharpness_of(face):
+    return np.abs(np.diff(crop_of(face), n=2, axis=1)).mean()

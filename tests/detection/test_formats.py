@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -257,3 +258,20 @@ def test_the_largest_photos_pass(detect, size):
     (face,) = found.faces
     expected = np.multiply(PORTRAIT_BOX, (1280, 960) * 2) + np.array([12_000, 1_000, 0, 0])
     assert box_of(face) * (size * 2) == pytest.approx(expected, abs=25)
+
+
+def lossless_grey(width, height, before_frame=b""):
+    """Every pixel is as predicted, which takes one zero bit."""
+    frame = b"\xff\xc3\0\x0b\x08" + struct.pack(">HH", height, width) + b"\x01\x01\x11\0"
+    table = b"\xff\xc4\0\x14\0\x01" + bytes(16)
+    scan = b"\xff\xda\0\x08\x01\x01\0\x01\0\0"
+    pixels = bytes(width * height // 8)
+    return b"\xff\xd8" + before_frame + frame + table + scan + pixels + b"\xff\xd9"
+
+
+@pytest.mark.parametrize("size", [(640, 480), (3200, 2400), (9600, 7200)])
+@pytest.mark.parametrize("before_frame", [b"", b"\xff\xff"], ids=["plain", "padded"])
+def test_a_lossless_jpeg_is_read_at_any_size(detect, size, before_frame):
+    found = detect(lossless_grey(*size, before_frame), preview_size=64)
+    assert (found.width, found.height) == size
+    assert Image.open(io.BytesIO(found.preview)).convert("L").getextrema() == (128, 128)

@@ -4,6 +4,7 @@ import io
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 
 from PIL import Image
@@ -42,6 +43,9 @@ _LONG_SILENCE = bytes(2**16)
 _JPEG_SCAN = 0xDA
 _JPEG_METADATA = {*range(0xE0, 0xEE), 0xEF, 0xFE}
 """Comments and application segments, but for Adobe's, which says how colours are coded."""
+_JPEG_BEFORE_FRAME = {*range(0xE0, 0xF0), 0xC4, 0xCC, 0xDB, 0xDD, 0xFE}
+"""Metadata and tables."""
+_JPEG_DCT_FRAMES = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _PNG_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
 
 
@@ -87,6 +91,15 @@ def lacks_coded_data(heif: bytes) -> bool:
     return False
 
 
+def is_scalable(jpeg: bytes) -> bool:
+    """Return whether a JPEG can surely be decoded at a reduced size.
+
+    Asked that of a lossless one, the decoder writes the whole picture into the smaller buffer.
+    """
+    markers = (marker for marker, _, _ in _jpeg_segments(jpeg) if marker not in _JPEG_BEFORE_FRAME)
+    return next(markers, None) in _JPEG_DCT_FRAMES
+
+
 def _is_raw(content: bytes) -> bool:
     """Most RAW files are TIFFs, whose first picture is a thumbnail that must not pass for it."""
     tags = Image.Exif()
@@ -98,15 +111,20 @@ def _is_raw(content: bytes) -> bool:
     return False
 
 
+def _jpeg_segments(content: bytes) -> Iterator[tuple[int, int, int]]:
+    """Yield each segment's marker, start and end, up to the first scan or the first flaw."""
+    start = 2
+    while len(head := content[start : start + 4]) == 4 and head[0] == 0xFF != head[1] != _JPEG_SCAN:
+        yield head[1], start, (start := start + 2 + int.from_bytes(head[2:]))
+
+
 def _bare_jpeg(content: bytes) -> bytes:
     """EXIF stays: it holds the orientation, and the decoder does not mind its faults."""
-    kept, start = bytearray(content[:2]), 2
-    while len(head := content[start : start + 4]) == 4 and head[0] == 0xFF != head[1] != _JPEG_SCAN:
-        end = start + 2 + int.from_bytes(head[2:])
-        if head[1] not in _JPEG_METADATA or content.startswith(b"Exif\0", start + 4):
+    kept, end = bytearray(content[:2]), 2
+    for marker, start, end in _jpeg_segments(content):
+        if marker not in _JPEG_METADATA or content.startswith(b"Exif\0", start + 4):
             kept += content[start:end]
-        start = end
-    return bytes(kept) + content[start:]
+    return bytes(kept) + content[end:]
 
 
 def _bare_png(content: bytes) -> bytes:

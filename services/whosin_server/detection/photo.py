@@ -15,7 +15,12 @@ from PIL.ExifTags import IFD, Base
 from whosin.errors import InvalidArgumentError
 from whosin_server.arrays import Bytes
 from whosin_server.detection.capture import Metadata
-from whosin_server.detection.formats import lacks_coded_data, readable_format, without_metadata
+from whosin_server.detection.formats import (
+    is_scalable,
+    lacks_coded_data,
+    readable_format,
+    without_metadata,
+)
 from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, MAX_PHOTO_SIDE
 
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
@@ -89,7 +94,9 @@ def _decode_as(content: bytes, format_name: str, draft: bool) -> Photo:
             _check_size(*image.size)
             width, height = image.size
             reduction = 1 if width * height <= _WHOLE_PIXELS else 2
-            draft &= format_name == "JPEG" and width * height > _DRAFTED_PIXELS
+            draft &= (
+                format_name == "JPEG" and width * height > _DRAFTED_PIXELS and is_scalable(content)
+            )
             if format_name == "HEIF" and lacks_coded_data(content):
                 raise EOFError("some of its picture is missing")
             if format_name == "JPEG":
@@ -139,6 +146,8 @@ def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction:
         scans = content.count(_START_OF_SCAN, first_scan, content.find(_END_OF_IMAGE, first_scan))
         if scans >= MAX_JPEG_SCANS:
             raise _too_large(f"more than the limit of {MAX_JPEG_SCANS} scans", "SCANS")
+    if reduction > 1 and not is_scalable(content):
+        return _pixels(image, reduction)
     width, height = (-(-side // reduction) for side in image.size)
     if image.mode != "CMYK":
         with suppress(ValueError):
