@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -19,7 +20,9 @@ from tests.folders.disk import (
     takeout,
     whosin,
 )
+from tests.rpc.processes import environment, has_ended, working_children
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 from whosin.limits import MAX_PHOTO_BYTES
 
 PEOPLE = {"Ann/a.jpg": photo_of(ANN, shot=99), "Beth/b.jpg": photo_of(BETH, shot=99)}
@@ -143,18 +146,56 @@ def test_it_starts_lean_and_a_closed_pipe_ends_it_quietly(tmp_path, models):
     assert "Broken pipe" not in remarks
 
 
-def test_ctrl_c_ends_it_quietly(tmp_path, models):
+def test_child_processes_change_no_result(tmp_path, models, monkeypatch):
+    files = {f"{shot}.jpg": photo_of(ANN, BETH, shot=shot) for shot in range(40)}
+    photos = fill(tmp_path / "photos", files | dict.fromkeys(("7.jpg", "8.jpg", "9.jpg"), b"text"))
+    # A child must not take a file in the user's current folder for a module.
+    monkeypatch.chdir(fill(tmp_path / "here", {"pickle.py": b"raise SystemExit"}))
+    results = []
+    for cores in ("1", "3"):
+        monkeypatch.setenv("WHOSIN_CORES", cores)
+        results.append(identify(photos, models, status=1)[0])
+    assert results[0] == results[1]
+    assert sum("error" in line for line in results[1].values()) == 3
+
+
+@contextmanager
+def busy(tmp_path, models):
+    """Yield the command while it analyses, and the child that helps it."""
     photos = fill(tmp_path, dict.fromkeys((f"{i}.jpg" for i in range(500)), photo_of(ANN)))
 
     def hear_ctrl_c():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job is born deaf to it
 
-    with start(photos, "--models", models, preexec_fn=hear_ctrl_c) as process:
-        assert process.stderr.read(10) == b"\rAnalysing"
-        process.send_signal(signal.SIGINT)
+    options = {"preexec_fn": hear_ctrl_c, "process_group": 0, "env": environment(WHOSIN_CORES=2)}
+    with start(photos, "--models", models, **options) as process:
         try:
-            printed, remarks = process.communicate(timeout=60)
+            assert process.stderr.read(10) == b"\rAnalysing"
+            [child] = working_children(process)
+            yield process, child
         finally:
             process.kill()
+
+
+def test_ctrl_c_ends_it_quietly(tmp_path, models):
+    with busy(tmp_path, models) as (process, child):
+        os.killpg(process.pid, signal.SIGINT)
+        printed, remarks = process.communicate(timeout=60)
     assert (process.returncode, printed) == (130, b"")
+    assert b"Traceback" not in remarks
+    assert has_ended(child)
+
+
+def test_no_child_outlives_it(tmp_path, models):
+    with busy(tmp_path, models) as (process, child):
+        process.kill()
+        eventually(lambda: has_ended(child))
+
+
+def test_a_killed_child_ends_it_with_the_cause(tmp_path, models):
+    with busy(tmp_path, models) as (process, child):
+        child.kill()
+        _, remarks = process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert b"a child process was killed" in remarks
     assert b"Traceback" not in remarks

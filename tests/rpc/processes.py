@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from whosin_server.rpc.running import Running, running_on
@@ -56,3 +57,19 @@ def ready(process, data=None):
     """Wait for a server to say that it serves. With `data`, also find its page and its key."""
     address = re.search(r"over gRPC at (\S+)", process.stdout.readline())[1]
     return running_on(data) if data else Running(address)
+
+
+def working_children(process):
+    """Leave out the one that only keeps track of Python's semaphores."""
+    found = []
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("--multiprocessing-fork" in child.cmdline())
+    return found
+
+
+def has_ended(child):
+    try:
+        return child.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
