@@ -42,10 +42,19 @@ def client_for_photos(count: int, setup: Setup, data: Path | None = None) -> Ite
             yield client
 
 
-def settle_apart(children: processes.Children, setup: Setup, data: Path, library_id: str) -> None:
-    """Settle a library in a process of its own, at a low priority."""
-    with children.pool(1) as pool:
-        processes.run(pool, partial(_settle, setup, data, library_id))
+class DistantSettler:
+    """Settles each library in a process of its own, at a low priority."""
+
+    def __init__(self, setup: Setup, data: Path) -> None:
+        self._errand = partial(_settle, setup, data)
+        self._children = processes.Children()
+
+    def settle(self, library_id: str) -> None:
+        with self._children.pool(1) as pool:
+            processes.run(pool, partial(self._errand, library_id))
+
+    def stop(self) -> None:
+        self._children.close()
 
 
 def _examine_in(

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Protocol
@@ -14,8 +13,7 @@ from whosin_server.access import admin_key
 from whosin_server.access.settings import Access
 from whosin_server.access.worker_guard import WorkerGuard
 from whosin_server.assembly import Setup, build_core, build_worker
-from whosin_server.errands import settle_apart
-from whosin_server.processes import Children
+from whosin_server.errands import DistantSettler
 from whosin_server.rpc.gateway import Gateway
 from whosin_server.rpc.host import GrpcHost
 from whosin_server.rpc.listening import Listening
@@ -101,10 +99,8 @@ def _start_library(
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.
     keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
-    children = Children()
-    background = Background(core, partial(settle_apart, children, setup, data))
+    background = Background(core, DistantSettler(setup, data))
     cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
-    cleanup.callback(children.close)
     background.start()
     servicers = {ACCESS: AccessServicer(keys), Service.LIBRARY.descriptor: LibraryServicer(core)}
     servicers |= {s.descriptor: getattr(core.workers, s) for s in services if s != Service.LIBRARY}

@@ -4,6 +4,7 @@ Everything here is immutable. A change makes a new `Album` that shares the half 
 whatever was derived from `photos` outlives a new label.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -12,6 +13,7 @@ from whosin.v1.clothing_pb2 import ClothesDescriptor
 from whosin.v1.evidence_pb2 import Gender, MassFunction
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.library.clocks import wall_seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,16 @@ class Photo:
     """Latitude and longitude."""
     is_reference: bool = False
     """Given to show what someone looks like, so it says nothing of how often they are seen."""
+    seconds: float = field(init=False)
+    """Since 1970 by the wall clock; infinite if unknown."""
+    offset: float | None = field(init=False)
+    """How many seconds that clock was ahead of UTC."""
+
+    def __post_init__(self) -> None:
+        time = self.taken_at
+        offset = time.utcoffset() if time else None
+        object.__setattr__(self, "seconds", wall_seconds(time) if time else math.inf)
+        object.__setattr__(self, "offset", None if offset is None else offset.total_seconds())
 
 
 @dataclass(frozen=True, eq=False)

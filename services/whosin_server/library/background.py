@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sqlalchemy import select
 
@@ -43,10 +43,15 @@ class _Chore(NamedTuple):
     idle_seconds: float
 
 
+class Settling(Protocol):
+    def settle(self, library_id: str) -> None: ...
+    def stop(self) -> None: ...
+
+
 class Background:
-    def __init__(self, core: Core, settle_apart: Callable[[str], None]) -> None:
-        """`settle_apart` settles a library in another process."""
-        self._core, self._settle_apart = core, settle_apart
+    def __init__(self, core: Core, distant: Settling) -> None:
+        """`distant` settles in another process."""
+        self._core, self._distant = core, distant
         self._stopping = threading.Event()
         self._choosing = threading.Lock()
         chores = [
@@ -69,6 +74,7 @@ class Background:
 
     def stop(self, grace_seconds: float) -> None:
         self._stopping.set()
+        self._distant.stop()
         deadline = time.monotonic() + grace_seconds
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(deadline - time.monotonic())
@@ -80,7 +86,8 @@ class Background:
             try:
                 pause = 0.0 if observing.job(chore.kind, step) else chore.idle_seconds
             except WhosinError as error:
-                logger.warning("The %s job will be tried again: %s", chore.kind, error.reason)
+                if not self._stopping.is_set():
+                    logger.warning("The %s job will be tried again: %s", chore.kind, error.reason)
                 pause = _SECONDS_AFTER_FAILURE
 
     def _renew_leases(self) -> bool:
@@ -111,7 +118,7 @@ class Background:
         try:
             snapshot = self._core.snapshots.current(library_id)  # which fills in descriptors
             if len(snapshot.album.photos.by_id) >= _PHOTOS_TO_SETTLE_APART:
-                self._settle_apart(library_id)
+                self._distant.settle(library_id)
                 self._core.snapshots.purge(library_id)
             else:
                 self._core.settler.settle(library_id)

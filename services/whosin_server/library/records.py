@@ -1,13 +1,12 @@
 """Reading single rows as the things that they stand for."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from whosin.v1.photo_pb2 import Box
+from whosin_server.library.clocks import wall_seconds
 from whosin_server.library.storage.schema import UNDATED
 from whosin_server.library.storage.scope import Record
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 def box_of(face: Record) -> Box:
@@ -30,9 +29,4 @@ def parse_moment(text: str) -> datetime | None:
 def wall_clock(taken_at: str) -> float:
     """Return the seconds since 1970 that the local clock showed, whatever its zone."""
     moment = parse_moment(taken_at)
-    return UNDATED if moment is None else (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
-
-
-def wall_time(wall_clock: float) -> str:
-    # Some programs write the last instant of 9999 for "unknown", and a float rounds that up.
-    return (_EPOCH + min(timedelta(seconds=wall_clock), datetime.max - _EPOCH)).isoformat()
+    return UNDATED if moment is None else wall_seconds(moment)

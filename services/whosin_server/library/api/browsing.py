@@ -6,7 +6,7 @@ from sqlalchemy import func, union_all
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_photos_pb2 as pb
-from whosin_server.library import address_book, checks, records, views
+from whosin_server.library import address_book, checks, clocks, records, views
 from whosin_server.library.api import Methods
 from whosin_server.library.statements import Kind
 from whosin_server.library.storage import paging
@@ -49,8 +49,8 @@ class BrowsingMethods(Methods):
         shown = [
             pb.Event(
                 id=event.id,
-                first_taken_at=records.wall_time(event.first),
-                last_taken_at=records.wall_time(event.last),
+                first_taken_at=clocks.wall_time(event.first),
+                last_taken_at=clocks.wall_time(event.last),
                 photo_count=event.size,
                 cover_photo_id=event.cover,
             )

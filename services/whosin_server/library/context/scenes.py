@@ -8,16 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Indices
-from whosin_server.library.album import Photos
+from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.library.album import Photo, Photos
 from whosin_server.library.context.geography import find_centre, gather, to_points
 
 EVENT_GAP = timedelta(hours=4)
 EVENT_RADIUS_KM = 50.0
 PLACE_RADIUS_KM = 0.5
 NOWHERE = -1
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,11 @@ class Scenes:
     def __init__(self, photos: Photos) -> None:
         self.photo_ids = tuple(sorted(p.id for p in photos.by_id.values() if not p.is_reference))
         self.row_of = {photo_id: row for row, photo_id in enumerate(self.photo_ids)}
-        self._times = [photos.by_id[photo_id].taken_at for photo_id in self.photo_ids]
-        self._points = to_points([photos.by_id[photo_id].position for photo_id in self.photo_ids])
+        listed = [photos.by_id[photo_id] for photo_id in self.photo_ids]
+        self._times = [photo.taken_at for photo in listed]
+        self._points = to_points([photo.position for photo in listed])
 
-        clocks, instants = _read_clocks(self._times)
+        clocks, instants = _read_clocks(listed)
         spells = _find_spells(clocks, instants)
         moments = _align_clocks(clocks, instants, spells)
         self._by_time = np.argsort(moments, kind="stable")
@@ -107,11 +106,9 @@ class Scenes:
         """Split each spell by region; a photo with no position joins the nearest in time."""
         events = spells.copy()
         unused = len(spells)
-        for rows in self._members(spells):
+        for rows in self._members(np.where(self._is_far_flung(spells), spells, NOWHERE)):
             located = rows[~np.isnan(self._points[rows, 0])]
             points = self._points[located]
-            if len(located) == 0 or math.hypot(*np.ptp(points, axis=0)) <= EVENT_RADIUS_KM:
-                continue
             regions = unused + gather(points, EVENT_RADIUS_KM)
             midpoints = (moments[located[1:]] + moments[located[:-1]]) / 2
             events[rows] = regions[np.searchsorted(midpoints, moments[rows])]
@@ -119,16 +116,21 @@ class Scenes:
             unused += len(located)
         return events
 
+    def _is_far_flung(self, spells: Indices) -> Bools:
+        """Say for each row whether its spell's positions span more than an event may."""
+        rows = np.argsort(spells)
+        _, starts, spell_of = np.unique(spells[rows], return_index=True, return_inverse=True)
+        highs, lows = (end.reduceat(self._points[rows], starts) for end in (np.fmax, np.fmin))
+        is_far_flung = np.empty(len(rows), np.bool_)
+        is_far_flung[rows] = (np.linalg.norm(highs - lows, axis=1) > EVENT_RADIUS_KM)[spell_of]
+        return is_far_flung
 
-def _read_clocks(times: Sequence[datetime | None]) -> tuple[Doubles, Doubles]:
+
+def _read_clocks(photos: Sequence[Photo]) -> tuple[Doubles, Doubles]:
     """Return wall clocks and instants in seconds, NaN where unknown, in no zone of ours."""
-    clocks, instants = np.full((2, len(times)), math.nan)
-    for row, time in enumerate(times):
-        if time is not None:
-            clocks[row] = (time.replace(tzinfo=None) - _EPOCH).total_seconds()
-            if (offset := time.utcoffset()) is not None:
-                instants[row] = clocks[row] - offset.total_seconds()
-    return clocks, instants
+    clocks = np.array([photo.seconds for photo in photos], np.float64)
+    clocks[np.isinf(clocks)] = math.nan
+    return clocks, clocks - np.array([photo.offset for photo in photos], np.float64)
 
 
 def _find_spells(clocks: Doubles, instants: Doubles) -> Indices:

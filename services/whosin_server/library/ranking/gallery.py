@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from copy import copy
-from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
 from typing import Self
@@ -22,8 +21,6 @@ EMBEDDING_SCALE = 2048
 """Embeddings are rounded to multiples of one over this, so that float32 holds their dot products
 exactly, and no choice of neighbours depends on the order in which BLAS adds."""
 
-_EPOCH = datetime(1970, 1, 1)
-
 
 class Gallery:
     """Faces are numbered by rows: photo by photo, earliest first, undated last."""
@@ -35,8 +32,7 @@ class Gallery:
         self.starts = np.array([0, *accumulate(counts)], np.intp)
         """Each photo's first row, and the end of the last."""
         self.photo_of = np.repeat(np.arange(len(counts)), np.diff(self.starts))
-        self.seconds = np.array([seconds_of(photo) for photo in self.photos])[self.photo_of]
-        """By the wall clock, which is all that a phone and a camera share; infinite if unknown."""
+        self.seconds = np.array([photo.seconds for photo in self.photos])[self.photo_of]
         self.points = to_points([photo.position for photo in self.photos])[self.photo_of]
         self.is_reference = np.array([p.is_reference for p in self.photos], np.bool_)[self.photo_of]
         self.shots = np.zeros(len(self.faces))
@@ -117,10 +113,5 @@ class Gallery:
                 yield np.concatenate([np.arange(self.starts[p], self.starts[p + 1]) for p in part])
 
 
-def seconds_of(photo: Photo) -> float:
-    time = photo.taken_at
-    return np.inf if time is None else (time.replace(tzinfo=None) - _EPOCH).total_seconds()
-
-
 def order_of(photo: Photo) -> tuple[float, bytes, str]:
-    return seconds_of(photo), photo.faces[0].look.embedding if photo.faces else b"", photo.id
+    return photo.seconds, photo.faces[0].look.embedding if photo.faces else b"", photo.id

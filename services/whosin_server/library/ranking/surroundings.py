@@ -1,6 +1,7 @@
 """Who a photo's event, place and company suggest, from where people were settled to be."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -31,13 +32,10 @@ class Surroundings:
     def __init__(self, photos: Iterable[Photo], priors: Priors) -> None:
         scenes = Scenes(Photos({photo.id: photo for photo in photos}))
         self._scenes, self._people_count = scenes, len(priors.people)
-        entries = [
-            (row, hypothesis - FIRST_PERSON, weight)
-            for row, photo_id in enumerate(scenes.photo_ids)
-            for hypothesis, weight in priors.company.get(photo_id, ())
-        ]
-        rows, people, weights = np.array(entries).reshape(-1, 3).T
-        presence = Presence(rows.astype(np.intp), people.astype(np.intp), weights)
+        companies = [priors.company.get(photo_id, ()) for photo_id in scenes.photo_ids]
+        rows = np.repeat(np.arange(len(companies)), list(map(len, companies)))
+        hypotheses, weights = np.fromiter(chain(*chain(*companies)), np.float64).reshape(-1, 2).T
+        presence = Presence(rows, hypotheses.astype(np.intp) - FIRST_PERSON, weights)
         self._context = Context(scenes, presence, self._people_count)
 
     def log_ratios(
