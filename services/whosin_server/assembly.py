@@ -1,7 +1,7 @@
 """Putting the services together: each is built here, or called where it already runs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -134,10 +134,12 @@ def build_core(
 
     workers = reach_workers(setup, cleanup, observer)
     if setup.database_url:
-        database = Database.connect(setup.database_url)
+        database = cleanup.enter_context(closing(Database.connect(setup.database_url)))
+    elif data:
+        database = cleanup.enter_context(closing(Database.open(data)))
     else:
-        database = Database.open(data) if data else Database.in_memory()
-    cleanup.callback(database.close)
+        # Never closed, or an interrupted thread could wait for its one connection for ever.
+        database = Database.in_memory()
     bucket = open_bucket(setup.crops_url) if setup.crops_url else None
     return Core(
         database,
