@@ -14,6 +14,12 @@ Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 
+def distinct(values: Indices) -> Indices:
+    """As `np.unique`, whose hash table is many times slower than sorting."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+
+
 def to_pixels(picture: Bytes) -> Pixels:
     height, width, _ = picture.shape
     return Pixels(width=width, height=height, rgb=picture.tobytes())

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.arrays import Bools, Doubles, Indices, distinct
 from whosin_server.library.grouping import claims
 from whosin_server.library.grouping.claims import Claims
-from whosin_server.library.grouping.looks import Looks
+from whosin_server.library.grouping.looks import PAIRS_IN_CALL, Looks
 from whosin_server.library.grouping.odds import Evidence
 from whosin_server.library.grouping.ties import Ties
 from whosin_server.workers import Recognition
 
 _NEAREST = 4
-_COSINES_PER_FACE = 2048
+_COSINES_PER_FACE, _FEWEST_COSINES = 512, 4_000_000
 """What one search may spend, so that time grows with the library and not with its square."""
 _TELLING_SHARE = 0.04
 
@@ -39,19 +39,27 @@ class Crowd:
     @cached_property
     def look_alikes(self) -> Indices:
         """Each face's likest neighbour, or else the face itself."""
-        best_first = np.argsort(-self.resemblances.weights, kind="stable")
-        faces, best = np.unique(self.resemblances.first[best_first], return_index=True)
+        ties, strongest = self.resemblances, np.zeros(len(self))
+        np.maximum.at(strongest, ties.first, ties.weights)
+        best = ties[ties.weights == strongest[ties.first]]
+        faces, earliest = np.unique(best.first, return_index=True)
         look_alikes = np.arange(len(self))
-        look_alikes[faces] = self.resemblances.second[best_first[best]]
+        look_alikes[faces] = best.second[earliest]
         return look_alikes
 
 
 class Clusters:
-    def __init__(self, crowd: Crowd, keys: Indices) -> None:
-        """Faces with equal keys form a cluster. Clusters are numbered in the order of keys."""
+    def __init__(self, crowd: Crowd, keys: Indices, parts: "Clusters | None" = None) -> None:
+        """Faces, or else the clusters of `parts`, form a cluster if their keys are equal.
+
+        Clusters are numbered in the order of keys.
+        """
         self.crowd = crowd
-        _, self.of_face, self.sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        self.looks = crowd.looks.pooled(self.of_face)
+        _, numbers = np.unique(keys, return_inverse=True)
+        self.of_face: Indices = numbers[parts.of_face] if parts else numbers
+        self.sizes = np.bincount(self.of_face)
+        self.looks: Looks = (parts or crowd).looks.pooled(numbers)
+        self.ties: Ties = (parts or crowd).ties.renumbered(numbers, numbers)
         cluster_of = self.of_face.tolist()
         self.claims = claims.gather((cluster_of[face], said) for face, said in crowd.claims.items())
 
@@ -67,8 +75,7 @@ class Clusters:
 
     def pair_up(self, seeking: Bools) -> tuple[Indices, Indices, Doubles]:
         """Pair the `seeking` clusters with likely partners: smaller, larger and log odds."""
-        crowd, seekers = self.crowd, np.flatnonzero(seeking)
-        ties = crowd.ties.renumbered(self.of_face, self.of_face)
+        crowd, ties, seekers = self.crowd, self.ties, np.flatnonzero(seeking)
         tied = ties[ties.weights >= _TELLING_SHARE * self.sizes[ties.first]]
         rows, alike = self._nearest(self.looks[seekers], np.arange(len(self)))
         first = np.concatenate([seekers[rows], tied.first, self.of_face])
@@ -100,25 +107,37 @@ class Clusters:
 
         is_own = homes == self.of_face[faces]
         sizes = self.sizes[homes] - is_own
-        rests = self.looks[self.of_face] - crowd.looks
-        looks = crowd.looks.followed_by(rests).followed_by(self.looks)
-        partners = np.where(is_own, len(crowd) + faces, 2 * len(crowd) + homes)
         # A face may be like its person's mean look or, as a profile is, like a few of their faces.
-        as_mean = np.exp(looks.compare(crowd.recognition, faces, partners))
+        as_mean = np.exp(self._compare_with_homes(faces, homes))
         likeness = np.log((as_mean + resemblances.between(faces, homes) / sizes) / 2)
         evidence = Evidence(
             likeness, ties.between(faces, homes), crowd.looks.qualities()[faces], sizes
         )
         return faces, homes, evidence.log_odds(len(crowd), len(self))
 
+    def _compare_with_homes(self, faces: Indices, homes: Indices) -> Doubles:
+        """Take a few faces at a time, since copies of every look would not fit in the caches."""
+        ratios = np.empty(len(faces))
+        for start in range(0, len(faces), PAIRS_IN_CALL):
+            part = slice(start, start + PAIRS_IN_CALL)
+            some, face_of = np.unique(faces[part], return_inverse=True)
+            theirs, home_of = np.unique(homes[part], return_inverse=True)
+            own = self.crowd.looks[some]
+            looks = own.followed_by(self.looks[self.of_face[some]] - own, self.looks[theirs])
+            is_own = homes[part] == self.of_face[faces[part]]
+            partners = np.where(is_own, len(some) + face_of, 2 * len(some) + home_of)
+            ratios[part] = looks.compare(self.crowd.recognition, face_of, partners)
+        return ratios
+
     def _nearest(self, seekers: Looks, among: Indices) -> tuple[Indices, Indices]:
         """Search as many of the largest clusters as can be afforded."""
-        affordable = _COSINES_PER_FACE * len(self.crowd) // max(len(seekers), 1)
+        budget = max(_COSINES_PER_FACE * len(self.crowd), _FEWEST_COSINES)
+        affordable = budget // max(len(seekers), 1)
         searched = among[np.argsort(-self.sizes[among], kind="stable")[:affordable]]
         rows, found = seekers.nearest(self.looks[searched], _NEAREST)
         return rows, searched[found]
 
 
 def _distinct(first: Indices, second: Indices, span: int) -> tuple[Indices, Indices]:
-    keys = np.unique(first * span + second)
+    keys = distinct(first * span + second)
     return keys // span, keys % span

@@ -12,8 +12,8 @@ from whosin_server.library.album import Face
 from whosin_server.workers import Recognition
 
 _QUALITY_RANGE = (0.01, 0.95)
-_PAIRS_IN_CALL = 8192
-_ROWS_IN_SEARCH = 256
+PAIRS_IN_CALL = 8192
+_ROWS_IN_CACHE = 256
 _TINY = 1e-12
 
 
@@ -48,16 +48,19 @@ class Looks:
     def __sub__(self, other: Self) -> Self:
         return type(self)(self.model, self.sums - other.sums, self.signals - other.signals)
 
-    def followed_by(self, other: Self) -> Self:
-        sums, signals = np.vstack([self.sums, other.sums]), np.append(self.signals, other.signals)
-        return type(self)(self.model, sums, signals)
+    def followed_by(self, *others: Self) -> Self:
+        sums, signals = zip(*((part.sums, part.signals) for part in (self, *others)), strict=True)
+        return type(self)(self.model, np.concatenate(sums), np.concatenate(signals))
 
     def pooled(self, pool_of: Indices) -> Self:
         """Add up the rows of each pool. Pools are numbered from 0, with no gaps."""
-        order = np.argsort(pool_of, kind="stable")
-        starts = np.flatnonzero(np.diff(pool_of[order], prepend=-1))
-        sums = np.add.reduceat(self.sums[order], starts)
-        return type(self)(self.model, sums, np.add.reduceat(self.signals[order], starts))
+        signals, width = np.bincount(pool_of, self.signals), self.sums.shape[1]
+        sums = np.zeros((len(signals), width), np.float32)
+        for start in range(0, len(self), _ROWS_IN_CACHE):
+            part = slice(start, start + _ROWS_IN_CACHE)
+            cells = pool_of[part, None] * width + np.arange(width)
+            np.add.at(sums.ravel(), cells.ravel(), self.sums[part].ravel())
+        return type(self)(self.model, sums, signals.astype(np.float64, copy=False))
 
     def directions(self) -> Floats:
         directions: Floats = self.sums / self._lengths()[:, None]
@@ -77,8 +80,8 @@ class Looks:
     def compare(self, recognition: Recognition, first: Indices, second: Indices) -> Doubles:
         """Return the recogniser's log ratio, for one person against two, of each pair of rows."""
         ratios = np.empty(len(first))
-        for start in range(0, len(first), _PAIRS_IN_CALL):
-            part = slice(start, start + _PAIRS_IN_CALL)
+        for start in range(0, len(first), PAIRS_IN_CALL):
+            part = slice(start, start + PAIRS_IN_CALL)
             rows, places = np.unique(np.append(first[part], second[part]), return_inverse=True)
             request = CompareFacesRequest(pairs=to_pairs(*np.split(places, 2)))
             sent = self[rows]
@@ -92,10 +95,10 @@ class Looks:
         """Pair each row with the `count` rows of `among` that point most nearly its way."""
         targets = among.directions().T
         found = np.empty((len(self), min(count, len(among))), np.intp)
-        for start in range(0, len(self), _ROWS_IN_SEARCH):
-            cosines = self.sums[start : start + _ROWS_IN_SEARCH] @ targets
+        for start in range(0, len(self), _ROWS_IN_CACHE):
+            cosines = self.sums[start : start + _ROWS_IN_CACHE] @ targets
             # For a few, repeated argmax is many times quicker than a partition.
-            for best in found[start : start + _ROWS_IN_SEARCH].T:
+            for best in found[start : start + _ROWS_IN_CACHE].T:
                 best[:] = cosines.argmax(axis=1)
                 cosines[np.arange(len(best)), best] = -np.inf
         return np.repeat(np.arange(len(self)), found.shape[1]), found.ravel()

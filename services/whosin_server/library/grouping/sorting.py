@@ -53,7 +53,7 @@ def _join(clusters: Clusters, seeking: Bools, bar: float) -> tuple[Clusters, Boo
             if one in claims:
                 claims[other] = claims.get(other, NO_CLAIMS) | claims[one]
 
-    joined = Clusters(clusters.crowd, np.array(into)[clusters.of_face]) if gained else clusters
+    joined = Clusters(clusters.crowd, np.array(into), clusters) if gained else clusters
     is_hopeful = log_odds > _HOPELESS
     hopeful_faces = np.isin(clusters.of_face, [small[is_hopeful], large[is_hopeful]])
     return joined, np.bincount(joined.of_face, hopeful_faces) > 0

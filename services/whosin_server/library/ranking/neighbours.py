@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Floats, Indices
+from whosin_server.arrays import Bools, Doubles, Floats, Indices, distinct
 from whosin_server.library.ranking.gallery import BLOCK, EMBEDDING_SCALE, REACH, Gallery
 
 NEAREST_IN_TIME = 40
@@ -38,9 +38,9 @@ def find_neighbours(gallery: Gallery, rows: Indices) -> Neighbours:
         places, columns = _cells(similarity >= _COPY)
         copies.append(close[places] * len(gallery) + first + columns)
         keys.append(_most_alike(gallery, close, first, similarity))
-    chosen = np.unique(np.concatenate(keys))
+    chosen = distinct(np.concatenate(keys))
     faces, neighbours = np.divmod(chosen, len(gallery))
-    for close, _, similarity in _compare(gallery, np.unique(neighbours[shots[neighbours] == 0])):
+    for close, _, similarity in _compare(gallery, distinct(neighbours[shots[neighbours] == 0])):
         shots[close] = _count_shots(similarity)
     is_copy = np.isin(chosen, np.concatenate(copies))
     return Neighbours(faces, neighbours, np.where(is_copy, 1.0, 1 - 1 / shots[neighbours]))
