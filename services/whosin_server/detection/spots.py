@@ -20,12 +20,13 @@ _ZOOM = 1.5
 _MAP_REDUCTION = 4
 """On the map of likely spots, a face that the detector can just see is about 4 pixels high."""
 _FACE_SIGMA, _SURROUND_SIGMA = 1.2, 3.0
+_SIGMAS_IN_KERNEL = 2.5
 _PEAK_WINDOW = np.ones((5, 5), np.uint8)
 
 # Red less green and green less blue, over brightness, so that dark and light skin are alike.
-_SKIN_AXES = np.array([[1, -1, 0], [0, 1, -1], [1 / 3, 1 / 3, 1 / 3]], np.float32)
-_SKIN_MEAN, _SKIN_SPREAD = (0.3, 0.15), (0.22, 0.17)
 _BLACK_LEVEL = 12
+_SKIN_AXES = np.array([[1, -1, 0, 0], [0, 1, -1, 0], [*[1 / 3] * 3, _BLACK_LEVEL]], np.float32)
+_SKIN_MEAN, _SKIN_SPREAD = (0.3, 0.15), (0.22, 0.17)
 _ANY_COLOUR = 0.05
 _COLOUR_NOISE = 8
 
@@ -59,19 +60,21 @@ def is_colourless(picture: Bytes) -> bool:
 
 def _likeness(picture: Bytes) -> Floats:
     """Return how much each pixel is the middle of a face-sized patch that stands out."""
-    red, yellow, grey = cv2.split(cv2.transform(picture.astype(np.float32), _SKIN_AXES))
-    light = grey + _BLACK_LEVEL
-    distance = sum(
-        np.square((axis / light - mean) / spread)
+    red, yellow, light = cv2.split(cv2.transform(picture.astype(np.float32), _SKIN_AXES))
+    redness, yellowness = (
+        (axis / light - mean) / spread
         for axis, mean, spread in zip((red, yellow), _SKIN_MEAN, _SKIN_SPREAD, strict=True)
     )
-    skin, tone = np.exp(-distance / 2), np.sqrt(light)
+    skin, tone = np.exp(-0.5 * (redness**2 + yellowness**2)), np.sqrt(light)
     more_skin = np.maximum(_blobs(skin * tone), 0)
     return np.asarray(more_skin + (skin + _ANY_COLOUR) * np.abs(_blobs(tone)), np.float32)
 
 
 def _blobs(plane: Floats) -> Floats:
-    face, surround = (cv2.GaussianBlur(plane, (0, 0), s) for s in (_FACE_SIGMA, _SURROUND_SIGMA))
+    face, surround = (
+        cv2.GaussianBlur(plane, (2 * round(_SIGMAS_IN_KERNEL * sigma) + 1,) * 2, sigma)
+        for sigma in (_FACE_SIGMA, _SURROUND_SIGMA)
+    )
     return np.asarray(face - surround, np.float32)
 
 

@@ -36,7 +36,7 @@ class Addition:
 
     @cached_property
     def receipt(self) -> str:
-        return retries.request_hash(self.request)
+        return retries.addition_hash(self.request, self.sha256)
 
     @property
     def photo_id(self) -> str:

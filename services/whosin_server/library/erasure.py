@@ -1,5 +1,6 @@
 """Removing biometric data for good."""
 
+import hashlib
 import time
 from collections.abc import Iterable
 
@@ -55,7 +56,8 @@ def delete_photo(scope: Scope, photo_id: str) -> None:
     # A queued request may reuse deleted ids. With a receipt, it and its retries are refused.
     queued = scope.find(schema.uploads, photo_id=photo_id)
     if queued and queued.request:
-        receipt = retries.request_hash(AddPhotoRequest.FromString(queued.request))
+        request = AddPhotoRequest.FromString(queued.request)
+        receipt = retries.addition_hash(request, hashlib.sha256(request.image).hexdigest())
         if not retries.was_written(scope, receipt):
             retries.note_written(scope, receipt)
     remaining = scope.library.photo_count - scope.count(photos, photos.c.id == photo_id)

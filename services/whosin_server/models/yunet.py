@@ -47,8 +47,8 @@ def _padded_planes(pictures: Bytes) -> Bytes:
     count, height, width, _ = pictures.shape
     padded = (-(-side // _COARSEST) * _COARSEST for side in (height, width))
     batch = np.zeros((count, 3, *padded), np.uint8)
-    for channel, plane in enumerate(cv2.split(pictures.reshape(-1, width, 3))):
-        batch[:, channel, :height, :width] = plane.reshape(count, height, width)
+    for planes, picture in zip(batch, pictures, strict=True):
+        cv2.split(picture, list(planes[:, :height, :width]))
     return batch
 
 

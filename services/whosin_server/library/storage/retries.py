@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from sqlalchemy import Connection
 
 from whosin.errors import FailedPreconditionError
+from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.library.storage.schema import receipts, tombstones
 from whosin_server.library.storage.scope import Condition, Scope, select_by
 
@@ -21,6 +22,12 @@ def request_hash(request: Message) -> str:
     digest = hashlib.sha256(request.DESCRIPTOR.full_name.encode())
     digest.update(request.SerializeToString(deterministic=True))
     return digest.hexdigest()
+
+
+def addition_hash(request: AddPhotoRequest, image_sha256: str) -> str:
+    """Let the image's hash stand in for it, so that megabytes are not hashed again."""
+    fields = {field.name: value for field, value in request.ListFields()}
+    return request_hash(AddPhotoRequest(**fields | {"image": image_sha256.encode()}))
 
 
 def was_written(scope: Scope, request_hash: str) -> bool:
