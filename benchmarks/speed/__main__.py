@@ -11,7 +11,8 @@ from pathlib import Path
 
 from benchmarks.speed.batches import batches
 from benchmarks.speed.bench import Bench, Table, Target, progress
-from benchmarks.speed.growth import growth, latency, postgresql
+from benchmarks.speed.growth import growth, postgresql
+from benchmarks.speed.latency import latency
 from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
 from benchmarks.speed.throughput import throughput
@@ -30,7 +31,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"some of {', '.join(SECTIONS)}; all if none")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     parser.add_argument("--models", type=Path, default=ROOT / ".cache" / "models")
-    parser.add_argument("--repeats", type=int, default=2, help="runs of each whole process")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each album or batch")
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)!r}")

@@ -78,7 +78,7 @@ def _rank_event(bench: Bench, faces: int) -> float:
     album = Album(Photos({**album.photos.by_id, **event}), album.statements)
     workers = local_workers(bench.models)
     priors = Ranker(workers).settle(album)
-    return _cpu(lambda: Ranker(workers).rank(album, priors, event))
+    return min(_cpu(lambda: Ranker(workers).rank(album, priors, event)) for _ in bench.runs)
 
 
 def _settle(bench: Bench, faces: int) -> float:
@@ -89,12 +89,10 @@ def _settle(bench: Bench, faces: int) -> float:
 
 
 def _group(bench: Bench, faces: int) -> tuple[float, float]:
-    album, workers = (
-        filling.sample(source(bench), faces, labelled=0).album,
-        local_workers(bench.models),
-    )
-    with threadpool_limits(1):
-        return _cpu(lambda: Grouper(workers, Ranker(workers)).group(album)), peak_mb("self")
+    album = filling.sample(source(bench), faces, labelled=0).album
+    workers = local_workers(bench.models)
+    taken = [_cpu(lambda: Grouper(workers, Ranker(workers)).group(album)) for _ in bench.runs]
+    return min(taken), peak_mb("self")
 
 
 def _cpu(call: Callable[[], object]) -> float:

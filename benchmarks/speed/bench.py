@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -13,7 +16,11 @@ class Bench:
     cache: Path
     models: Path
     repeats: int
-    """How often a whole process is run; the quickest run counts."""
+    """How often a whole process or a batch is run; the quickest run counts."""
+
+    @property
+    def runs(self) -> range:
+        return range(self.repeats)
 
     @property
     def artemis(self) -> Path:
@@ -62,6 +69,14 @@ def seconds(call: Callable[[], object]) -> float:
     started = time.perf_counter()
     call()
     return time.perf_counter() - started
+
+
+def p95(values: ArrayLike) -> float:
+    return float(np.percentile(np.asarray(values), 95))
+
+
+def in_milliseconds(times: ArrayLike) -> str:
+    return f"{1000 * p95(times):.0f} ms (median {1000 * np.median(np.asarray(times)):.0f})"
 
 
 def progress(message: str) -> None:

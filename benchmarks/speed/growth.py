@@ -1,23 +1,21 @@
 """Calls over gRPC as a library grows, and as libraries multiply, while the server settles them."""
 
 import random
-import runpy
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from sqlalchemy import Text, cast, func, select, true
 
 from benchmarks import filling
 from benchmarks.filling import Filling
-from benchmarks.speed.albums import photos_of, twelve_megapixels
-from benchmarks.speed.bench import Bench, Target, progress, seconds
-from benchmarks.speed.libraries import LIBRARY, fill, settled, source, source_folder
+from benchmarks.speed.albums import photos_of
+from benchmarks.speed.bench import Bench, Target, in_milliseconds, p95, progress, seconds
+from benchmarks.speed.libraries import LIBRARY, fill, moments_after, settled, source, source_folder
 from benchmarks.speed.servers import Server, one_process
 from whosin import NewPhoto
 from whosin.v1.library_photos_pb2 import ListPhotosRequest
@@ -33,7 +31,8 @@ _MAX_GROWTH = 2.0
 _MOST_SEEN = 5
 _PAGE_SIZE = 20
 """The most seen people fill such a page even in the smallest library."""
-_BETWEEN_PHOTOS = timedelta(minutes=1)
+_ROUNDS_IN_BURST, _PAUSE_SECONDS = 10, 0.8
+"""A pause lets settling start, which the calls after it must then share the machine with."""
 
 Timings = Mapping[str, Sequence[float]]
 
@@ -68,27 +67,6 @@ def postgresql(bench: Bench) -> Iterator[Target]:
     yield from _compared("10,000 libraries over 10", *timings)
 
 
-def latency(bench: Bench) -> Iterator[Target]:
-    """A 12 MP photo, stored and ranked, beside the peer's time to analyse that same photo."""
-    paths = photos_of(twelve_megapixels(bench))[::2]
-    peer = runpy.run_path(str(bench.peer))
-    if not peer["FLOAT_SFACE"].exists():
-        peer["to_float"](bench.models / peer["FILES"]["sface"], peer["FLOAT_SFACE"])
-    theirs = [seconds(partial(peer["analyse"], bench.models, path)) for path in paths][_WARM_UP:]
-    with settled(bench, 10_000) as (data, sampled), one_process(bench, data) as server:
-        library = server.client.library(LIBRARY)
-        ours = [
-            seconds(partial(library.add_photo, NewPhoto(path.read_bytes(), taken_at=moment)))
-            for path, moment in zip(paths, _moments_after(sampled), strict=False)
-        ][_WARM_UP:]
-    yield Target(
-        "A 12 MP photo stored and ranked, over the peer's analysis of it: p95",
-        f"{_ms(ours)} against {_ms(theirs)}",
-        _p95(np.divide(ours, theirs).tolist()),
-        at_most=1,
-    )
-
-
 def _use(bench: Bench, server: Server, library_ids: Sequence[str], sampled: Filling) -> Timings:
     """Add, label, read and list in turn, so that every read comes right after a write."""
     rng, album = random.Random(0), sampled.album
@@ -99,7 +77,9 @@ def _use(bench: Bench, server: Server, library_ids: Sequence[str], sampled: Fill
     for photo_id in photo_ids[::_WARMED_EVERY]:
         server.client.library(library_ids[0]).get_photo(photo_id)
     timings = defaultdict(list)
-    for path, moment in zip(paths, _moments_after(sampled), strict=False):
+    for number, (path, moment) in enumerate(zip(paths, moments_after(sampled), strict=False)):
+        if number % _ROUNDS_IN_BURST == _WARM_UP:
+            time.sleep(_PAUSE_SECONDS)
         library, face_id = server.client.library(rng.choice(library_ids)), rng.choice(open_faces)
         listing = ListPhotosRequest(
             library_id=library.id, person_ids=[rng.choice(most_seen)], page_size=_PAGE_SIZE
@@ -113,13 +93,6 @@ def _use(bench: Bench, server: Server, library_ids: Sequence[str], sampled: Fill
         for name, call in calls.items():
             timings[name].append(seconds(call))
     return {name: times[_WARM_UP:] for name, times in timings.items()}
-
-
-def _moments_after(sampled: Filling) -> Iterator[datetime]:
-    times = (photo.taken_at for photo in sampled.album.photos.by_id.values())
-    moment = max(filter(None, times), key=lambda time: time.replace(tzinfo=None))
-    while True:
-        yield (moment := moment + _BETWEEN_PHOTOS)
 
 
 def _multiply(url: str, count: int) -> list[str]:
@@ -142,14 +115,6 @@ def _multiply(url: str, count: int) -> list[str]:
 
 def _compared(sizes: str, small: Timings, large: Timings) -> Iterator[Target]:
     for name in small:
-        detail = f"{_ms(large[name])} against {_ms(small[name])}"
-        ratio = _p95(large[name]) / _p95(small[name])
+        detail = f"{in_milliseconds(large[name])} against {in_milliseconds(small[name])}"
+        ratio = p95(large[name]) / p95(small[name])
         yield Target(f"{name}, {sizes}: p95", detail, ratio, at_most=_MAX_GROWTH)
-
-
-def _p95(values: Sequence[float]) -> float:
-    return float(np.percentile(values, 95))
-
-
-def _ms(times: Sequence[float]) -> str:
-    return f"{1000 * _p95(times):.0f} ms (median {1000 * np.median(times):.0f})"

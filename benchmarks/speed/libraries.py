@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from whosin_server.library.servicer import LibraryServicer
 from whosin_server.library.storage import schema
 
 LIBRARY = "timed"
+_BETWEEN_PHOTOS = timedelta(minutes=1)
 
 
 def source_folder(bench: Bench) -> Path:
@@ -44,6 +46,14 @@ def settled(bench: Bench, faces: int, people: int = 200) -> Iterator[tuple[Path,
         draft.rename(original)
     with TemporaryDirectory() as scratch:
         yield shutil.copytree(original, Path(scratch, "data")), sampled
+
+
+def moments_after(sampled: Filling) -> Iterator[datetime]:
+    """Yield times for new photos."""
+    times = (photo.taken_at for photo in sampled.album.photos.by_id.values())
+    moment = max(filter(None, times), key=lambda time: time.replace(tzinfo=None))
+    while True:
+        yield (moment := moment + _BETWEEN_PHOTOS)
 
 
 def fill(setup: Setup, data: Path | None, album: Album) -> None:

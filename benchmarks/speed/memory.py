@@ -24,15 +24,13 @@ _SAMPLED_FACES = 10_000
 
 
 def memory(bench: Bench) -> Iterator[Target]:
-    """Most of the photos are small, only so that the run is short."""
     rng, crowd = random.Random(0), _crowd(bench)
     composed = photos_of(source_folder(bench))
     mix: list[tuple[int, Sequence[Path | bytes]]] = [
-        (1, photos_of(twelve_megapixels(bench))),
-        (3, photos_of(bench.artemis)),
-        (6, composed),
-        (20, [_shrunk(path, 320) for path in composed]),
-        (70, [_shrunk(path, 96) for path in composed]),
+        (5, photos_of(twelve_megapixels(bench))),
+        (15, photos_of(bench.artemis)),
+        (30, composed),
+        (50, [_shrunk(path, 320) for path in composed]),
     ]
     held, face_counts = [], []
     with TemporaryDirectory() as data, one_process(bench, Path(data)) as server:

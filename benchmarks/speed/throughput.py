@@ -31,7 +31,7 @@ def throughput(bench: Bench) -> Iterator[Target]:
             # Taking turns spreads the machine's moods over all three.
             runs = [
                 [_run(f"{name}, {who}", command) for who, command in commands.items()]
-                for _ in range(bench.repeats)
+                for _ in bench.runs
             ]
             peer, one, spread = (len(photos_of(album)) / min(ts) for ts in zip(*runs, strict=True))
             rates = f"{one:.1f} against {peer:.1f}"
