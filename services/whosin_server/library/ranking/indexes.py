@@ -1,6 +1,7 @@
 """What is derived from an album, kept for as long as the part that it was derived from lives."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +13,7 @@ from whosin_server.library.ranking.book import Book
 from whosin_server.library.ranking.gallery import BLOCK, REACH, Gallery
 from whosin_server.library.ranking.pairs import Measures, measure_pairs
 from whosin_server.library.ranking.portfolios import revise_portfolios
-from whosin_server.library.ranking.priors import Priors
+from whosin_server.library.ranking.priors import Belief, Priors
 from whosin_server.library.ranking.sources import match
 from whosin_server.library.ranking.surroundings import Surroundings
 from whosin_server.workers import Workers
@@ -25,6 +26,14 @@ _MOST_KEPT_MATCHES = 4_000_000
 """Faces times hypotheses, which is about 50 MB."""
 
 
+class Hunches(NamedTuple):
+    """What their own photos suggest of faces that are not settled yet."""
+
+    basis: object
+    """Whatever they rest on, besides the book."""
+    beliefs: dict[str, Belief]
+
+
 class Indexes:
     """For one `Photos`, which it must not hold. Racing threads at worst derive a thing twice."""
 
@@ -35,6 +44,7 @@ class Indexes:
         """By block, for the photos that start in it. Settling goes over each several times."""
         self._surroundings: WeakKeyDictionary[Priors, dict[int, Surroundings]] = WeakKeyDictionary()
         self._matches: WeakKeyDictionary[Book, dict[int, FaceMatch]] = WeakKeyDictionary()
+        self._hunches: WeakKeyDictionary[Book, Hunches] = WeakKeyDictionary()
 
     def revised(self, before: Album, after: Album, photo_ids: Collection[str]) -> "Indexes":
         """Return the indexes of `after`, which differs from `before` only about these photos."""
@@ -48,7 +58,15 @@ class Indexes:
             changed = ([photo for photo in side if id(photo) not in kept] for side in (gone, new))
             indexes = self._spliced(after.photos, *changed)
         if book := self._books.get(before.statements):
-            indexes._books[after.statements] = book.revised(after.statements, gone, new)
+            labels = before.statements.labels
+            is_same = after.statements is before.statements and not any(
+                face.id in labels for photo in (*gone, *new) for face in photo.faces
+            )
+            indexes._books[after.statements] = (
+                book if is_same else book.revised(after.statements, gone, new)
+            )
+            if is_same and not gone and (hunches := self._hunches.get(book)):
+                indexes._hunches[book] = Hunches(hunches.basis, hunches.beliefs.copy())
         return indexes
 
     def _spliced(self, photos: Photos, gone: Sequence[Photo], new: Sequence[Photo]) -> "Indexes":
@@ -73,6 +91,13 @@ class Indexes:
         if block not in known:
             known[block] = Surroundings(self.gallery.within_reach(block), priors)
         return known[block]
+
+    def hunches(self, book: Book, basis: object) -> dict[str, Belief]:
+        """Return those found so far, to add to. Each photo of a burst needs the earlier ones'."""
+        known = self._hunches.get(book)
+        if known is None or known.basis != basis:
+            known = self._hunches[book] = Hunches(basis, {})
+        return known.beliefs
 
     def matches(self, workers: Workers, book: Book, rows: Collection[int]) -> list[FaceMatch]:
         """Return how each face compares with everyone in the book."""

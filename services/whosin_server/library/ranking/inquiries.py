@@ -1,6 +1,7 @@
 """Putting the question to the fusion service: which faces, with what evidence and neighbours."""
 
 from collections.abc import Callable, Iterator, Sequence
+from weakref import ref
 
 import numpy as np
 
@@ -141,17 +142,24 @@ class Inquirer:
             doubtful[recalled] = recall.may_revise(
                 beliefs_then, self._odds_of_gained(rows[recalled])
             )
-        fresh: dict[str, Belief] = {}
-        for batch in self.batches(rows[doubtful], is_close=False):
-            request = SettleFacesRequest(inquiry=Inquiry(strategy=STRATEGY_FACE))
-            self._describe(batch, request.inquiry)
-            self._weigh(request.inquiry)
-            beliefs = self._workers.fusion.settle_faces(request).beliefs
-            fresh.update(zip(self.face_ids(batch), map(read_belief, beliefs), strict=True))
+        fresh = self._hunches(rows[doubtful])
         return [
             said or recall.revise(known, fresh.get(face_id, ([], [])))
             for face_id, said, known in zip(face_ids, stated, settled, strict=True)
         ]
+
+    def _hunches(self, rows: Indices) -> dict[str, Belief]:
+        """Return what their own photos suggest of some faces."""
+        basis = ref(self._priors), self._without, self._is_adaptive
+        known, face_ids = self._indexes.hunches(self.book, basis), self.face_ids(rows)
+        is_new = np.array([face_id not in known for face_id in face_ids], np.bool_)
+        for batch in self.batches(rows[is_new], is_close=False):
+            request = SettleFacesRequest(inquiry=Inquiry(strategy=STRATEGY_FACE))
+            self._describe(batch, request.inquiry)
+            self._weigh(request.inquiry)
+            beliefs = self._workers.fusion.settle_faces(request).beliefs
+            known.update(zip(self.face_ids(batch), map(read_belief, beliefs), strict=True))
+        return {face_id: known[face_id] for face_id in face_ids}
 
     def _odds_of_gained(self, rows: Indices) -> Doubles:
         """Return, by face, the most that the log odds of each person with new references can be
