@@ -5,10 +5,12 @@ then sort the hints into faces and clutter.
 """
 
 import math
-from itertools import product
+from functools import partial
+from itertools import product, takewhile
 
 import numpy as np
 
+from whosin_server import spare
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, overlaps
 from whosin_server.detection.pyramid import Pyramid, set_upright
@@ -75,11 +77,18 @@ class _Search:
         """Search on the assumption that most faces are upright."""
         reduction = self._overview
         distant = self._scan(reduction * _DISTANT_VIEW)
+        halvings = (reduction >> times for times in range(1, reduction.bit_length()))
+        finer = list(takewhile(self._can_scan, halvings))
+        spots = {
+            level: spare.soon(partial(scan_spots, self._detector, self._pyramid, level, _PLAUSIBLE))
+            for level in finer
+            if level >= _FINEST_SCAN
+        }
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
         faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
-        while self._can_scan(finer := reduction // 2):
-            faces = self._add_smaller(faces, finer)
-            reduction = finer
+        for level in finer:
+            faces = self._add(faces, spots[level]()) if level in spots else faces
+            faces = self._add_smaller(faces, level)
         return _without_echoes(self._try_turning(self._sharpened(faces)))
 
     def quarter_turns(self, faces: Faces) -> int:
@@ -93,9 +102,6 @@ class _Search:
 
     def _add_smaller(self, faces: Faces, reduction: int) -> Faces:
         """Add the faces that are too small for the coarser levels, if there is a sign of any."""
-        if reduction >= _FINEST_SCAN:
-            spots = scan_spots(self._detector, self._pyramid, reduction, _PLAUSIBLE)
-            faces = self._add(faces, spots)
         enough = 1 if reduction >= _FINEST_SCAN else _GROUP
         # At small sizes, both the choice of spots and the detector lean on colour.
         is_grey = is_colourless(self._pyramid.level(self._overview * _DISTANT_VIEW))
@@ -120,13 +126,15 @@ class _Search:
             range(0, max(side - _TILE_OVERLAP, 1), _TILE - _TILE_OVERLAP)
             for side in picture.shape[:2]
         )
-        found = []
-        for top, left in product(*starts):
+
+        def scan(corner: tuple[int, ...]) -> Faces:
+            top, left = corner
             tile = picture[top : top + _TILE, left : left + _TILE]
             faces = Faces.in_cells(self._detector.look(tile[None], _SMALL_HINT))
             small = faces[faces.heights < _TILE_OVERLAP]
-            found.append(small.moved(complex(left, top) * reduction, reduction))
-        return Faces.join(found)
+            return small.moved(complex(left, top) * reduction, reduction)
+
+        return Faces.join(spare.shared_map(scan, list(product(*starts))))
 
     def _examine(self, hints: Faces) -> Faces:
         seen = self._closeups.glance(hints)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
+from whosin_server import spare
 from whosin_server.arrays import Bytes, Floats
 from whosin_server.models import SFACE, ModelFile, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE
@@ -89,7 +90,7 @@ class Network:
         lit = list(map(brighten, crops))
         sharp = {row: crop for row, crop in enumerate(map(deblur, lit)) if crop is not None}
         faces, signs = self._aligner.faces_in([*lit, *sharp.values()])
-        embeddings, features = map(np.array, zip(*map(self._run, faces), strict=True))
+        embeddings, features = map(np.array, zip(*spare.shared_map(self._run, faces), strict=True))
         lengths = np.linalg.norm(embeddings, axis=1)
         best = np.arange(len(crops))
         for rival, row in enumerate(sharp, len(crops)):

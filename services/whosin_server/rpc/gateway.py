@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from whosin._deadlines import Deadline, deadline
 from whosin._retries import OVERLOADED, STARTING, STOPPING
 from whosin.errors import UnavailableError, WhosinError
+from whosin_server import spare
 from whosin_server.failures import as_whosin_error
 from whosin_server.rpc.lanes import Lane, Lanes
 from whosin_server.rpc.services import Handler, Methods
@@ -62,6 +63,7 @@ class Call:
     def _answer(self, request: Message | Iterator[Message]) -> Any:
         with self._observation.running(), as_whosin_error():
             self.deadline.check()
+            spare.is_free.set(self._lane.has_a_spare_core)
             response = self._handler(request)
             observing.note_answer(response)
             return response
