@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.speed.batches import batches
+from benchmarks.speed.batches import batches, settling
 from benchmarks.speed.bench import Bench, Table, Target, progress
 from benchmarks.speed.growth import growth, postgresql
 from benchmarks.speed.latency import latency
@@ -21,7 +21,17 @@ from whosin_server import runtime
 ROOT = Path(__file__).parents[2]
 SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
     section.__name__: section
-    for section in (throughput, latency, growth, postgresql, batches, memory, storage, operations)
+    for section in (
+        throughput,
+        latency,
+        growth,
+        postgresql,
+        batches,
+        settling,
+        memory,
+        storage,
+        operations,
+    )
 }
 _CORES = 2
 

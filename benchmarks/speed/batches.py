@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -24,7 +25,7 @@ from whosin_server.library.grouping import Grouper
 from whosin_server.library.ranking import Ranker
 
 _EVENT_FACES, _EVENT_PEOPLE, _EVENT_LENGTH = 5_000, 300, timedelta(hours=10)
-_SETTLED_FACES, _GROUPED_FACES = 10_000, 100_000
+_SETTLED_FACES, _GROUPED_FACES = (1_000, 10_000, 100_000), 100_000
 _SHARE = "{:.1%}"
 
 
@@ -32,28 +33,41 @@ def batches(bench: Bench) -> Iterator[Target]:
     with threadpool_limits(1):
         a_face = _analysing(bench, twelve_megapixels(bench))
         ranking_a_tenth, ranking = (_rank_event(bench, _EVENT_FACES // n) for n in (10, 1))
-        settling_a_tenth, settling = (_settle(bench, _SETTLED_FACES // n) for n in (10, 1))
-    # A process of its own, so that the peak is grouping's.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), runtime.tune) as pool:
+    with _fresh_process() as pool:
         (grouping_a_tenth, _), (grouping, peak) = pool.map(
             _group, [bench] * 2, (_GROUPED_FACES // 10, _GROUPED_FACES)
         )
 
-    def share(what: str, taken: float, faces: int, at_most: float | None = None) -> Target:
+    def share(what: str, taken: float, faces: int, at_most: float) -> Target:
         detail = f"{taken:.1f} s against {a_face * faces:.0f}"
         what += ", over analysing them at 12 MP"
         return Target(what, detail, taken / (a_face * faces), _SHARE, at_most=at_most)
 
-    def tenfold(what: str, large: float, small: float) -> Target:
-        return Target(what, f"{large:.2f} s against {small:.2f}", large / small, at_most=12)
-
     yield share("Ranking an event's 5,000 faces of 300 people", ranking, _EVENT_FACES, 0.03)
-    yield tenfold("Ranking 5,000 faces over 500", ranking, ranking_a_tenth)
+    yield _tenfold("Ranking 5,000 faces over 500", ranking, ranking_a_tenth)
     yield share("Grouping 100,000 faces", grouping, _GROUPED_FACES, 0.05)
-    yield tenfold("Grouping 100,000 faces over 10,000", grouping, grouping_a_tenth)
+    yield _tenfold("Grouping 100,000 faces over 10,000", grouping, grouping_a_tenth)
     yield Target("Peak MB while grouping 100,000 faces", "", peak, "{:.0f}", at_most=2000)
-    yield share("Settling 10,000 faces after a write", settling, _SETTLED_FACES)
-    yield tenfold("Settling 10,000 faces over 1,000", settling, settling_a_tenth)
+
+
+def settling(bench: Bench) -> Iterator[Target]:
+    """Settle again after one new photo, in a process of its own as a server does."""
+    taken = {}
+    for faces in _SETTLED_FACES:
+        with settled(bench, faces) as (data, _), _fresh_process() as process:
+            taken[faces], peak = process.submit(_settle, bench, data).result()
+        yield Target(f"Seconds to settle {faces:,} faces", f"{peak:.0f} MB", taken[faces], "{:.1f}")
+    for tenth, whole in pairwise(_SETTLED_FACES):
+        yield _tenfold(f"Settling {whole:,} faces over {tenth:,}", taken[whole], taken[tenth])
+
+
+def _tenfold(what: str, large: float, small: float) -> Target:
+    return Target(what, f"{large:.2f} s against {small:.2f}", large / small, at_most=12)
+
+
+def _fresh_process() -> ProcessPoolExecutor:
+    """So that the peak of its memory is the work's."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), runtime.tune)
 
 
 def _analysing(bench: Bench, album: Path) -> float:
@@ -81,11 +95,11 @@ def _rank_event(bench: Bench, faces: int) -> float:
     return min(_cpu(lambda: Ranker(workers).rank(album, priors, event)) for _ in bench.runs)
 
 
-def _settle(bench: Bench, faces: int) -> float:
-    with settled(bench, faces) as (data, _), embedded_client(Setup(bench.models), data) as client:
+def _settle(bench: Bench, data: Path) -> tuple[float, float]:
+    with embedded_client(Setup(bench.models), data) as client:
         library = client.library(LIBRARY)
-        library.add_photo(photos_of(bench.artemis)[0])
-        return _cpu(library.settle)
+        library.add_photo(photos_of(bench.artemis)[0], strategy=None)
+        return _cpu(library.settle), peak_mb("self")
 
 
 def _group(bench: Bench, faces: int) -> tuple[float, float]:

@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +15,7 @@ from whosin_server.folders.details import details_of
 from whosin_server.folders.names import Names
 from whosin_server.folders.offers import offer_from
 from whosin_server.folders.sidecars import sidecars_of
+from whosin_server.streams import parallel_map
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -25,7 +24,6 @@ Outcome = tuple[Path, Photo | WhosinError]
 Report = Callable[[Path, str], None]
 """Hears of what was left out of a file that was otherwise used. Any thread may call it."""
 
-_QUEUED_PER_THREAD = 3
 _ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
 _DELETIONS = ("DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
 """Someone may be at work on the page meanwhile."""
@@ -46,19 +44,8 @@ def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | W
                 return error
             raise
 
-    threads = available_cores() + 1  # the spare one fills waits on the disk or another process
-    pool = ThreadPoolExecutor(threads)
-    pending = deque[Future[_Out | WhosinError]]()
-    # No thread ever waits for the reader, so Ctrl-C ends the process wherever it strikes.
-    try:
-        for item in items:
-            pending.append(pool.submit(attempt, item))
-            if len(pending) > _QUEUED_PER_THREAD * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    # The spare thread fills waits on the disk or another process.
+    return parallel_map(attempt, items, available_cores() + 1)
 
 
 def add_photos(
