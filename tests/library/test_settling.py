@@ -1,6 +1,7 @@
-"""When and where a server settles its libraries."""
+"""When and where a server settles its libraries, and which it keeps in memory."""
 
 import itertools
+from contextlib import ExitStack
 
 import pytest
 
@@ -9,6 +10,10 @@ from tests.rpc.processes import has_ended, launched, ready, working_children
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin import NewPhoto
+from whosin_server.assembly import Setup, build_core
+from whosin_server.library import snapshots
+from whosin_server.library.servicer import LibraryServicer
+from whosin_server.rpc.services import Service
 
 
 @pytest.fixture
@@ -54,3 +59,15 @@ def test_a_large_library_is_settled_by_a_child_that_may_die(served):
     process.terminate()
     assert process.wait(60) == 0
     assert has_ended(last)
+
+
+def test_an_idle_library_makes_way_in_memory_and_is_read_again(models, monkeypatch):
+    monkeypatch.setattr(snapshots, "_IDLE_SECONDS", 0)
+    with ExitStack() as cleanup:
+        core = build_core(Setup(models), None, cleanup)
+        client = whosin.Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
+        libraries = [client.create_library(str(number)) for number in range(10)]
+        photos = [library.add_photo(photo_of(ANN)) for library in libraries]
+        assert core.snapshots.cached_ids() == list("23456789")
+        assert libraries[0].get_photo(photos[0].id) == photos[0]
+        assert core.snapshots.cached_ids() == list("34567890")

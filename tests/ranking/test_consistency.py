@@ -138,6 +138,19 @@ def test_following_changes_ranks_exactly_as_starting_afresh(world):
     follow("latest")
 
 
+def test_a_burst_of_unsettled_photos_ranks_exactly_as_starting_afresh(parties):
+    priors = parties.ranker.settle(album := parties.album())
+    shown = ["ann", "eve", "bob", "eve", "ann", "cat"]
+    # The last two replace earlier photos with ones of other people.
+    for minute, (photo_id, who) in enumerate(zip("abcdba", shown, strict=True)):
+        parties.snap(photo_id, who, 0.5, minutes=minute)
+        before, album = album, Album(Photos(dict(parties.photos)), album.statements)
+        parties.ranker.follow(before, album, [photo_id])
+        for options in (Options(), Options(without=frozenset({"face"})), Options()):
+            fresh = Ranker(parties.workers).rank(album, priors, [photo_id], options)
+            assert parties.ranker.rank(album, priors, [photo_id], options) == fresh
+
+
 def test_threads_agree(parties):
     album = parties.album()
     priors = Ranker(parties.workers).settle(album)

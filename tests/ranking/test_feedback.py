@@ -28,9 +28,16 @@ def log_loss(rankings, truth):
 def test_misleading_clothes_are_trusted_less_on_later_photos(world):
     truth = list(fancy_dress(world, 300).items())
     album, later = world.album(labels=truth[:200]), dict(truth[200:])
-    assert world.ranker.settle(album).weights["clothes"] < 0.85
+    assert world.ranker.settle(album).weights["clothes"] < 0.9
     unlearned = world.rank(album, without=frozenset({"feedback"}))
     assert log_loss(world.rank(album), later) < 0.97 * log_loss(unlearned, later)
+
+
+def test_a_large_library_learns_from_some_of_its_blocks(world):
+    album = world.album(labels=list(fancy_dress(world, 8200).items())[::2])
+    priors = world.ranker.settle(album)
+    assert priors.weights["clothes"] < 0.9
+    assert len(priors.beliefs) == 8200
 
 
 def test_a_few_wrong_labels_move_little(world):

@@ -13,12 +13,13 @@ import numpy as np
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.arrays import Doubles
 from whosin_server.library.album import Statements
-from whosin_server.library.ranking.gallery import Gallery
+from whosin_server.library.ranking.gallery import BLOCK, Gallery
 from whosin_server.library.ranking.priors import Priors
 
 TUNED_SOURCES = ("face", "look-alikes", "clothes", "recurrence")
 FEWEST_HIDDEN, MOST_HIDDEN = 8, 400
 
+_FEWEST_BLOCKS = 4
 _SPREADS = np.array([*[0.35] * len(TUNED_SOURCES), 0.5])
 """How far a library's weights and threshold may lie from the defaults, as standard deviations."""
 _TELLING_FACES = 40
@@ -43,8 +44,13 @@ def choose_hidden(gallery: Gallery, said: Statements) -> list[int]:
     for rows in by_subject.values():
         rows.sort(key=lambda row: (not gallery.is_reference[row], row))
         hidden += [row for row in rows[1::2] if not gallery.is_reference[row]]
-    hidden.sort()
-    return hidden[:: -(-len(hidden) // MOST_HIDDEN)] if len(hidden) >= FEWEST_HIDDEN else []
+    if len(hidden) < FEWEST_HIDDEN:
+        return []
+    # Their blocks must be settled a second time, so of many only some are taken, spread in time.
+    blocks = sorted({row // BLOCK for row in hidden})
+    taken = set(blocks[:: max(min(len(hidden) // MOST_HIDDEN, len(blocks) // _FEWEST_BLOCKS), 1)])
+    hidden = sorted(row for row in hidden if row // BLOCK in taken)
+    return hidden[:: -(-len(hidden) // MOST_HIDDEN)]
 
 
 def hide(said: Statements, face_ids: frozenset[str]) -> Statements:

@@ -9,9 +9,10 @@ import numpy as np
 from whosin.errors import NotFoundError
 from whosin.v1.fusion_pb2 import RankFacesRequest
 from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
+from whosin_server.arrays import Indices
 from whosin_server.library.album import Album, Photo, Photos
 from whosin_server.library.ranking import feedback
-from whosin_server.library.ranking.gallery import Gallery
+from whosin_server.library.ranking.gallery import BLOCK, Gallery
 from whosin_server.library.ranking.indexes import Indexes
 from whosin_server.library.ranking.inquiries import SETTLING_CELLS, Inquirer
 from whosin_server.library.ranking.options import Options
@@ -33,7 +34,8 @@ class Ranker:
         """Let the whole library's faces inform each other. Only `options.without` matters."""
         options = Options(without=options.without)
         priors = Priors() if "feedback" in options.without else self._learn(album, options)
-        return self._settle(album, priors, options)
+        rows = np.arange(len(self.indexes_of(album.photos).gallery))
+        return self._settle(album, priors, options, rows)
 
     def rank(
         self,
@@ -86,19 +88,21 @@ class Ranker:
         hidden = [gallery.faces[row].id for row in rows]
         blind = Album(album.photos, feedback.hide(said, frozenset(hidden)))
         photo_ids = [gallery.photos[photo].id for photo in gallery.photo_of[rows]]
-        rankings = self.rank(blind, self._settle(blind, Priors(), options), photo_ids, options)
+        near = np.flatnonzero(np.isin(np.arange(len(gallery)) // BLOCK, np.array(rows) // BLOCK))
+        priors = self._settle(blind, Priors(), options, near)
+        rankings = self.rank(blind, priors, photo_ids, options)
         return feedback.learn({face_id: rankings[face_id] for face_id in hidden}, said)
 
-    def _settle(self, album: Album, priors: Priors, options: Options) -> Priors:
+    def _settle(self, album: Album, priors: Priors, options: Options, rows: Indices) -> Priors:
         """Photos alone first show who is about, or neighbours would agree on "nobody known"."""
-        priors = self._sweep(album, priors, replace(options, strategy=STRATEGY_FACE))
-        return self._sweep(album, priors, options)
+        priors = self._sweep(album, priors, replace(options, strategy=STRATEGY_FACE), rows)
+        return self._sweep(album, priors, options, rows)
 
-    def _sweep(self, album: Album, priors: Priors, options: Options) -> Priors:
+    def _sweep(self, album: Album, priors: Priors, options: Options, rows: Indices) -> Priors:
         inquirer = self._inquirer(album, priors, options)
         gallery, book = inquirer.gallery, inquirer.book
         beliefs: dict[str, Belief] = {}
-        seen = np.flatnonzero(~gallery.is_reference)
+        seen = rows[~gallery.is_reference[rows]]
         for batch in inquirer.batches(seen, SETTLING_CELLS):
             beliefs |= inquirer.settle(batch)
         sightings = [0.0] * book.size
