@@ -163,12 +163,11 @@ def test_child_processes_change_no_result(tmp_path, models, monkeypatch):
 def busy(tmp_path, models):
     """Yield the command while it analyses, and the child that helps it."""
     photos = fill(tmp_path, dict.fromkeys((f"{i}.jpg" for i in range(500)), photo_of(ANN)))
-
-    def hear_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job is born deaf to it
-
-    options = {"preexec_fn": hear_ctrl_c, "process_group": 0, "env": environment(WHOSIN_CORES=2)}
+    options = {"process_group": 0, "env": environment(WHOSIN_CORES=2)}
+    # A background job is born deaf to Ctrl-C, and would pass that on.
+    hearing = signal.signal(signal.SIGINT, signal.default_int_handler)
     with start(photos, "--models", models, **options) as process:
+        signal.signal(signal.SIGINT, hearing)
         try:
             assert process.stderr.read(10) == b"\rAnalysing"
             [child] = working_children(process)

@@ -27,7 +27,8 @@ def request_hash(request: Message) -> str:
 def addition_hash(request: AddPhotoRequest, image_sha256: str) -> str:
     """Let the image's hash stand in for it, so that megabytes are not hashed again."""
     fields = {field.name: value for field, value in request.ListFields()}
-    return request_hash(AddPhotoRequest(**fields | {"image": image_sha256.encode()}))
+    fields["image"] = image_sha256.encode()
+    return request_hash(AddPhotoRequest(**fields))
 
 
 def was_written(scope: Scope, request_hash: str) -> bool:
