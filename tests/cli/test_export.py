@@ -170,45 +170,6 @@ def test_an_exported_label_that_was_then_cleared_does_not_come_back(run, library
     assert labels_of(library) == {"a.jpg": []}
 
 
-@pytest.mark.parametrize("names", [["Ann"], ["Ann", "Anna"]])
-def test_a_cleared_name_is_withdrawn_only_where_whosin_wrote_it(run, library, tmp_path, names):
-    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": mwg(("Beth", BETH_AT))}))
-    for name in names:
-        label_face(library, 0, name)
-        run("export")
-    library.unlabel([face.id for face in library.list_faces()])
-    assert f"replaced {names[-1]} with no name" in run("export").stderr
-    assert [region.get("Name") for region in regions_in(tmp_path / "a.xmp")] == ["Beth", None]
-    assert b"Ann" not in (tmp_path / "a.xmp").read_bytes()
-
-
-def test_a_name_that_this_library_did_not_write_is_not_withdrawn(run, library, fresh, tmp_path):
-    sidecar = tmp_path / "a.jpg.xmp"
-    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
-    label_face(library, 0, "Ann")
-    run("export")
-
-    for _ in range(2):
-        fresh.create_person("Ann")  # so that the import leaves the name out
-    run("import", library=fresh)
-    assert "Wrote 0 sidecars" in run("export", library=fresh).stdout
-
-    sidecar.write_bytes(sidecar.read_bytes().replace(b">Ann<", b">Corrected<"))
-    run("import")
-    library.unlabel([face.id for face in library.list_faces()])
-    run("export")
-    assert [region["Name"] for region in regions_in(sidecar)] == ["Corrected"]
-
-
-def test_an_earlier_librarys_names_are_not_withdrawn(run, client, library, tmp_path):
-    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
-    label_face(library, 0, "Ann")
-    run("export")
-    library.delete()
-    client.create_library(library.id, reuse_deleted_id=True).add_photo(tmp_path / "a.jpg")
-    assert "Wrote 0 sidecars for 1 photo" in run("export").stdout
-
-
 def test_an_edited_file_gets_no_boxes_of_its_old_pixels(run, library, tmp_path):
     run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
     label_face(library, 0, "Ann")

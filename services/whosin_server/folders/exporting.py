@@ -92,14 +92,11 @@ class SidecarExport:
     ) -> list[Label]:
         """Return the labels that the sidecar now holds."""
         labels, guesses = self.selection.labels(photo), self.selection.guesses(photo)
-        # Any other name that Whosin wrote is another library's, or an earlier one's of this id.
-        held = [area for who, area in self.ledger[path].offer.labels if who in self.names]
         written = []
         for face in (face for face in photo.faces if not face.missing):
             area = Area.of(face.box)
             name, there = face.name if face in labels else "", editor.name_at(area)
-            is_withdrawn = not name and any(map(area.is_same_face, held)) and editor.is_ours(area)
-            if there and (is_withdrawn or self._contradicts(face, there)):
+            if there and self._contradicts(face, there):
                 if not may_overrule:
                     self.report(path, f"kept {there} in its sidecar, which is yet to be imported")
                     continue

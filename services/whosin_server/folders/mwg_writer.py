@@ -7,7 +7,7 @@ from whosin_server.folders import regions
 from whosin_server.folders.areas import SIDEWAYS, Area
 from whosin_server.folders.regions import AREA, DIMENSIONS, MWG, PEOPLE, RDF, Mark
 from whosin_server.library.checks import folded_name
-from whosin_server.xmp import Element, field_of, parse_xmp
+from whosin_server.xmp import Element, parse_xmp
 
 _BLANK = (
     b'<?xpacket begin="\xef\xbb\xbf" id="W5M0MpCehiHzreSzNTczkc9d"?>'
@@ -16,7 +16,6 @@ _BLANK = (
     b'</x:xmpmeta><?xpacket end="w"?>'
 )
 _REGION_PREFIXES = {"mwg-rs": MWG, "stArea": AREA, "stDim": DIMENSIONS}
-_DESCRIPTION = f"{MWG}Description"
 _STRUCTURE = {f"{RDF}parseType": "Resource"}
 
 
@@ -47,30 +46,22 @@ class SidecarEditor:
         item = self._item_at(area)
         return "" if item is None else self._faces[item].name
 
-    def is_ours(self, area: Area) -> bool:
-        """Say whether an export wrote the name that is there."""
-        item = self._item_at(area)
-        notice = regions.label_notice(self.name_at(area))
-        return item is not None and field_of(item, _DESCRIPTION) == notice
-
     def label(self, area: Area, name: str) -> None:
         """Name the region that is there, or add one. An empty name leaves the region unnamed."""
         item = self._item_at(area)
         if item is None:
-            _add_field(self._add(area, name), _DESCRIPTION, regions.label_notice(name))
+            self._add(area, name)
             return
-        _remove_field(item, f"{MWG}Name")
-        if field_of(item, _DESCRIPTION).startswith(regions.label_notice("")):
-            _remove_field(item, _DESCRIPTION)
+        for node in list(item.iter(etree.Element)):
+            node.attrib.pop(f"{MWG}Name", "")
+            for old in node.findall(f"{MWG}Name"):
+                node.remove(old)
         if name:
             _add_field(_fields_of(item), f"{MWG}Name", name)
-            if not field_of(item, _DESCRIPTION):  # another program's stays
-                _remove_field(item, _DESCRIPTION)
-                _add_field(_fields_of(item), _DESCRIPTION, regions.label_notice(name))
 
     def guess(self, area: Area, name: str, probability: float) -> None:
         notice = f"{regions.guess_notice(name)}{probability:.0%}"
-        _add_field(self._add(area, name), _DESCRIPTION, notice)
+        _add_field(self._add(area, name), f"{MWG}Description", notice)
 
     def mention(self, name: str) -> None:
         listed = (item.text or "" for item in regions.items_of(self._root, PEOPLE))
@@ -147,13 +138,6 @@ def _fields_of(structure: Element) -> Element:
 def _bag_of(array: Element) -> Element:
     bag = next(array.iterchildren(etree.Element), None)
     return etree.SubElement(array, f"{RDF}Bag") if bag is None else bag
-
-
-def _remove_field(item: Element, name: str) -> None:
-    for node in list(item.iter(etree.Element)):
-        node.attrib.pop(name, "")
-        for old in node.findall(name):
-            node.remove(old)
 
 
 def _add_field(parent: Element, name: str, text: str) -> None:

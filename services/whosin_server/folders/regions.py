@@ -60,11 +60,6 @@ def guess_notice(name: str) -> str:
     return f"Guessed by Whosin: {name}, "
 
 
-def label_notice(name: str) -> str:
-    """Describe an exported label. A name corrected elsewhere no longer fits it."""
-    return f"Named in Whosin: {name}"
-
-
 def items_of(root: Element, array: str) -> list[Element]:
     found = next(root.iter(array), None)
     return [] if found is None else found.findall(f"*/{RDF}li")
