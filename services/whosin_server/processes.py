@@ -20,7 +20,6 @@ class Children:
     """Makes pools whose processes end at once when this is closed, or this process dies."""
 
     def __init__(self) -> None:
-        os.environ["PYTHONSAFEPATH"] = "1"  # or they would import from the user's current folder
         self._their_end, self._lifeline = _SPAWN.Pipe(duplex=False)
 
     def pool(self, count: int) -> ProcessPoolExecutor:

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ from tests.folders.disk import (
     takeout,
     whosin,
 )
-from tests.rpc.processes import environment, has_ended, working_children
+from tests.rpc.processes import environment, has_ended, run, working_children
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin.limits import MAX_PHOTO_BYTES
@@ -151,12 +152,10 @@ def test_child_processes_change_no_result(tmp_path, models, monkeypatch):
     photos = fill(tmp_path / "photos", files | dict.fromkeys(("7.jpg", "8.jpg", "9.jpg"), b"text"))
     # A child must not take a file in the user's current folder for a module.
     monkeypatch.chdir(fill(tmp_path / "here", {"pickle.py": b"raise SystemExit"}))
-    results = []
-    for cores in ("1", "3"):
-        monkeypatch.setenv("WHOSIN_CORES", cores)
-        results.append(identify(photos, models, status=1)[0])
-    assert results[0] == results[1]
-    assert sum("error" in line for line in results[1].values()) == 3
+    command = Path(sys.executable).with_name("whosin"), "identify", photos, "--models", models
+    alone, helped = (run(*command, "--json", WHOSIN_CORES=cores).stdout for cores in (1, 3))
+    assert helped == alone
+    assert (helped.count('"faces"'), helped.count('"error"')) == (37, 3)
 
 
 @contextmanager
