@@ -11,7 +11,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Floats, Indices
+from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.boxes import areas, overlaps
 from whosin_server.models.alignment import Points
 from whosin_server.models.yunet import Cells
 
@@ -111,7 +112,7 @@ class Faces:
 
     def nested_with(self, others: Self) -> Bools:
         """Return which faces' boxes lie inside one of the others', or around it."""
-        shared, one, other = _areas(self.boxes, others.boxes)
+        shared, one, other = areas(self.boxes, others.boxes)
         return np.asarray((shared > _NESTED * np.minimum(one, other)).any(axis=1))
 
     def merged(self) -> Self:
@@ -138,18 +139,3 @@ def to_xy(points: Points) -> Doubles:
 def to_extents(boxes: Doubles) -> Doubles:
     """Return each box as left, top, width and height."""
     return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-
-
-def overlaps(first: Doubles, second: Doubles) -> Floats:
-    """Return the intersection over union of each of the first boxes with each of the second."""
-    shared, one, other = _areas(first, second)
-    return np.asarray(shared / (one + other - shared))
-
-
-def _areas(first: Doubles, second: Doubles) -> tuple[Floats, Floats, Floats]:
-    """Return the area that each pair of boxes shares, and that of either, which is never 0."""
-    one, other = first.T.astype(np.float32)[..., None], second.T.astype(np.float32)
-    widths = np.minimum(one[2], other[2]) - np.maximum(one[0], other[0])
-    heights = np.minimum(one[3], other[3]) - np.maximum(one[1], other[1])
-    own = [np.maximum((box[2] - box[0]) * (box[3] - box[1]), 1) for box in (one, other)]
-    return np.maximum(widths, 0) * np.maximum(heights, 0), own[0], own[1]

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from whosin_server.arrays import Doubles, Indices
+from whosin_server.boxes import overlaps
 from whosin_server.detection.closeups import Closeups
-from whosin_server.detection.faces import Faces, overlaps
+from whosin_server.detection.faces import Faces
 
 # Intersections over union.
 _BOX_OF_FACE = 0.2

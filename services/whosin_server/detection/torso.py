@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from whosin.v1.photo_pb2 import TorsoCrop
 from whosin_server.arrays import Bools, Bytes, Doubles, to_pixels
-from whosin_server.models.alignment import to_matrix
+from whosin_server.models.alignment import warp
 
 CROP_SIDE = 64
 REGION_TOP = 0.7
@@ -120,11 +120,5 @@ def _sample_square(picture: Bytes, corner: complex, edge: complex, side: int) ->
     samples = side * min(math.ceil(abs(edge) / side), _MAX_OVERSAMPLING)
     step = edge / samples
     origin = corner + step * (0.5 + 0.5j) - (0.5 + 0.5j)
-    square = cv2.warpAffine(
-        picture,
-        to_matrix(origin, step),
-        (samples, samples),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    square = warp(picture, origin, step, samples, cv2.INTER_LINEAR)
     return np.asarray(cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

@@ -7,7 +7,8 @@ import numpy as np
 
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import CompareFacesRequest, FaceDescriptor
-from whosin_server.arrays import Doubles, to_pairs
+from whosin_server import boxes
+from whosin_server.arrays import Doubles, Floats, to_pairs
 from whosin_server.library.analysis import FoundFace
 from whosin_server.workers import Recognition
 
@@ -20,20 +21,17 @@ _CLEARLY_WORSE = 3.0
 """A box that misses a spot by this many times as much as another is no rival for it."""
 
 
-def overlaps(first: Sequence[Box], second: Sequence[Box]) -> Doubles:
+def overlaps(first: Sequence[Box], second: Sequence[Box]) -> Floats:
     """Return the intersection over union of each pair of boxes."""
     return _overlaps(_starts_and_sizes(first), _starts_and_sizes(second))
 
 
-def _starts_and_sizes(boxes: Sequence[Box]) -> Doubles:
-    return np.array([(box.x, box.y, box.width, box.height) for box in boxes]).reshape(-1, 2, 2)
+def _starts_and_sizes(listed: Sequence[Box]) -> Doubles:
+    return np.array([(box.x, box.y, box.width, box.height) for box in listed]).reshape(-1, 2, 2)
 
 
-def _overlaps(a: Doubles, b: Doubles) -> Doubles:
-    start = np.maximum(a[:, None, 0], b[None, :, 0])
-    end = np.minimum(a.sum(1)[:, None], b.sum(1)[None])
-    shared = (end - start).clip(0).prod(2)
-    return np.asarray(shared / (a[:, 1].prod(1)[:, None] + b[:, 1].prod(1) - shared))
+def _overlaps(*spots: Doubles) -> Floats:
+    return boxes.overlaps(*(each.cumsum(axis=1).reshape(-1, 4) for each in spots))
 
 
 def rematch(

@@ -1,7 +1,10 @@
 """The position in which ArcFace-style recognisers expect a face. Points are complex: x + iy."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from whosin_server.arrays import Bytes
 
 Points = NDArray[np.complex128]
 
@@ -34,3 +37,10 @@ def align(landmarks: Points) -> tuple[Points, Points]:
 def to_matrix(origin: complex, step: complex) -> NDArray[np.float64]:
     """Return the affine matrix that takes a point p to `origin + step * p`."""
     return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+
+
+def warp(picture: Bytes, origin: complex, step: complex, side: int, interpolation: int) -> Bytes:
+    """Return the square whose pixel p shows `origin + step * p`, repeating the picture's edges."""
+    matrix, flags = to_matrix(origin, step), interpolation | cv2.WARP_INVERSE_MAP
+    square = cv2.warpAffine(picture, matrix, (side, side), None, flags, cv2.BORDER_REPLICATE)
+    return np.asarray(square, np.uint8)

@@ -18,7 +18,7 @@ from whosin_server.models.alignment import (
     TEMPLATE,
     Points,
     align,
-    to_matrix,
+    warp,
 )
 from whosin_server.models.yunet import YuNet
 
@@ -53,7 +53,10 @@ class Aligner:
         turns = abs(errors[:, _NOSE].real)
         steps *= 1 + _WIDENING * turns
         origins = landmarks.mean(axis=1) - steps * _ALIGNED_MIDDLE
-        faces = list(map(_view, crops, origins.tolist(), steps.tolist()))
+        faces = [
+            warp(crop, origin, step, ALIGNED_SIDE, cv2.INTER_CUBIC)
+            for crop, origin, step in zip(crops, origins.tolist(), steps.tolist(), strict=True)
+        ]
         return faces, np.column_stack([scores, turns, abs(errors).mean(axis=1)])
 
     def _landmarks_in(self, crops: Sequence[Bytes]) -> tuple[Points, Doubles]:
@@ -70,14 +73,3 @@ class Aligner:
         np.maximum.at(best, cells.pictures, scores)
         totals = _PRIOR_VOTE + np.bincount(cells.pictures, votes, len(crops))
         return sums / totals[:, None], best
-
-
-def _view(crop: Bytes, origin: complex, step: complex) -> Bytes:
-    face = cv2.warpAffine(
-        crop,
-        to_matrix(origin, step),
-        (ALIGNED_SIDE, ALIGNED_SIDE),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    return np.asarray(face, np.uint8)
