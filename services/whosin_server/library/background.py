@@ -5,7 +5,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import select
@@ -16,6 +17,7 @@ from whosin_server.library import erasure
 from whosin_server.library.core import Core
 from whosin_server.library.storage.leases import RENEWAL_SECONDS, is_held
 from whosin_server.library.storage.schema import IS_UNSETTLED, libraries
+from whosin_server.library.storage.scope import Condition
 from whosin_server.telemetry import observing
 
 logger = logging.getLogger(__name__)
@@ -26,12 +28,10 @@ _POLL_SECONDS = 0.2
 _CHORES_POLL_SECONDS = 1.0
 _SECONDS_AFTER_FAILURE = 2.0
 _SWEEP_SECONDS = 60.0
-_SETTLING_THREADS = 2
-"""So that a small library is settled while a large one is."""
 _REST_PER_SECOND_OF_SETTLING = 3.0
 """While writes keep coming, a library takes at most a quarter of a thread."""
-_PHOTOS_TO_SETTLE_APART = 1_000
-"""From here on settling takes seconds, for which calls should not share Python's lock with it."""
+_IS_LARGE = libraries.c.photo_count >= 1_000
+"""Settling these takes seconds, for which calls should not share Python's lock with it."""
 _TURN_SECONDS = 0.0005
 """A call gives up Python's lock dozens of times, and waits this long for settling to yield it."""
 
@@ -53,13 +53,13 @@ class Background:
         """`distant` settles in another process."""
         self._core, self._distant = core, distant
         self._stopping = threading.Event()
-        self._choosing = threading.Lock()
         chores = [
             _Chore("leases", self._renew_leases, RENEWAL_SECONDS),
             _Chore("sweep", self._sweep, _SWEEP_SECONDS),
             _Chore("upgrade", core.upgrader.work_a_little, _CHORES_POLL_SECONDS),
             _Chore("objects", self._tend_objects, _CHORES_POLL_SECONDS),
-            *[_Chore("settle", self._settle, _POLL_SECONDS)] * _SETTLING_THREADS,
+            _Chore("settle", partial(self._settle, ~_IS_LARGE, core.settler.settle), _POLL_SECONDS),
+            _Chore("settle", partial(self._settle, _IS_LARGE, self._settle_apart), _POLL_SECONDS),
             *[_Chore("upload", core.uploads.work_on_one, _POLL_SECONDS)] * core.parallelism,
         ]
         # Daemons, since all their work is redone after a restart and must not delay a stop.
@@ -98,30 +98,28 @@ class Background:
         self._core.vault.delete_unwanted()
         return self._core.vault.move_some_out()
 
-    def _settle(self) -> bool:
+    def _settle(self, is_of_size: Condition, settle: Callable[[str], None]) -> bool:
         is_rested = libraries.c.settle_after <= time.time()
-        due = select(libraries.c.id).where(IS_UNSETTLED, is_rested)
+        due = select(libraries.c.id).where(IS_UNSETTLED, is_rested, is_of_size)
         due = due.where(~is_held(libraries.c.id, SETTLING_LEASE)).order_by(libraries.c.settle_after)
-        with suppress(NotFoundError), ExitStack() as lease:
-            with self._choosing:
-                with self._core.database.reading() as connection:
-                    library_id = connection.scalar(due.limit(1))
-                if library_id is None:
-                    return False
-                is_ours = lease.enter_context(self._core.leases.hold(library_id, SETTLING_LEASE))
+        with self._core.database.reading() as connection:
+            library_id = connection.scalar(due.limit(1))
+        if library_id is None:
+            return False
+        with suppress(NotFoundError), self._core.leases.hold(library_id, SETTLING_LEASE) as is_ours:
             if is_ours:
-                self._settle_and_rest(library_id)
+                self._settle_and_rest(library_id, settle)
         return True
 
-    def _settle_and_rest(self, library_id: str) -> None:
+    def _settle_apart(self, library_id: str) -> None:
+        self._distant.settle(library_id)
+        self._core.snapshots.purge(library_id)
+
+    def _settle_and_rest(self, library_id: str, settle: Callable[[str], None]) -> None:
         started, is_done = time.time(), False
         try:
-            snapshot = self._core.snapshots.current(library_id)  # which fills in descriptors
-            if len(snapshot.album.photos.by_id) >= _PHOTOS_TO_SETTLE_APART:
-                self._distant.settle(library_id)
-                self._core.snapshots.purge(library_id)
-            else:
-                self._core.settler.settle(library_id)
+            self._core.snapshots.current(library_id)  # which fills in missing descriptors
+            settle(library_id)
             is_done = True
         finally:
             least_rest = _POLL_SECONDS if is_done else _SECONDS_AFTER_FAILURE
