@@ -24,6 +24,8 @@ Outcome = tuple[Path, Photo | WhosinError]
 Report = Callable[[Path, str], None]
 """Hears of what was left out of a file that was otherwise used. Any thread may call it."""
 
+_SPARE_THREADS = 2
+"""They fill waits on the disk and on other processes."""
 _ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
 _DELETIONS = ("DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
 """Someone may be at work on the page meanwhile."""
@@ -44,8 +46,7 @@ def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | W
                 return error
             raise
 
-    # The spare thread fills waits on the disk or another process.
-    return parallel_map(attempt, items, available_cores() + 1)
+    return parallel_map(attempt, items, available_cores() + _SPARE_THREADS)
 
 
 def add_photos(
