@@ -28,7 +28,7 @@ def log_loss(rankings, truth):
 def test_misleading_clothes_are_trusted_less_on_later_photos(world):
     truth = list(fancy_dress(world, 300).items())
     album, later = world.album(labels=truth[:200]), dict(truth[200:])
-    assert world.ranker.settle(album).weights["clothes"] < 0.9
+    assert world.ranker.settle(album).weights["clothes"] < 0.85
     unlearned = world.rank(album, without=frozenset({"feedback"}))
     assert log_loss(world.rank(album), later) < 0.97 * log_loss(unlearned, later)
 

@@ -105,10 +105,9 @@ def test_things_that_are_no_faces_match_nothing(recognition, crops):
     textures = [
         np.dstack([it[:160, :160]] * 3) for it in (data.brick(), data.grass(), data.gravel())
     ]
-    things = describe(recognition, *textures, cv2.resize(data.coffee(), (160, 160)))
+    things = describe(recognition, *flat, *textures, cv2.resize(data.coffee(), (160, 160)))
     faces = describe(recognition, *crops)
-    # The flat ones are one picture in three lights, so they are not held against each other.
-    for row, thing in enumerate([*things, *describe(recognition, *flat)]):
+    for row, thing in enumerate(things):
         assert thing.quality < 0.25
         assert compare(recognition, thing, *things[:row], *faces).max() < 2
 

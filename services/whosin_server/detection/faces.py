@@ -13,11 +13,10 @@ import numpy as np
 
 from whosin_server.arrays import Bools, Doubles, Indices
 from whosin_server.boxes import areas, overlaps
-from whosin_server.models.alignment import Points
+from whosin_server.models.alignment import Points, mirror
 from whosin_server.models.yunet import Cells
 
 _EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
-_SIDES_SWAPPED = [1, 0, 2, 4, 3]
 
 _SAME_FACE = 0.3
 """Boxes with a greater intersection over union show one face."""
@@ -89,7 +88,7 @@ class Faces:
 
     def mirrored(self, width: float) -> Self:
         """Carry the faces out of the mirror image of a picture of this width."""
-        landmarks = width - self.landmarks[:, _SIDES_SWAPPED].conj()
+        landmarks = mirror(self.landmarks, width)
         return replace(self, centres=width - self.centres.conj(), landmarks=landmarks)
 
     def turned(self, turns: complex | Points) -> Self:

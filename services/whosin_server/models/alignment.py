@@ -24,6 +24,7 @@ TEMPLATE: Points = MARGIN * (1 + 1j) + np.array(
 )
 """Where the eyes, the nose and the corners of the mouth lie in a crop."""
 _MIDDLE = TEMPLATE.mean()
+_SIDES_SWAPPED = [1, 0, 2, 4, 3]
 
 
 def align(landmarks: Points) -> tuple[Points, Points]:
@@ -32,6 +33,11 @@ def align(landmarks: Points) -> tuple[Points, Points]:
     spread = landmarks - middles[:, None]
     steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() * (TEMPLATE - _MIDDLE)).sum(axis=1)
     return middles - steps * _MIDDLE, steps
+
+
+def mirror(landmarks: Points, width: float) -> Points:
+    """Carry rows of landmarks out of the mirror image of a picture of this width."""
+    return width - landmarks[:, _SIDES_SWAPPED].conj()
 
 
 def to_matrix(origin: complex, step: complex) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from whosin_server.models.alignment import (
     TEMPLATE,
     Points,
     align,
+    mirror,
     warp,
 )
 from whosin_server.models.yunet import YuNet
@@ -26,7 +27,7 @@ _BORDER, _VIEW_SIDE = 16, 96
 """The crop less its border, shrunk to this side, shows the face at about 70 pixels."""
 _VIEW_STEP = (CROP_SIDE - 2 * _BORDER) / _VIEW_SIDE
 _NOSE = 2
-_FAINTEST = 0.02
+_FAINTEST = 0.01
 _SHARPNESS = 8
 """A cell's vote is its score to this power."""
 _PRIOR_VOTE = 0.5**_SHARPNESS
@@ -63,13 +64,16 @@ class Aligner:
         """Return each crop's landmarks as its cells vote for them, and its best cell's score."""
         inside = slice(_BORDER, -_BORDER)
         views = [cv2.resize(crop[inside, inside], (_VIEW_SIDE,) * 2) for crop in crops]
-        cells = self._detector.look(np.array(views, np.uint8), _FAINTEST)
-        points = cells.landmarks * _VIEW_STEP + _BORDER * (1 + 1j)
+        mirrored = [cv2.flip(view, 1) for view in views]
+        cells = self._detector.look(np.array([*views, *mirrored], np.uint8), _FAINTEST)
+        is_mirrored, owners = np.divmod(cells.pictures, len(crops))
+        seen = cells.landmarks * _VIEW_STEP + _BORDER * (1 + 1j)
+        points = np.where(is_mirrored[:, None], mirror(seen, CROP_SIDE), seen)
         scores = cells.scores * (abs(points - TEMPLATE).mean(axis=1) < _REACH)
         votes = scores**_SHARPNESS
 
         sums, best = np.tile(_PRIOR_VOTE * TEMPLATE, (len(crops), 1)), np.zeros(len(crops))
-        np.add.at(sums, cells.pictures, votes[:, None] * points)
-        np.maximum.at(best, cells.pictures, scores)
-        totals = _PRIOR_VOTE + np.bincount(cells.pictures, votes, len(crops))
+        np.add.at(sums, owners, votes[:, None] * points)
+        np.maximum.at(best, owners, scores)
+        totals = _PRIOR_VOTE + np.bincount(owners, votes, len(crops))
         return sums / totals[:, None], best

@@ -16,7 +16,7 @@ from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.restoration import brighten, deblur
 
-PIPELINE = 3
+PIPELINE = 2
 """Raise this when a change to restoration or alignment changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE

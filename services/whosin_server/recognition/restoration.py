@@ -32,7 +32,7 @@ _CONDITIONS = ((0.3, 0.01), (0.6, 0.003), (1.0, 0.001), (1.6, 0.001))
 """Pairs of a softness, in pixels, and a noise level under which each streak is tried."""
 _LEAKAGE = 0.004
 """The power that the window spreads into the frequencies that a streak removes."""
-_MIN_STREAK_EVIDENCE = 0.3
+_MIN_STREAK_EVIDENCE = 0.2
 """In nats for each frequency, against the best explanation without a streak."""
 
 _SMOOTHNESS, _ITERATIONS = 0.1, 8
