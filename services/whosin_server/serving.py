@@ -99,7 +99,7 @@ def _start_library(
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.
     keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
-    background = Background(core, DistantSettler(setup, data))
+    background = Background(core, DistantSettler(setup, data), gateway.is_busy)
     cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
     background.start()
     servicers = {ACCESS: AccessServicer(keys), Service.LIBRARY.descriptor: LibraryServicer(core)}

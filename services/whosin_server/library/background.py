@@ -30,6 +30,8 @@ _SECONDS_AFTER_FAILURE = 2.0
 _SWEEP_SECONDS = 60.0
 _REST_PER_SECOND_OF_SETTLING = 3.0
 """While writes keep coming, a library takes at most a quarter of a thread."""
+_DEFERRAL_SECONDS = 2.0
+"""How long a library that is due waits for calls, to any library, to let up."""
 _IS_LARGE = libraries.c.photo_count >= 1_000
 """Settling these takes seconds, for which calls should not share Python's lock with it."""
 _TURN_SECONDS = 0.0005
@@ -49,9 +51,9 @@ class Settling(Protocol):
 
 
 class Background:
-    def __init__(self, core: Core, distant: Settling) -> None:
-        """`distant` settles in another process."""
-        self._core, self._distant = core, distant
+    def __init__(self, core: Core, distant: Settling, is_busy: Callable[[], bool]) -> None:
+        """`distant` settles in another process. `is_busy` says whether calls are coming in."""
+        self._core, self._distant, self._is_busy = core, distant, is_busy
         self._stopping = threading.Event()
         chores = [
             _Chore("leases", self._renew_leases, RENEWAL_SECONDS),
@@ -99,7 +101,7 @@ class Background:
         return self._core.vault.move_some_out()
 
     def _settle(self, is_of_size: Condition, settle: Callable[[str], None]) -> bool:
-        is_rested = libraries.c.settle_after <= time.time()
+        is_rested = libraries.c.settle_after <= time.time() - _DEFERRAL_SECONDS * self._is_busy()
         due = select(libraries.c.id).where(IS_UNSETTLED, is_rested, is_of_size)
         due = due.where(~is_held(libraries.c.id, SETTLING_LEASE)).order_by(libraries.c.settle_after)
         with self._core.database.reading() as connection:
