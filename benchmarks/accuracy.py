@@ -20,16 +20,11 @@ from google.protobuf.json_format import MessageToDict
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
+from training import conditions
+from training.albums import SCENARIOS, compose
+from training.libraries import KnownLibrary, load_bystanders, load_library, local_workers
 from whosin.v1.ranking_pb2 import Strategy
-from whosin_server.fitting import conditions
-from whosin_server.fitting.albums import SCENARIOS, compose
-from whosin_server.fitting.libraries import (
-    KnownLibrary,
-    load_bystanders,
-    load_library,
-    local_workers,
-)
-from whosin_server.library.ranking import Options, Ranker
+from whosin_server.inference.ranking import Options, Ranker
 
 ROOT = Path(__file__).parent.parent
 ALBUMS = (*SCENARIOS, "artemis")

@@ -14,15 +14,15 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
+from training.albums import compose, detect_album
 from whosin.v1.clothing_pb2 import CompareClothesRequest, DescribeClothesRequest
 from whosin.v1.photo_pb2 import TorsoCrop
-from whosin_server.arrays import Bools, Floats, Indices, to_pairs
 from whosin_server.clothing import histogram, network
 from whosin_server.clothing.cells import describe_cells
 from whosin_server.clothing.servicer import ClothingServicer
 from whosin_server.clothing.torso import SIDE, Torso
+from whosin_server.common.arrays import Bools, Floats, Indices, to_pairs
 from whosin_server.detection.torso import cut_torsos
-from whosin_server.fitting.albums import compose, detect_album
 
 SEEDS = (0, 1)
 LOG_RATIO_BANDS = (-np.inf, -2, 0, 2, 4, np.inf)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from whosin_server.arrays import Indices
-from whosin_server.fitting.context import Family, hide_labels, read_families
-from whosin_server.library.album import Photo, Photos
-from whosin_server.library.context import Context, Estimate, Presence, Scenes
+from training.context import Family, hide_labels, read_families
+from whosin_server.common.arrays import Indices
+from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.context import Context, Estimate, Presence, Scenes
 
 LIST_LENGTHS = (1, 3, 5, 10)
 LABELLED_SHARES = (0.1, 0.5)

@@ -12,10 +12,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from training.albums import DetectedAlbum, compose, detect_album, detector
 from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse
-from whosin_server.arrays import Bools, Bytes, Doubles
+from whosin_server.common.arrays import Bools, Bytes, Doubles
 from whosin_server.detection.photo import decode
-from whosin_server.fitting.albums import DetectedAlbum, compose, detect_album, detector
 from whosin_server.models import YUNET
 
 Detect = Callable[[bytes], DetectFacesResponse]

@@ -12,17 +12,17 @@ from itertools import count
 
 import numpy as np
 
+from training.libraries import KnownLibrary
 from whosin.v1.library_faces_pb2 import FACE_STATE_UNNAMED
 from whosin.v1.library_people_pb2 import Person as PersonMessage
 from whosin.v1.recognition_pb2 import FaceDescriptor
-from whosin_server.arrays import Doubles
-from whosin_server.fitting.libraries import KnownLibrary
-from whosin_server.library import address_book, records, statements
-from whosin_server.library.album import Album, Face, Person, Photo, Photos, Statements
-from whosin_server.library.analysis import Describers
-from whosin_server.library.statements import Kind, Statement
-from whosin_server.library.storage import schema
-from whosin_server.library.storage.database import Database
+from whosin_server.common.arrays import Doubles
+from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
+from whosin_server.library.analysis.analyser import Describers
+from whosin_server.library.db import schema
+from whosin_server.library.db.database import Database
+from whosin_server.library.store import address_book, records, statements
+from whosin_server.library.store.statements import Kind, Statement
 
 _LONGER_BY = 1.05
 """Each repeat of the album follows the last after a twentieth of its own length."""

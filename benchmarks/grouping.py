@@ -17,17 +17,17 @@ from google.protobuf.json_format import MessageToDict
 
 from benchmarks import filling
 from benchmarks.accuracy import ALBUMS, Bench, Row, print_tables
+from training import conditions
+from training.libraries import KnownLibrary, load_library, local_workers
 from whosin import Client
 from whosin.v1 import library_groups_pb2 as pb
-from whosin_server.assembly import Setup, build_core
-from whosin_server.fitting import conditions
-from whosin_server.fitting.libraries import KnownLibrary, load_library, local_workers
-from whosin_server.library.album import Album, Photos
-from whosin_server.library.grouping import Grouper
-from whosin_server.library.ranking import Ranker
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.settling import doubtful_in
-from whosin_server.rpc.services import Service
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.inference.album import Album, Photos
+from whosin_server.inference.grouping import Grouper
+from whosin_server.inference.ranking import Ranker
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.jobs.settling import doubtful_in
+from whosin_server.transport.services import Service
 
 LATENCY_SIZES = (1_000, 50_000)
 _REPEATS = 9

@@ -22,9 +22,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import ROOT, Bench
+from training.albums import SCENARIOS
 from whosin import Box, LibraryClient, Photo, Question, QuestionKind
-from whosin_server.assembly import Setup, embedded_client
-from whosin_server.fitting.albums import SCENARIOS
+from whosin_server.app.assembly import Setup, embedded_client
 
 GOAL = 0.98
 PLOT = ROOT / "docs" / "images" / "labelling.svg"

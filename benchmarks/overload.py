@@ -27,8 +27,8 @@ from skimage import data as samples
 
 import whosin
 from whosin.v1.library_photos_pb2 import IdentifyPhotoRequest
-from whosin_server.cores import available_cores
-from whosin_server.rpc.running import Running, running_on
+from whosin_server.common.cores import available_cores
+from whosin_server.transport.running import Running, running_on
 
 LOADS = (1, 2, 5, 10)
 TARGET_SHARE_OF_PEAK = 0.8

@@ -20,17 +20,17 @@ import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import filling
+from training.libraries import load_library
 from whosin import Client
 from whosin.v1.library_settings_pb2 import LibrarySettings
-from whosin_server.assembly import Setup, build_core
-from whosin_server.fitting.libraries import load_library
-from whosin_server.library.album import Album
-from whosin_server.library.analysis import Analysis
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.storage.schema import crops, photos, previews
-from whosin_server.library.storage.scope import Scope
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.app.serving import Listening, serving
+from whosin_server.inference.album import Album
+from whosin_server.library.analysis.analyser import Analysis
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.db.schema import crops, photos, previews
+from whosin_server.library.db.scope import Scope
+from whosin_server.transport.services import Service
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",

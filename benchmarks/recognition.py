@@ -12,14 +12,22 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from training.albums import compose, detect_album
+from training.recognition.calibration import cost
+from training.recognition.damage import photographed, shake
+from training.recognition.manifests import read_genders
+from training.recognition.portraits import Portrait, shared_portraits
 from whosin.v1.photo_pb2 import FaceCrop
 from whosin.v1.recognition_pb2 import DatedFace, DescribeFacesRequest, Enrolment, MatchFacesRequest
-from whosin_server.arrays import Bools, Bytes, Doubles, Floats, Indices, from_pixels, to_pixels
-from whosin_server.fitting.albums import compose, detect_album
-from whosin_server.fitting.recognition.calibration import cost
-from whosin_server.fitting.recognition.damage import photographed, shake
-from whosin_server.fitting.recognition.manifests import read_genders
-from whosin_server.fitting.recognition.portraits import Portrait, shared_portraits
+from whosin_server.common.arrays import (
+    Bools,
+    Bytes,
+    Doubles,
+    Floats,
+    Indices,
+    from_pixels,
+    to_pixels,
+)
 from whosin_server.models import SFACE, ModelStore, Tuning
 from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition import gallery

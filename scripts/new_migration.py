@@ -6,7 +6,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from whosin_server.library.storage.migrations import alembic_config, upgrade
+from whosin_server.library.db.migrations import alembic_config, upgrade
 
 
 def main(summary: str) -> None:

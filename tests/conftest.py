@@ -6,9 +6,9 @@ from hypothesis import settings
 
 import whosin
 from tests.scenes import ANN, BETH, photo_of
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 ROOT = Path(__file__).parent.parent
 

@@ -16,7 +16,7 @@ from benchmarks.speed.latency import latency
 from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
 from benchmarks.speed.throughput import throughput
-from whosin_server import runtime
+from whosin_server.common import runtime
 
 ROOT = Path(__file__).parents[2]
 SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.speed.bench import Bench, progress
-from whosin_server.cores import available_cores
+from whosin_server.common.cores import available_cores
 
 _PIXELS = 12_000_000
 _GRAIN = 2.0

@@ -17,12 +17,12 @@ from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Target
 from benchmarks.speed.libraries import LIBRARY, settled, source
 from benchmarks.speed.servers import peak_mb
-from whosin_server import runtime
-from whosin_server.assembly import Setup, build_core, embedded_client
-from whosin_server.fitting.libraries import local_workers
-from whosin_server.library.album import Album, Photos
-from whosin_server.library.grouping import Grouper
-from whosin_server.library.ranking import Ranker
+from training.libraries import local_workers
+from whosin_server.app.assembly import Setup, build_core, embedded_client
+from whosin_server.common import runtime
+from whosin_server.inference.album import Album, Photos
+from whosin_server.inference.grouping import Grouper
+from whosin_server.inference.ranking import Ranker
 
 _EVENT_FACES, _EVENT_PEOPLE, _EVENT_LENGTH = 5_000, 300, timedelta(hours=10)
 _SETTLED_FACES, _GROUPED_FACES = (1_000, 10_000, 100_000), 100_000

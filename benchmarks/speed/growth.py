@@ -19,9 +19,9 @@ from benchmarks.speed.libraries import LIBRARY, fill, moments_after, settled, so
 from benchmarks.speed.servers import Server, one_process
 from whosin import NewPhoto
 from whosin.v1.library_photos_pb2 import ListPhotosRequest
-from whosin_server.assembly import Setup
-from whosin_server.library.storage import schema
-from whosin_server.library.storage.database import Database
+from whosin_server.app.assembly import Setup
+from whosin_server.library.db import schema
+from whosin_server.library.db.database import Database
 
 _ROUNDS = 100
 _WARM_UP = 3

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from benchmarks import filling
 from benchmarks.filling import Filling
 from benchmarks.speed.bench import Bench, progress, seconds
+from training.albums import compose
+from training.libraries import KnownLibrary, load_library
 from whosin.v1.library_settings_pb2 import CreateLibraryRequest
-from whosin_server.assembly import Setup, build_core
-from whosin_server.fitting.albums import compose
-from whosin_server.fitting.libraries import KnownLibrary, load_library
-from whosin_server.library.album import Album
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.storage import schema
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.inference.album import Album
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.db import schema
 
 LIBRARY = "timed"
 _BETWEEN_PHOTOS = timedelta(minutes=1)

@@ -15,7 +15,7 @@ from benchmarks.speed.bench import Bench, Target, progress
 from benchmarks.speed.libraries import settled, source_folder
 from benchmarks.speed.servers import one_process
 from whosin import NewPhoto, WhosinError
-from whosin_server.assembly import Setup, embedded_client
+from whosin_server.app.assembly import Setup, embedded_client
 
 _LIBRARIES, _PHOTOS_IN_EACH = 100, 100
 _CROWD, _CROWD_EVERY, _HEAD_SIDE = 200, 10, 150

@@ -20,8 +20,8 @@ from benchmarks.speed.bench import Bench, Table, progress, seconds
 from benchmarks.speed.calls import CALLS, Call, Props
 from benchmarks.speed.libraries import LIBRARY, settled
 from benchmarks.speed.servers import WHOSIN, Server, five_processes, one_process
-from whosin._channel import path_of
-from whosin_server.rpc.services import Service
+from whosin.transport.channel import path_of
+from whosin_server.transport.services import Service
 
 _SIZES = ((300, 20), (2_000, 200))
 """Faces and people."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import whosin
 from benchmarks.speed.bench import Bench
-from whosin_server.rpc.running import Running, running_on
-from whosin_server.rpc.services import WORKERS
+from whosin_server.transport.running import Running, running_on
+from whosin_server.transport.services import WORKERS
 
 WHOSIN = (sys.executable, "-m", "whosin_server")
 

@@ -5,7 +5,7 @@ import signal
 import sys
 from importlib.util import find_spec
 
-from whosin_server import runtime
+from whosin_server.common import runtime
 
 
 def main() -> None:

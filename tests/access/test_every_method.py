@@ -9,8 +9,8 @@ from google.protobuf.message_factory import GetMessageClass
 import whosin
 from tests.http.calls import PROTOCOLS, fetch
 from tests.scenes import ANN, photo_of
-from whosin_server.access.permissions import permission_for
-from whosin_server.rpc.services import ACCESS, Service
+from whosin_server.transport.access.permissions import permission_for
+from whosin_server.transport.services import ACCESS, Service
 
 SERVICES = [Service.LIBRARY.descriptor, Service.FUSION.descriptor, ACCESS]
 METHODS = [method for service in SERVICES for method in service.methods]

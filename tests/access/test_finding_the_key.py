@@ -8,7 +8,7 @@ import pytest
 
 import whosin
 from tests.rpc.processes import WHOSIN, run
-from whosin._addresses import Address
+from whosin.transport.addresses import Address
 from whosin_server.cli.options import client_from
 
 

@@ -14,12 +14,12 @@ from tests.servers import eventually
 from whosin import NewPhoto, UploadState
 from whosin.v1.access_pb2 import ROLE_ADMIN, ROLE_READ, CreateTokenRequest
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest
-from whosin_server.access.keys import KeyStore
-from whosin_server.access.settings import Access
-from whosin_server.assembly import Setup
-from whosin_server.library.storage.database import Database
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.library.db.database import Database
+from whosin_server.transport.access.keys import KeyStore
+from whosin_server.transport.access.settings import Access
+from whosin_server.transport.services import Service
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 import whosin
-from whosin_server.access.settings import Access, Platform
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.access.settings import Access, Platform
+from whosin_server.transport.services import Service
 
 KEY, STRANGERS_KEY = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
 SHARED_SECRET = "s" * 32

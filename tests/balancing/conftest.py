@@ -4,15 +4,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from whosin._addresses import Address
+from whosin.transport.addresses import Address
 from whosin.v1.clothing_pb2 import DescribeClothesRequest
-from whosin_server.access.worker_guard import WorkerGuard
-from whosin_server.balancing import Balancer, Endpoint
 from whosin_server.clothing.servicer import ClothingServicer
-from whosin_server.rpc.gateway import Gateway
-from whosin_server.rpc.host import GrpcHost
-from whosin_server.rpc.listening import Listening
-from whosin_server.rpc.services import Service
+from whosin_server.transport.access.worker_guard import WorkerGuard
+from whosin_server.transport.balancing import Balancer, Endpoint
+from whosin_server.transport.gateway import Gateway
+from whosin_server.transport.grpc_host import GrpcHost
+from whosin_server.transport.listening import Listening
+from whosin_server.transport.services import Service
 
 CLOTHING = Service.CLOTHING.descriptor
 

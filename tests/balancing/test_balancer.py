@@ -11,15 +11,15 @@ import trustme
 import whosin
 from tests.rpc.processes import launched, ready
 from tests.servers import eventually
-from whosin._addresses import Address
-from whosin._deadlines import Deadline, deadline
-from whosin._retries import BRIEF_SECONDS
-from whosin_server.balancing import Endpoint
-from whosin_server.rpc.gateway import Gateway
-from whosin_server.rpc.host import GrpcHost
-from whosin_server.rpc.listening import Listening
-from whosin_server.rpc.services import Service
-from whosin_server.rpc.tls import Certificate
+from whosin.transport.addresses import Address
+from whosin.transport.deadlines import Deadline, deadline
+from whosin.transport.retries import BRIEF_SECONDS
+from whosin_server.transport.balancing import Endpoint
+from whosin_server.transport.gateway import Gateway
+from whosin_server.transport.grpc_host import GrpcHost
+from whosin_server.transport.listening import Listening
+from whosin_server.transport.services import Service
+from whosin_server.transport.tls import Certificate
 
 
 @pytest.fixture

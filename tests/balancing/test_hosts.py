@@ -6,11 +6,11 @@ import pytest
 
 import whosin
 from tests.servers import eventually
-from whosin._channel import Channel
+from whosin.transport.channel import Channel
 from whosin.v1.clothing_pb2 import DescribeClothesRequest
-from whosin_server.balancing import source_for
 from whosin_server.cli.options import setup_from
-from whosin_server.rpc.services import Service
+from whosin_server.transport.balancing import source_for
+from whosin_server.transport.services import Service
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from whosin_server.belief import (
     discount,
     measure,
 )
-from whosin_server.evidence import from_messages, to_messages
+from whosin_server.common.evidence import from_messages, to_messages
 
 SIZE = 5
 FRAME = frozenset(range(SIZE))

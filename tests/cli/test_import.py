@@ -22,7 +22,7 @@ from tests.folders.disk import (
     whosin,
 )
 from tests.scenes import ANN, BETH, photo_of
-from whosin_server.rpc.running import running_on
+from whosin_server.transport.running import running_on
 
 BOTH = mwg(("Ann", ANN_AT), ("Beth", BETH_AT))
 

@@ -10,7 +10,7 @@ import whosin
 from tests.library.conftest import library_service
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import postgres_server
-from whosin_server.assembly import Setup
+from whosin_server.app.assembly import Setup
 from whosin_server.cli.app import run
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from training.clothing.studio import Studio
+from training.clothing.training import Views, calibrate, train
+from training.clothing.wardrobe import invent_outfit, read_outfits
 from whosin_server.clothing import network
 from whosin_server.clothing.cells import describe_cells
-from whosin_server.fitting.clothing.studio import Studio
-from whosin_server.fitting.clothing.training import Views, calibrate, train
-from whosin_server.fitting.clothing.wardrobe import invent_outfit, read_outfits
 
 
 def photograph(studio, outfits):

@@ -10,9 +10,9 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1.clothing_pb2 import ClothesDescriptor, CompareClothesRequest, DescribeClothesRequest
 from whosin.v1.evidence_pb2 import Pairs
 from whosin.v1.photo_pb2 import TorsoCrop
-from whosin_server.arrays import to_pixels
 from whosin_server.clothing.histogram import hsv_histogram
 from whosin_server.clothing.servicer import ClothingServicer
+from whosin_server.common.arrays import to_pixels
 
 SERVICE = ClothingServicer()
 RED, BLUE, GREY, SKIN = (170, 40, 50), (50, 70, 160), (130, 130, 135), (205, 155, 125)

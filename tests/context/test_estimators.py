@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whosin_server.fitting.context import hide_labels, read_families
-from whosin_server.library.album import Photo, Photos
-from whosin_server.library.context import Context, Presence, Scenes, Weights
+from training.context import hide_labels, read_families
+from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.context import Context, Presence, Scenes, Weights
 
 ANN, BOB, CY, DEE = range(4)
 HOME, CLUB = (48.85, 2.35), (48.9, 2.4)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whosin_server.library.album import Photo, Photos
-from whosin_server.library.context import Scenes
+from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.context import Scenes
 
 PARIS, LYON = (48.8566, 2.3522), (45.764, 4.8357)
 

@@ -14,7 +14,7 @@ from tests.deploy.release import Release
 from tests.rpc.processes import WHOSIN, environment, run
 from tests.scenes import ANN, first_names, photo_of
 from tests.servers import eventually, free_port, postgres_server
-from whosin_server.rpc.services import WORKERS, Service
+from whosin_server.transport.services import WORKERS, Service
 
 NAMES = {f"whosin-{service}" for service in Service}
 MODELS = {"source": "volume", "volume": {"persistentVolumeClaim": {"claimName": "models"}}}

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import whosin
-from whosin_server.cores import available_cores
+from whosin_server.common.cores import available_cores
 
 V1 = {"proc/self/cgroup": "4:memory:/pod\n2:cpu,cpuacct:/docker/abc\n1:cpuset:/pod\n"}
 V1_FILE = "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_{}_us"

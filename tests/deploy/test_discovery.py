@@ -9,7 +9,7 @@ from kubernetes.config import incluster_config
 import whosin
 from tests.deploy.release import Release
 from tests.servers import eventually
-from whosin_server.balancing import source_for
+from whosin_server.transport.balancing import source_for
 
 
 @pytest.fixture(scope="module")

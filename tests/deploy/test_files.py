@@ -12,7 +12,7 @@ from tests.rpc.processes import launched, ready
 from tests.servers import ROOT, find_program
 from whosin import Quota
 from whosin_server.cli.options import setup_from
-from whosin_server.rpc.services import WORKERS, Service
+from whosin_server.transport.services import WORKERS, Service
 
 REQUIRED = "--set=image.repository=whosin,database.secret=postgres"
 SECRETS = dict.fromkeys(["WHOSIN_ADMIN_KEY", "WHOSIN_WORKER_SECRET", "POSTGRES_PASSWORD"], "s" * 32)

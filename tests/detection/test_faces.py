@@ -13,10 +13,10 @@ from tests.folders.disk import turned
 from tests.scenes import ANN, BETH, photo_of
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box
-from whosin_server import spare
-from whosin_server.arrays import from_pixels
-from whosin_server.evidence import FIRST_PERSON, from_messages
-from whosin_server.limits import MAX_FACES_IN_PHOTO
+from whosin_server.common import spare
+from whosin_server.common.arrays import from_pixels
+from whosin_server.common.evidence import FIRST_PERSON, from_messages
+from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 
 HEAD = Image.fromarray(data.astronaut()).crop((135, 31, 315, 211))
 FACE_IN_HEAD = 109 / 180

@@ -9,7 +9,7 @@ from PIL.ExifTags import Base
 
 from tests.detection.files import FORMATS, PORTRAIT, PORTRAIT_BOX, box_of, exif_of, saved, xmp_of
 from whosin.errors import InvalidArgumentError
-from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES
+from whosin_server.common.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:::PIL.TiffImagePlugin", "ignore:::PIL.JpegImagePlugin", "ignore:::PIL.Image"

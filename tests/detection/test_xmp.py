@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.detection.files import xmp_of
 from whosin.errors import InvalidArgumentError
-from whosin_server.limits import MAX_XMP_BYTES, MAX_XMP_DEPTH
-from whosin_server.xmp import field_of, parse_xmp
+from whosin_server.common.limits import MAX_XMP_BYTES, MAX_XMP_DEPTH
+from whosin_server.common.xmp import field_of, parse_xmp
 
 LABEL = "{http://ns.adobe.com/xap/1.0/}Label"
 PACKET = xmp_of('xmp:Label="Zoë"')

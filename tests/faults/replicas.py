@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 from tests.rpc.processes import WHOSIN, environment
-from whosin_server.rpc.services import WORKERS, Service
+from whosin_server.transport.services import WORKERS, Service
 
 ADMIN_KEY = "admin-" + os.urandom(16).hex()
 WORKER_SECRET = "worker-" + os.urandom(16).hex()

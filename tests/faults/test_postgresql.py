@@ -10,9 +10,9 @@ import whosin
 from tests.faults.replicas import ADMIN_KEY, deployment, one_address_for
 from tests.faults.traffic import PATIENCE_SECONDS, Traffic, photo_numbered
 from tests.servers import eventually, postgres_server
-from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.leases import Leases
-from whosin_server.rpc.services import Service
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.leases import Leases
+from whosin_server.transport.services import Service
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from tests.faults.traffic import PATIENCE_SECONDS, Traffic, photo_numbered
 from tests.library.conftest import library_service
 from tests.scenes import first_names
 from tests.servers import eventually
-from whosin_server.assembly import Setup
-from whosin_server.library.storage.database import Database
-from whosin_server.rpc.services import Service
+from whosin_server.app.assembly import Setup
+from whosin_server.library.db.database import Database
+from whosin_server.transport.services import Service
 
 
 @contextmanager

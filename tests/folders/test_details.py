@@ -20,6 +20,9 @@ from tests.folders.disk import (
     takeout,
 )
 from whosin import InvalidArgumentError
+from whosin_server.common import validation
+from whosin_server.common.limits import MAX_XMP_BYTES
+from whosin_server.common.xmp import parse_xmp
 from whosin_server.folders.areas import Area
 from whosin_server.folders.details import details_of
 from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, MAX_NAMES_IN_PHOTO
@@ -27,9 +30,6 @@ from whosin_server.folders.mwg_writer import SidecarEditor
 from whosin_server.folders.regions import marks_in
 from whosin_server.folders.sidecars import sidecars_of
 from whosin_server.folders.takeout import parse_takeout
-from whosin_server.library import checks
-from whosin_server.limits import MAX_XMP_BYTES
-from whosin_server.xmp import parse_xmp
 
 SMALL = PAIR.resize((96, 64))
 JPEG = file_of(SMALL)
@@ -214,9 +214,9 @@ def test_json_at_the_limit_of_nesting_passes(read):
 
 def assert_a_library_would_take(details):
     for name in (*details.mentions, *(tag.name for tag in details.tags)):
-        assert checks.name(name.encode().decode(), "name") == name
+        assert validation.name(name.encode().decode(), "name") == name
     for tag in details.tags:
-        checks.box(tag.area.box, "box")
+        validation.box(tag.area.box, "box")
     assert details.position is None or abs(details.position[0]) <= 90
 
 

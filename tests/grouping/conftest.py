@@ -7,7 +7,7 @@ import pytest
 from tests.library.conftest import new_database, postgres  # noqa: F401
 from tests.scenes import ANN, BETH, photo_of
 from whosin import NewPhoto
-from whosin_server.assembly import Setup, embedded_client
+from whosin_server.app.assembly import Setup, embedded_client
 
 
 def party_photo(number):

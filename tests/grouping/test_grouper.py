@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.ranking.conftest import World
-from whosin_server.fitting.libraries import local_workers
-from whosin_server.library.grouping import Grouper, name_clusters
+from training.libraries import local_workers
+from whosin_server.inference.grouping import Grouper, name_clusters
 
 DAY = 1440
 MURKY, SHARP = 0.1, 0.9
@@ -128,7 +128,7 @@ def test_no_group_goes_against_what_was_said(world, verdicts):
         labels=labels,
         rejections={face: frozenset("p") for face, said in verdicts.items() if said == "!p"},
         strangers=frozenset(face for face, said in verdicts.items() if said == "?"),
-        partings={face: frozenset([said]) for face, said in verdicts.items() if "x" in said},
+        cannot_link={face: frozenset([said]) for face, said in verdicts.items() if "x" in said},
     )
     assert sorted(face for group in found for face in group) == sorted(FACES)
     for group in found:

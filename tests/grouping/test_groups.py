@@ -12,9 +12,9 @@ from tests.grouping.conftest import Party, party_photo
 from tests.scenes import ANN, photo_of
 from whosin import FaceState, NewPhoto
 from whosin.v1 import library_groups_pb2 as pb
-from whosin_server.assembly import Setup, build_core, embedded_client
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.rpc.services import Service
+from whosin_server.app.assembly import Setup, build_core, embedded_client
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.transport.services import Service
 
 
 def test_groups_are_served_over_grpc_the_largest_first(library):

@@ -10,9 +10,9 @@ import whosin
 from tests.http.calls import fetch, post
 from tests.rpc.processes import tool
 from tests.scenes import ANN, photo_of
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 TRY_EVERYTHING = """async ({url, key, libraryId, faceId}) => {
   const path = `${url}/whosin.v1.LibraryService/DeleteLibrary`;

@@ -17,14 +17,14 @@ from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import eventually, free_port
 from whosin import FaceState, JobKind, UpgradeState, UploadState
 from whosin.v1.library_changes_pb2 import ListChangesRequest
-from whosin_server.assembly import Setup, build_core
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.schema import metadata
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.app.serving import Listening, serving
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.schema import metadata
 from whosin_server.recognition.heads import Projection
 from whosin_server.recognition.manifest import SHIPPED, read_manifest, write_manifest
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 
 def labelled_library(client):

@@ -18,8 +18,8 @@ from whosin import FaceState, NewPhoto
 from whosin.v1.library_people_pb2 import CreatePersonRequest
 from whosin.v1.library_photos_pb2 import QueuePhotoRequest
 from whosin.v1.recognition_pb2 import FaceDescriptor
-from whosin_server.library import album
-from whosin_server.rpc.services import Service
+from whosin_server.inference import album
+from whosin_server.transport.services import Service
 
 
 def stored(library, table):

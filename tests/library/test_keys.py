@@ -6,9 +6,9 @@ import pytest
 
 import whosin
 from tests.servers import eventually
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
 from whosin import FaceState, MassFunction
 from whosin.v1.library_faces_pb2 import LabelFacesRequest, UndoRequest
-from whosin_server.assembly import Setup, embedded_client
+from whosin_server.app.assembly import Setup, embedded_client
 
 BLANK = whosin.Box(x=0.6, y=0.2, width=0.2, height=0.3)
 

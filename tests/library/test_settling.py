@@ -10,10 +10,10 @@ from tests.rpc.processes import has_ended, launched, ready, working_children
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin import NewPhoto
-from whosin_server.assembly import Setup, build_core
-from whosin_server.library import snapshots
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.rpc.services import Service
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.reading import snapshots
+from whosin_server.transport.services import Service
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from whosin_server.access.tables import keys
-from whosin_server.library.storage.schema import metadata
+from whosin_server.library.db.schema import metadata
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,4 +29,4 @@ def test_the_readme_links_every_page():
 
 def test_every_table_is_on_the_page_of_what_is_stored():
     page = (ROOT / "docs/privacy.md").read_text()
-    assert [table for table in {*metadata.tables, keys.name} if f"`{table}`" not in page] == []
+    assert [table for table in metadata.tables if f"`{table}`" not in page] == []

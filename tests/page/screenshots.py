@@ -16,9 +16,9 @@ from benchmarks.page import CHROMIUM_FLAGS
 from tests.page.driving import BLURRED_ANN
 from tests.scenes import ANN, BETH, photo_of
 from whosin.v1.library_settings_pb2 import LibrarySettings
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 IMAGES = Path("docs/images")
 PHONE = {"width": 380, "height": 760}

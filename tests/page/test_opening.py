@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 import whosin
 from tests.page.driving import choose, drop, enter, expect_toast, link, press
 from tests.scenes import ANN, BETH, photo_of
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 
 def test_first_visit_creates_a_library_and_an_admin_can_switch(visit, models, tmp_path):

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from training.libraries import local_workers
 from whosin.v1.clothing_pb2 import DescribeClothesRequest
 from whosin.v1.evidence_pb2 import MassFunction
 from whosin.v1.photo_pb2 import Box, FaceCrop, TorsoCrop
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
-from whosin_server.arrays import to_pixels
-from whosin_server.fitting.libraries import local_workers
-from whosin_server.library.album import Album, Face, Person, Photo, Photos, Statements
-from whosin_server.library.ranking import Options, Ranker
+from whosin_server.common.arrays import to_pixels
+from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
+from whosin_server.inference.ranking import Options, Ranker
 
 NOON = datetime(2024, 6, 1, 12)
 CLEAR = 0.8

@@ -9,8 +9,8 @@ import pytest
 
 from whosin.errors import NotFoundError
 from whosin.v1.ranking_pb2 import Strategy
-from whosin_server.library.album import Album, Photos
-from whosin_server.library.ranking import Options, Priors, Ranker
+from whosin_server.inference.album import Album, Photos
+from whosin_server.inference.ranking import Options, Priors, Ranker
 
 GUESTS = ["ann", "bob", "cat", "eve", "joe"]
 

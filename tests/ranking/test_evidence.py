@@ -8,8 +8,8 @@ import pytest
 from whosin.errors import InvalidArgumentError
 from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, MassFunction
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, CANDIDATE_KIND_UNKNOWN, STRATEGY_FACE
-from whosin_server.library.album import Person
-from whosin_server.library.ranking import SOURCES, Options, Priors
+from whosin_server.inference.album import Person
+from whosin_server.inference.ranking import SOURCES, Options, Priors
 
 HIDDEN = 0.05
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whosin_server.library.ranking import Options
+from whosin_server.inference.ranking import Options
 
 GUESTS = ["ann", "bob", "cat", "dan", "eve"]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from whosin.v1.photo_pb2 import FaceCrop
 from whosin.v1.recognition_pb2 import CompareFacesRequest, DescribeFacesRequest
-from whosin_server.arrays import to_pairs, to_pixels
+from whosin_server.common.arrays import to_pairs, to_pixels
 
 
 def describe(service, *pictures):

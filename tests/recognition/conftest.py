@@ -2,7 +2,7 @@ import pytest
 
 from tests.scenes import ANN, BETH, photo_of
 from whosin.v1.detection_pb2 import DetectFacesRequest
-from whosin_server.arrays import from_pixels
+from whosin_server.common.arrays import from_pixels
 from whosin_server.detection.servicer import DetectionServicer
 from whosin_server.models import ModelStore
 from whosin_server.recognition.servicer import RecognitionServicer

@@ -6,9 +6,9 @@ import pytest
 from skimage import data
 
 from tests.recognition.calls import compare, cosine, describe
+from training.recognition.manifests import read_genders
+from training.recognition.portraits import shared_portraits
 from whosin.errors import InvalidArgumentError
-from whosin_server.fitting.recognition.manifests import read_genders
-from whosin_server.fitting.recognition.portraits import shared_portraits
 from whosin_server.models import SFACE, ModelStore
 from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition.manifest import SHIPPED, read_manifest

@@ -16,7 +16,7 @@ from whosin.v1.recognition_pb2 import (
     MatchFacesRequest,
     PoolFacesRequest,
 )
-from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, from_messages
+from whosin_server.common.evidence import FIRST_PERSON, NOT_A_FACE, from_messages
 from whosin_server.recognition.faces import unit
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
 

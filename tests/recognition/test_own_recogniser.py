@@ -8,8 +8,8 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.recognition.calls import compare, cosine, describe
+from training.recognition import calibrate
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
-from whosin_server.fitting.recognition import calibrate
 from whosin_server.models import SFACE, ModelStore, graphs
 from whosin_server.models.files import sha256_of
 from whosin_server.recognition import sface_graph
@@ -112,7 +112,7 @@ def test_calibrating_from_labelled_faces(network, models, shared, crops, tmp_pat
         (tmp_path / files[0].parent.name).mkdir()
         for file in files[:4]:
             (tmp_path / file.parent.name / file.name).symlink_to(file)
-    command = [sys.executable, "-m", "whosin_server.fitting", "calibrate", network, tmp_path]
+    command = [sys.executable, "-m", "training", "calibrate", network, tmp_path]
     output = subprocess.check_output([*command, "--channels", "bgr", "--models", models], text=True)
     written = network.with_name("mine.whosin.json")
     assert f"--recogniser {written}" in output

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from whosin_server.rpc.running import Running, running_on
+from whosin_server.transport.running import Running, running_on
 
 ROOT = Path(__file__).parents[2]
 WHOSIN = [sys.executable, "-m", "whosin_server"]

@@ -23,12 +23,12 @@ from tests.http.calls import fetch
 from tests.rpc.processes import WHOSIN, launched, ready, run
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import eventually
-from whosin._addresses import Address
-from whosin._channel import Channel
+from whosin.transport.addresses import Address
+from whosin.transport.channel import Channel
 from whosin.v1.clothing_pb2 import DescribeClothesRequest
 from whosin.v1.library_pb2_grpc import LibraryServiceStub
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
-from whosin_server.rpc.services import WORKERS, Service
+from whosin_server.transport.services import WORKERS, Service
 
 SECRET = "s" * 32
 

@@ -7,9 +7,9 @@ import whosin
 from tests.http.calls import post
 from tests.rpc.processes import WHOSIN, run
 from tests.scenes import ANN, photo_of
-from whosin_server.assembly import Setup, embedded_client
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup, embedded_client
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 
 class Authority:

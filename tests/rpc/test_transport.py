@@ -17,9 +17,9 @@ from tests.http.calls import fetch, post
 from tests.scenes import ANN, photo_of
 from tests.servers import eventually
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 ADD_PHOTO = "/whosin.v1.LibraryService/AddPhoto"
 FREE_PORTS = Listening(port=0, http_port=0)

@@ -20,7 +20,7 @@ from tests.servers import ROOT, eventually
 from tests.telemetry.fetching import fetch
 from whosin.v1.library_pb2_grpc import LibraryServiceStub
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest
-from whosin_server.rpc.services import Service
+from whosin_server.transport.services import Service
 
 LIBRARY_ID, PERSON_ID, PHOTO_ID = "xylophone-house", "zq-person-77", "wombat-picnic"
 NAME, TITLE = "Zenobia Quillfeather", "Marzipan Lighthouse"

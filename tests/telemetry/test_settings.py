@@ -13,9 +13,9 @@ from tests.rpc.processes import launched, ready, run
 from tests.scenes import ANN, photo_of
 from tests.servers import postgres_server
 from tests.telemetry.fetching import fetch
-from whosin_server.assembly import Setup
-from whosin_server.rpc.services import Service
-from whosin_server.serving import Listening, serving
+from whosin_server.app.assembly import Setup
+from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.services import Service
 
 MISHAPS = """
 import logging, sys, threading, warnings
@@ -67,7 +67,7 @@ def test_identify_loads_no_telemetry_library(tmp_path, models):
     command = [sys.executable, "-X", "importtime", "-m", "whosin_server", "identify", tmp_path]
     done = run(*command, WHOSIN_MODELS=models)
     assert done.returncode == 0
-    assert "whosin_server.library.uploads" in done.stderr
+    assert "whosin_server.library.jobs.uploads" in done.stderr
     assert "prometheus_client" not in done.stderr
     assert "opentelemetry" not in done.stderr
 

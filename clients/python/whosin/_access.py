@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from whosin import _arguments as arguments
+from whosin import arguments
+from whosin.arguments import KeyRole, TokenRole
 from whosin.v1 import access_pb2 as pb
 
 if TYPE_CHECKING:
     from whosin.v1.access_pb2_grpc import AccessServiceStub
-
-TokenRole = Literal["upload", "read", "write"]
-KeyRole = Literal["upload", "read", "write", "admin"]
 
 
 class AccessClient:
@@ -26,7 +24,7 @@ class AccessClient:
     def create_key(self, name: str, *, role: KeyRole, library_id: str = "") -> pb.CreateKeyResponse:
         """Make a key for one library, or for all. Its `secret` is shown only now."""
         return self.api.CreateKey(
-            pb.CreateKeyRequest(name=name, role=role_named(role), library_id=library_id)
+            pb.CreateKeyRequest(name=name, role=arguments.role(role), library_id=library_id)
         )
 
     def list_keys(self) -> Iterator[pb.Key]:
@@ -41,14 +39,6 @@ class AccessClient:
         self, library_id: str, *, role: TokenRole, lifetime: timedelta = timedelta(hours=1)
     ) -> pb.Token:
         """Make a short-lived token for one library, to hand to a phone or a browser."""
-        request = pb.CreateTokenRequest(library_id=library_id, role=role_named(role))
+        request = pb.CreateTokenRequest(library_id=library_id, role=arguments.role(role))
         request.lifetime.FromTimedelta(lifetime)
         return self.api.CreateToken(request)
-
-
-def role_named(name: KeyRole) -> pb.Role.ValueType:
-    return pb.Role.Value(f"ROLE_{arguments.constant(name, KeyRole, 'role')}")
-
-
-def role_name(role: pb.Role.ValueType) -> str:
-    return pb.Role.Name(role).removeprefix("ROLE_").lower()

@@ -7,10 +7,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
-from whosin import _arguments as arguments
+from whosin import arguments
 from whosin._access import AccessClient
-from whosin._addresses import DEFAULT_ADDRESS, Address
 from whosin._library import LibraryClient
+from whosin.transport.addresses import DEFAULT_ADDRESS, Address
 from whosin.v1 import access_pb2, library_pb2
 from whosin.v1 import library_settings_pb2 as pb
 from whosin.v1.library_changes_pb2 import ListChangesResponse
@@ -100,7 +100,7 @@ def connect(
     `ca` is a PEM file of the authorities to trust; by default WHOSIN_CA, or else the public ones.
     `timeout`, in seconds, bounds each call but the streams, with its waits on a busy server.
     """
-    from whosin._channel import Channel  # gRPC is slow to import, and not needed in one process
+    from whosin.transport.channel import Channel
 
     usual = os.environ.get("WHOSIN_SERVER") or DEFAULT_ADDRESS
     address = address or usual

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from whosin import _arguments as arguments
-from whosin._arguments import Image, StrategyName, new_id
+from whosin import arguments
 from whosin._base import LibraryCalls
+from whosin.arguments import Image, StrategyName, new_id
 from whosin.v1 import library_faces_pb2 as pb
 from whosin.v1.evidence_pb2 import MassFunction
 from whosin.v1.library_photos_pb2 import GetPictureRequest

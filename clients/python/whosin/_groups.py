@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from whosin import _arguments as arguments
-from whosin._arguments import listed, new_id
+from whosin import arguments
 from whosin._base import LibraryCalls
+from whosin.arguments import listed, new_id
 from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import Action, FaceState
 

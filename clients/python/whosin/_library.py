@@ -6,7 +6,7 @@ from typing import IO
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from whosin import _arguments as arguments
+from whosin import arguments
 from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 
-from whosin import _arguments as arguments
-from whosin._arguments import Image, StrategyName
+from whosin import arguments
+from whosin.arguments import Image, StrategyName
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region
 
 

@@ -5,9 +5,9 @@ from datetime import date
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from whosin import _arguments as arguments
-from whosin._arguments import GenderName, new_id
+from whosin import arguments
 from whosin._base import LibraryCalls
+from whosin.arguments import GenderName, new_id
 from whosin.v1 import library_people_pb2 as pb
 from whosin.v1.library_faces_pb2 import Action
 

@@ -6,10 +6,10 @@ from datetime import date, datetime
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from whosin import _arguments as arguments
-from whosin._arguments import Image, StrategyName, new_id
+from whosin import arguments
 from whosin._base import LibraryCalls
 from whosin._new_photo import NewPhoto, as_new_photo
+from whosin.arguments import Image, StrategyName, new_id
 from whosin.errors import WhosinError, error_for
 from whosin.v1 import library_photos_pb2 as pb
 

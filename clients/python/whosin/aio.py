@@ -12,8 +12,8 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 from whosin import _client
 from whosin._access import AccessClient
 from whosin._client import Client
-from whosin._deadlines import Deadline, deadline
 from whosin._library import LibraryClient
+from whosin.transport.deadlines import Deadline, deadline
 
 _P = ParamSpec("_P")
 _Plain = TypeVar("_Plain")

@@ -57,7 +57,7 @@ def evaluate(
 
 
 def _announce_sources() -> Iterator[str]:
-    from whosin_server.library.ranking import SOURCES
+    from whosin_server.inference.ranking import SOURCES
 
     for number, source in enumerate(SOURCES, 1):
         warn(f"Ranking without {source} ({number} of {len(SOURCES)})")

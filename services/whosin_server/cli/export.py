@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from whosin import Photo, WhosinError
-from whosin._arguments import path_text
+from whosin.arguments import path_text
 from whosin_server.cli import folder, options
-from whosin_server.cli.lasting import Lasting
+from whosin_server.cli.connection import Lasting
 from whosin_server.cli.terminal import counted, say, warn, with_progress
 
 if TYPE_CHECKING:

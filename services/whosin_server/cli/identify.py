@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from whosin import Client, LibraryClient, Photo, WhosinError
-from whosin._arguments import StrategyName, new_id
+from whosin.arguments import StrategyName, new_id
 from whosin_server.cli import folder, options, output
 from whosin_server.cli.terminal import say, with_progress
 
@@ -33,7 +33,7 @@ def identify(
     if server:
         reaching = options.client_from(data, server, token)
     else:
-        from whosin_server.errands import client_for_photos
+        from whosin_server.app.errands import client_for_photos
 
         setup = options.setup_from(models, recogniser, worker)
         reaching = client_for_photos(len(contents.photos), setup)

@@ -11,11 +11,11 @@ import typer
 
 from whosin import Client, LibraryClient, LibrarySettings, NotFoundError, WhosinError
 from whosin_server.cli import folder, options, output
-from whosin_server.cli.lasting import Lasting
+from whosin_server.cli.connection import Lasting
 from whosin_server.cli.serve import until_stopped
 from whosin_server.cli.terminal import counted, say, with_progress
-from whosin_server.rpc.listening import Listening
-from whosin_server.rpc.services import Service
+from whosin_server.transport.listening import Listening
+from whosin_server.transport.services import Service
 
 if TYPE_CHECKING:
     from whosin_server.folders.ledger import Ledger
@@ -50,7 +50,7 @@ def import_(
     with ExitStack() as cleanup:
         is_host = serve and not lasting.elsewhere and not options.running_on(data)
         if is_host:
-            from whosin_server.serving import serving
+            from whosin_server.app.serving import serving
 
             setup = options.setup_from(models, recogniser, None)
             listening = Listening(port=port, http_port=http_port)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from whosin._access import KeyRole, TokenRole, role_name
+from whosin.arguments import KeyRole, TokenRole, role_name
 from whosin.errors import FailedPreconditionError
-from whosin_server.access import admin_key
 from whosin_server.cli import options
 from whosin_server.cli.terminal import say, warn
+from whosin_server.transport.access import admin_key
 
 keys = typer.Typer(help="Make, list and revoke keys and tokens.", no_args_is_help=True)
 

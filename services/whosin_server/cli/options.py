@@ -9,16 +9,16 @@ import platformdirs
 import typer
 
 from whosin import Client, connect
-from whosin._addresses import DEFAULT_PORT, Address
 from whosin.errors import FailedPreconditionError
-from whosin_server.access.settings import checked_secret
-from whosin_server.cores import available_cores
-from whosin_server.rpc.listening import DEFAULT_HOST, DEFAULT_HTTP_PORT
-from whosin_server.rpc.running import Running, running_on
-from whosin_server.rpc.services import WORKERS, Service
+from whosin.transport.addresses import DEFAULT_PORT, Address
+from whosin_server.common.cores import available_cores
+from whosin_server.transport.access.settings import checked_secret
+from whosin_server.transport.listening import DEFAULT_HOST, DEFAULT_HTTP_PORT
+from whosin_server.transport.running import Running, running_on
+from whosin_server.transport.services import WORKERS, Service
 
 if TYPE_CHECKING:
-    from whosin_server.assembly import Setup
+    from whosin_server.app.assembly import Setup
 
 __all__ = ["DEFAULT_HOST", "DEFAULT_HTTP_PORT", "DEFAULT_PORT", "running_on"]
 
@@ -110,7 +110,7 @@ def secret_from(variable: str) -> str:
 def setup_from(
     models: Path | None, recogniser: Path | None, workers: Sequence[str] | None
 ) -> "Setup":
-    from whosin_server.assembly import Setup
+    from whosin_server.app.assembly import Setup
 
     replicas: dict[Service, list[str]] = {}
     for worker in workers or ():

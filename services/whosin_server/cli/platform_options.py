@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from whosin import Quota
-from whosin_server.telemetry.logs import LogFormat
+from whosin_server.transport.telemetry.logs import LogFormat
 
 _MAX_QUOTA = 2**32 - 1
 

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from whosin_server.access.settings import Access, Platform
 from whosin_server.cli import options, platform_options
 from whosin_server.cli.terminal import say
-from whosin_server.rpc.listening import Listening
-from whosin_server.rpc.services import Service
-from whosin_server.telemetry import logs
+from whosin_server.transport.access.settings import Access, Platform
+from whosin_server.transport.listening import Listening
+from whosin_server.transport.services import Service
+from whosin_server.transport.telemetry import logs
 
 _SIGNAL_POLL_SECONDS = 0.1
 
@@ -86,7 +86,7 @@ def serve(
     ] = Platform.audience,
 ) -> None:
     """Serve Whosin over gRPC and HTTP: all of it in one process, or only some services."""
-    from whosin_server.serving import serving
+    from whosin_server.app.serving import serving
 
     services = sorted(set(service or (Service.LIBRARY, Service.FUSION)))
     setup = replace(

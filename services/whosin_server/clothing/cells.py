@@ -8,8 +8,8 @@ import math
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Floats
 from whosin_server.clothing.torso import SIDE, Torso
+from whosin_server.common.arrays import Floats
 
 GRID = 16
 CELLS = GRID**2

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes, Floats
+from whosin_server.common.arrays import Bytes, Floats
 
 HUES, SATURATIONS, VALUES, GREYS = 18, 3, 3, 4
 BINS = HUES * SATURATIONS * VALUES + GREYS

@@ -14,7 +14,7 @@ from types import ModuleType
 
 import numpy as np
 
-from whosin_server.arrays import Floats, Indices
+from whosin_server.common.arrays import Floats, Indices
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 DIMENSIONS = 24

@@ -13,10 +13,10 @@ from whosin.v1.clothing_pb2 import (
     DescribeClothesRequest,
     DescribeClothesResponse,
 )
-from whosin_server.arrays import Floats, from_pairs
 from whosin_server.clothing import histogram, network
 from whosin_server.clothing.cells import describe_cells
 from whosin_server.clothing.torso import Torso
+from whosin_server.common.arrays import Floats, from_pairs
 
 _WIRE_TYPE = np.dtype("<f2")
 # Small enough for the gathered rows to stay in the processor's cache.

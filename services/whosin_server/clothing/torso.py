@@ -8,7 +8,7 @@ import numpy as np
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import TorsoCrop
-from whosin_server.arrays import Bytes, Floats, from_pixels
+from whosin_server.common.arrays import Bytes, Floats, from_pixels
 
 SIDE = 64
 

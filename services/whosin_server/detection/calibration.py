@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from whosin_server.arrays import Doubles
+from whosin_server.common.arrays import Doubles
 from whosin_server.detection.faces import Faces
 
 SHIPPED = Path(__file__).with_name("calibration.json")

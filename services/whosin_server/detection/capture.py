@@ -74,7 +74,7 @@ class Metadata:
     def _xmp_fields(self) -> dict[str, str]:
         if not self.xmp:
             return {}
-        from whosin_server.xmp import field_of, parse_xmp  # Many photos have no need of lxml.
+        from whosin_server.common.xmp import field_of, parse_xmp
 
         try:
             root = parse_xmp(self.xmp)

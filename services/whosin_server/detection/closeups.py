@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes
+from whosin_server.common.arrays import Bytes
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models.yunet import YuNet

@@ -11,8 +11,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Indices
-from whosin_server.boxes import areas, overlaps
+from whosin_server.common.arrays import Bools, Doubles, Indices
+from whosin_server.common.boxes import areas, overlaps
 from whosin_server.models.alignment import Points, mirror
 from whosin_server.models.yunet import Cells
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Indices
-from whosin_server.boxes import overlaps
+from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.boxes import overlaps
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces
 

@@ -13,7 +13,13 @@ from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
 
 from whosin.errors import InvalidArgumentError
-from whosin_server.arrays import Bytes
+from whosin_server.common.arrays import Bytes
+from whosin_server.common.limits import (
+    MAX_JPEG_SCANS,
+    MAX_PHOTO_BYTES,
+    MAX_PHOTO_PIXELS,
+    MAX_PHOTO_SIDE,
+)
 from whosin_server.detection.capture import Metadata
 from whosin_server.detection.formats import (
     is_scalable,
@@ -21,7 +27,6 @@ from whosin_server.detection.formats import (
     readable_format,
     without_metadata,
 )
-from whosin_server.limits import MAX_JPEG_SCANS, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, MAX_PHOTO_SIDE
 
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
 """A larger photo is read at half its width, which bounds the picture's memory."""

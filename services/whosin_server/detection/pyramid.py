@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bools, Bytes, Doubles
+from whosin_server.common.arrays import Bools, Bytes, Doubles
 from whosin_server.models.alignment import to_matrix
 
 _BILINEAR_LIMIT = 1.4

@@ -10,13 +10,13 @@ from itertools import product, takewhile
 
 import numpy as np
 
-from whosin_server import spare
-from whosin_server.boxes import overlaps
+from whosin_server.common import spare
+from whosin_server.common.boxes import overlaps
+from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid, set_upright
 from whosin_server.detection.spots import is_colourless, scan_spots
-from whosin_server.limits import MAX_FACES_IN_PHOTO
 from whosin_server.models.yunet import YuNet
 
 # The detector's scores, from a trace to beyond doubt.

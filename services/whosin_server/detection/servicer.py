@@ -8,7 +8,9 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest, DetectFacesResponse
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.photo_pb2 import Box, FaceCrop, Point
-from whosin_server.arrays import Doubles, to_pixels
+from whosin_server.common.arrays import Doubles, to_pixels
+from whosin_server.common.evidence import NOT_A_FACE
+from whosin_server.common.limits import MAX_FACES_IN_PHOTO, MAX_PREVIEW_SIDE
 from whosin_server.detection.calibration import Calibration
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, to_extents, to_xy
@@ -17,8 +19,6 @@ from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.search import find_faces
 from whosin_server.detection.torso import cut_torsos
-from whosin_server.evidence import NOT_A_FACE
-from whosin_server.limits import MAX_FACES_IN_PHOTO, MAX_PREVIEW_SIDE
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE, align
 from whosin_server.models.yunet import YuNet

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whosin_server.arrays import Bytes, Floats, Indices
+from whosin_server.common.arrays import Bytes, Floats, Indices
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models.yunet import YuNet

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosin.v1.photo_pb2 import TorsoCrop
-from whosin_server.arrays import Bools, Bytes, Doubles, to_pixels
+from whosin_server.common.arrays import Bools, Bytes, Doubles, to_pixels
 from whosin_server.models.alignment import warp
 
 CROP_SIDE = 64

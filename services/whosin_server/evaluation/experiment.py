@@ -9,15 +9,15 @@ from typing import Protocol, TypeVar
 from whosin import Client, LibraryClient, Photo, explain
 from whosin.errors import InvalidArgumentError, WhosinError
 from whosin.v1.ranking_pb2 import Strategy
-from whosin_server.assembly import Setup, build_core
+from whosin_server.app.assembly import Setup, build_core
+from whosin_server.common.validation import folded_name
 from whosin_server.evaluation.scores import Answer, Guess, Scores
 from whosin_server.evaluation.truth import Spot, Truth, read_truth
 from whosin_server.folders import importing, references, walking
-from whosin_server.library.checks import folded_name
-from whosin_server.library.ranking import SOURCES, Options, Priors, Ranker
-from whosin_server.library.servicer import LibraryServicer
-from whosin_server.library.snapshots import Snapshot
-from whosin_server.rpc.services import Service
+from whosin_server.inference.ranking import SOURCES, Options, Priors, Ranker
+from whosin_server.library.api.servicer import LibraryServicer
+from whosin_server.library.reading.snapshots import Snapshot
+from whosin_server.transport.services import Service
 
 DEFAULT_STRATEGY = "adaptive"
 STRATEGIES = ("face", "contest", "reinforce", DEFAULT_STRATEGY)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Indices
+from whosin_server.common.arrays import Bools, Doubles, Indices
 from whosin_server.evaluation.truth import KnownFace, Spot, Truth
 
 REACH = 0.4

@@ -9,7 +9,7 @@ from pathlib import Path
 import charset_normalizer
 
 from whosin.errors import InvalidArgumentError
-from whosin_server.library.checks import folded_name, tidy_name
+from whosin_server.common.validation import folded_name, tidy_name
 
 MAX_BYTES = 100_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]

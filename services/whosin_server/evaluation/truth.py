@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common.validation import folded_name
 from whosin_server.evaluation.table import Row, read_rows
-from whosin_server.library.checks import folded_name
 
 COLUMNS = ("file", "x", "y", "size", "name")
 UNSCORED_FACES_KIND = "real"

@@ -10,6 +10,9 @@ from datetime import datetime
 from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common import validation
+from whosin_server.common.limits import MAX_XMP_BYTES
+from whosin_server.common.xmp import parse_xmp
 from whosin_server.detection.capture import Metadata
 from whosin_server.folders import files
 from whosin_server.folders.areas import Area
@@ -18,9 +21,6 @@ from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_NAMES_IN_PHOTO
 from whosin_server.folders.regions import Mark, marks_in, too_many_names
 from whosin_server.folders.sidecars import Sidecars
 from whosin_server.folders.takeout import parse_takeout
-from whosin_server.library import checks
-from whosin_server.limits import MAX_XMP_BYTES
-from whosin_server.xmp import parse_xmp
 
 _SAME_SHAPE_TOLERANCE = 0.02
 
@@ -85,7 +85,7 @@ class _Reader:
                 f"ignored {sidecars.contested.name}: several photos go by that name; put its "
                 "photo's extension before .xmp"
             )
-        tagged = {checks.folded_name(tag.name) for tag in details.tags}
+        tagged = {validation.folded_name(tag.name) for tag in details.tags}
         details.mentions = [name for key, name in self._mentions.items() if key not in tagged]
         details.notes = list(dict.fromkeys(details.notes))
         return details
@@ -117,12 +117,12 @@ class _Reader:
     def _take_marks(self, packet: bytes) -> None:
         tags, notes = self._details.tags, self._details.notes
         # A face is often given twice, by writers that disagree on where it is.
-        placed = {checks.folded_name(tag.name) for tag in tags}
+        placed = {validation.folded_name(tag.name) for tag in tags}
         in_mwg = set()
         for mark in marks_in(parse_xmp(packet)):
             if not (name := self._checked(mark.name)):
                 continue
-            key = checks.folded_name(name)
+            key = validation.folded_name(name)
             if mark.is_guess:
                 notes.append(f"did not take {name} as a label: it is a guess that Whosin exported")
             elif mark.area is None:
@@ -150,16 +150,16 @@ class _Reader:
             tags.append(tag)
 
     def _mention(self, name: str) -> None:
-        key = checks.folded_name(name)
+        key = validation.folded_name(name)
         if key not in self._mentions and len(self._mentions) == MAX_NAMES_IN_PHOTO:
             raise too_many_names()
         self._mentions.setdefault(key, name)
 
     def _checked(self, name: str) -> str:
         """Return the name as the library would store it, or "" if it would not."""
-        if checks.tidy_name(name):
+        if validation.tidy_name(name):
             with self._noting("a name"):
-                return checks.name(name.encode(errors="replace").decode(), "it")
+                return validation.name(name.encode(errors="replace").decode(), "it")
         return ""
 
 

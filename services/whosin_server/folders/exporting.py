@@ -7,6 +7,8 @@ from pathlib import Path
 
 from whosin import Face, FaceState, InvalidArgumentError, Photo
 from whosin.limits import MAX_PHOTO_BYTES
+from whosin_server.common.limits import MAX_XMP_BYTES
+from whosin_server.common.validation import folded_name
 from whosin_server.folders import files
 from whosin_server.folders.areas import Area
 from whosin_server.folders.header import Header
@@ -15,8 +17,6 @@ from whosin_server.folders.ledger import Ledger, stamp_of
 from whosin_server.folders.mwg_writer import SidecarEditor
 from whosin_server.folders.offers import Label, Offer
 from whosin_server.folders.sidecars import Sidecars
-from whosin_server.library.checks import folded_name
-from whosin_server.limits import MAX_XMP_BYTES
 
 _NOBODY = (FaceState.FACE_STATE_IGNORED, FaceState.FACE_STATE_NOT_A_FACE)
 _MOST_FOR_A_GUESS = 0.99

@@ -9,10 +9,10 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common.limits import MAX_PHOTO_PIXELS
 from whosin_server.detection.capture import Metadata
 from whosin_server.detection.formats import readable_format, without_metadata
 from whosin_server.detection.photo import load_plugin, read_metadata
-from whosin_server.limits import MAX_PHOTO_PIXELS
 
 _PNG_XMP = b"XML:com.adobe.xmp\0"
 _EXTENDED_XMP = re.compile(

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from whosin import LibraryClient, Photo, WhosinError
-from whosin._arguments import path_text
+from whosin.arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
-from whosin_server.cores import available_cores
+from whosin_server.common.cores import available_cores
+from whosin_server.common.streams import parallel_map
 from whosin_server.folders import files
 from whosin_server.folders.details import details_of
 from whosin_server.folders.names import Names
 from whosin_server.folders.offers import offer_from
 from whosin_server.folders.sidecars import sidecars_of
-from whosin_server.streams import parallel_map
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")

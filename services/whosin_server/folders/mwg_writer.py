@@ -3,11 +3,11 @@
 from lxml import etree
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common.validation import folded_name
+from whosin_server.common.xmp import Element, parse_xmp
 from whosin_server.folders import regions
 from whosin_server.folders.areas import SIDEWAYS, Area
 from whosin_server.folders.regions import AREA, DIMENSIONS, MWG, PEOPLE, RDF, Mark
-from whosin_server.library.checks import folded_name
-from whosin_server.xmp import Element, parse_xmp
 
 _BLANK = (
     b'<?xpacket begin="\xef\xbb\xbf" id="W5M0MpCehiHzreSzNTczkc9d"?>'

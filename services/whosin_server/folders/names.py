@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import MutableMapping
 
 from whosin import FailedPreconditionError, InvalidArgumentError, LibraryClient, Person
-from whosin_server.library.checks import folded_name
+from whosin_server.common.validation import folded_name
 
 
 class Names:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from whosin import Face, FaceState, InvalidArgumentError, LibraryClient, Photo, WhosinError
-from whosin._arguments import path_text
+from whosin.arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files, walking
 from whosin_server.folders.areas import Area

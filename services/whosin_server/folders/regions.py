@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common.xmp import Element, field_of
 from whosin_server.folders.areas import Area
 from whosin_server.folders.limits import MAX_NAMES_IN_PHOTO
-from whosin_server.xmp import Element, field_of
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 MWG = "{http://www.metadataworkinggroup.com/schemas/regions/}"

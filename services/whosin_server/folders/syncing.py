@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from whosin import FaceState, LibraryClient, WhosinError
-from whosin._arguments import path_text
+from whosin.arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files, identity
 from whosin_server.folders.areas import Area

@@ -7,8 +7,8 @@ summed, as a mixture, where Dempster's rule would multiply them. The result ente
 
 import numpy as np
 
-from whosin_server.arrays import Doubles
-from whosin_server.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN
+from whosin_server.common.arrays import Doubles
+from whosin_server.common.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN
 from whosin_server.fusion.constants import Adaptive
 from whosin_server.fusion.inquiry import CLOTHES, FAINTEST_BELIEF, LOOK_ALIKES, RECURRENCE, Inquiry
 from whosin_server.fusion.testimony import Hearing, Testimony

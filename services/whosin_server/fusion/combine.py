@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE
-from whosin_server.arrays import Doubles
 from whosin_server.belief import MassFunctions, conflict, conjoin, measure
-from whosin_server.evidence import NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, estimate_rates
+from whosin_server.common.arrays import Doubles
+from whosin_server.common.evidence import NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, estimate_rates
 from whosin_server.fusion.adaptive import AdaptiveJudge
 from whosin_server.fusion.constants import Constants
 from whosin_server.fusion.inquiry import FACE, POPULARITY, UNIQUENESS, Inquiry

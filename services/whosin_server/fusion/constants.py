@@ -1,4 +1,4 @@
-"""The numbers that `whosin_server.fitting.fusion` fits."""
+"""The numbers that `training.fusion` fits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -11,9 +11,9 @@ from whosin.v1.ranking_pb2 import (
     CANDIDATE_KIND_UNKNOWN,
     Ranking,
 )
-from whosin_server.arrays import Doubles, Indices
 from whosin_server.belief import bracket, measure
-from whosin_server.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN
+from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN
 from whosin_server.fusion.combine import Verdict, merge_unknowns
 from whosin_server.fusion.inquiry import Links
 from whosin_server.fusion.uniqueness import relative_odds, sum_of_others

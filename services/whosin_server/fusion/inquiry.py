@@ -9,9 +9,9 @@ import numpy as np
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import fusion_pb2
 from whosin.v1.ranking_pb2 import Strategy
-from whosin_server.arrays import Bools, Doubles, Indices, from_pairs
 from whosin_server.belief import MassFunctions, discount
-from whosin_server.evidence import FIRST_PERSON, from_messages, read_singletons
+from whosin_server.common.arrays import Bools, Doubles, Indices, from_pairs
+from whosin_server.common.evidence import FIRST_PERSON, from_messages, read_singletons
 
 FACE = "face"
 POPULARITY = "popularity"

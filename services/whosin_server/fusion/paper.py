@@ -3,7 +3,7 @@
 import numpy as np
 
 from whosin.v1.ranking_pb2 import STRATEGY_CONTEST
-from whosin_server.evidence import FIRST_PERSON
+from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.fusion.constants import Constants
 from whosin_server.fusion.inquiry import CLOTHES, Inquiry
 from whosin_server.fusion.testimony import Hearing, Testimony

@@ -8,7 +8,7 @@ from whosin.v1.fusion_pb2 import (
     SettleFacesResponse,
 )
 from whosin_server.belief import MassFunctions, TooManyFocalSetsError
-from whosin_server.evidence import to_messages
+from whosin_server.common.evidence import to_messages
 from whosin_server.fusion.combine import Case
 from whosin_server.fusion.constants import FITTED, Constants
 from whosin_server.fusion.explain import explain

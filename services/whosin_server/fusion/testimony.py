@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Indices
+from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.fusion.inquiry import FAINTEST_BELIEF, Beliefs, Inquiry
 
 

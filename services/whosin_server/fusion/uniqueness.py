@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Indices
-from whosin_server.evidence import FIRST_PERSON
+from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.evidence import FIRST_PERSON
 
 _REPEAT_ODDS = 0.002
 """How much less likely someone is for a face, once another face of the photo is certainly them."""

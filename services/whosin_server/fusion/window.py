@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whosin_server.arrays import Doubles
+from whosin_server.common.arrays import Doubles
 from whosin_server.fusion.constants import Threshold
 from whosin_server.fusion.inquiry import Links
 

@@ -3,23 +3,23 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from whosin_server.library.analysis import Analyser, Examine
-from whosin_server.library.grouping import Grouper
-from whosin_server.library.grouping.overviews import Overviews
-from whosin_server.library.intake import Intake
-from whosin_server.library.outages import WatchedClothing
-from whosin_server.library.quotas import Quotas
-from whosin_server.library.ranking import Ranker
-from whosin_server.library.redescribing import Redescriber
-from whosin_server.library.settling import Settler
-from whosin_server.library.snapshots import Snapshots
-from whosin_server.library.storage.database import Database
-from whosin_server.library.storage.leases import Leases
-from whosin_server.library.suggestions import Suggester
-from whosin_server.library.upgrades import Upgrader
-from whosin_server.library.uploads import UploadQueue
-from whosin_server.library.vault import Vault
-from whosin_server.workers import Workers
+from whosin_server.common.workers import Workers
+from whosin_server.inference.grouping import Grouper
+from whosin_server.inference.ranking import Ranker
+from whosin_server.library.analysis.analyser import Analyser, Examine
+from whosin_server.library.analysis.outages import WatchedClothing
+from whosin_server.library.analysis.reembedding import Reembedder
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.leases import Leases
+from whosin_server.library.ingest.intake import Intake
+from whosin_server.library.jobs.settling import Settler
+from whosin_server.library.jobs.upgrades import Upgrader
+from whosin_server.library.jobs.uploads import UploadQueue
+from whosin_server.library.reading.overviews import Overviews
+from whosin_server.library.reading.snapshots import Snapshots
+from whosin_server.library.reading.suggestions import Suggester
+from whosin_server.library.store.crop_store import CropStore
+from whosin_server.library.store.quotas import Quotas
 
 if TYPE_CHECKING:
     from obstore.store import S3Store
@@ -44,10 +44,10 @@ class Core:
         self.analyser = Analyser(workers, parallelism, elsewhere)
         self.quotas = quotas or Quotas()
         self.leases = Leases(database)
-        self.vault = Vault(database, bucket)
+        self.crop_store = CropStore(database, bucket)
         self.ranker = Ranker(workers)
-        redescriber = Redescriber(database, self.analyser, self.vault)
-        self.snapshots = Snapshots(database, redescriber, self.ranker)
+        reembedder = Reembedder(database, self.analyser, self.crop_store)
+        self.snapshots = Snapshots(database, reembedder, self.ranker)
         self.suggester = Suggester(self.ranker)
         self.grouper = Grouper(workers, self.ranker)
         self.settler = Settler(database, self.snapshots, self.ranker, self.grouper)
@@ -62,10 +62,15 @@ class Core:
         )
         self.uploads = UploadQueue(database, self.analyser, self.intake, self.leases, self.quotas)
         self.upgrader = Upgrader(
-            database, self.analyser, workers.recognition, self.snapshots, self.vault, self.leases
+            database,
+            self.analyser,
+            workers.recognition,
+            self.snapshots,
+            self.crop_store,
+            self.leases,
         )
 
     def after_erasing(self, library_id: str) -> None:
         """Remove the copies that live outside the database."""
         self.snapshots.purge(library_id)
-        self.vault.delete_unwanted()
+        self.crop_store.delete_unwanted()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from whosin_server.arrays import Bytes
+from whosin_server.common.arrays import Bytes
 
 Points = NDArray[np.complex128]
 

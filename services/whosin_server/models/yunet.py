@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes, Doubles, Floats, Indices
+from whosin_server.common.arrays import Bytes, Doubles, Floats, Indices
 from whosin_server.models.alignment import Points
 from whosin_server.models.files import YUNET
 from whosin_server.models.store import ModelStore, Tuning

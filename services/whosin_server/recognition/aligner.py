@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from whosin_server.arrays import Bytes, Doubles
+from whosin_server.common.arrays import Bytes, Doubles
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import (
     ALIGNED_SIDE,

@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from whosin_server.arrays import Floats
+from whosin_server.common.arrays import Floats
 
 _Positive = Annotated[float, Meta(gt=0)]
 _Ratio = Annotated[float, Meta(gt=0, lt=1)]

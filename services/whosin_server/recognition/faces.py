@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from whosin_server.arrays import Floats, Indices
+from whosin_server.common.arrays import Floats, Indices
 
 _PAIRS_IN_CACHE = 512
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whosin_server.arrays import Doubles, Floats, Indices
+from whosin_server.common.arrays import Doubles, Floats, Indices
 from whosin_server.recognition.calibration import Calibration
 from whosin_server.recognition.faces import Faces, unit
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whosin_server.arrays import Bools, Doubles, Floats
+from whosin_server.common.arrays import Bools, Doubles, Floats
 
 DISCOUNT = 0.15
 """The share of faces taken to say nothing of gender. The head has seen only adults."""

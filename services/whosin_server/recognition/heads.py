@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whosin_server.arrays import Floats
+from whosin_server.common.arrays import Floats
 from whosin_server.recognition.faces import Faces, unit
 from whosin_server.recognition.network import Readings
 

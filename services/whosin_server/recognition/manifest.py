@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
-from whosin_server.arrays import Floats
+from whosin_server.common.arrays import Floats
 from whosin_server.recognition.calibration import Calibration
 from whosin_server.recognition.heads import Heads
 from whosin_server.recognition.network import PIPELINE, NetworkSpec

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
-from whosin_server import spare
-from whosin_server.arrays import Bytes, Floats
+from whosin_server.common import spare
+from whosin_server.common.arrays import Bytes, Floats
 from whosin_server.models import SFACE, ModelFile, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from whosin_server.arrays import Bools, Bytes, Floats
+from whosin_server.common.arrays import Bools, Bytes, Floats
 from whosin_server.models.alignment import CROP_SIDE
 
 _Complex = NDArray[np.complexfloating[Any, Any]]

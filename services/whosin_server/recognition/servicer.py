@@ -20,9 +20,9 @@ from whosin.v1.recognition_pb2 import (
     PoolFacesRequest,
     PoolFacesResponse,
 )
-from whosin_server.arrays import Indices, from_pairs
 from whosin_server.belief import MassFunctions
-from whosin_server.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
+from whosin_server.common.arrays import Indices, from_pairs
+from whosin_server.common.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition import gallery, gender, wire

@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from whosin_server.arrays import Floats
+from whosin_server.common.arrays import Floats
 from whosin_server.models import graphs
 from whosin_server.recognition.sface_layers import PIXEL_MEAN, PIXEL_SCALE, Layers, read_layers
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import onnx
 
-from whosin_server.arrays import Floats
+from whosin_server.common.arrays import Floats
 from whosin_server.models.graphs import Weights, attributes_of, weights_of
 
 PIXEL_MEAN, PIXEL_SCALE = 127.5, 1 / 128

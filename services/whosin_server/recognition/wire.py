@@ -8,7 +8,7 @@ import numpy as np
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.photo_pb2 import FaceCrop
 from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor, PooledLooks
-from whosin_server.arrays import Bools, Bytes, from_pixels
+from whosin_server.common.arrays import Bools, Bytes, from_pixels
 from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition.faces import Faces
 from whosin_server.recognition.gallery import TRAITS, Looks

@@ -158,7 +158,7 @@ def move(
     keep: Annotated[bool, typer.Option("--keep", help="Leave it in SQLite too.")] = False,
 ) -> None:
     """Move a library from SQLite to PostgreSQL. No server needs to run."""
-    from whosin_server.library.moving import move_library
+    from whosin_server.library.store.moving import move_library
 
     moved = move_library(data, library, database, new_id or library, crops_url=crops, keep=keep)
     say(f"Moved {counted(moved, 'photo')} with their faces and labels.")
@@ -168,7 +168,7 @@ def migrate(
     database: platform_options.DatabaseUrl = "", data: options.Data = options.DEFAULT_DATA
 ) -> None:
     """Bring the database to this release's format. Serving does so too."""
-    from whosin_server.library.storage.database import Database
+    from whosin_server.library.db.database import Database
 
     (Database.connect(database) if database else Database.open(data)).close()
     say("The database is up to date.")

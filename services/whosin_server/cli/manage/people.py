@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from whosin import Person
-from whosin._arguments import GenderName
+from whosin.arguments import GenderName
 from whosin_server.cli.manage.common import Session, Who, Yes, confirm, in_session
 
 people = typer.Typer(help="The address book.", no_args_is_help=True)

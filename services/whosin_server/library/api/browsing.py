@@ -6,13 +6,15 @@ from sqlalchemy import func, union_all
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_photos_pb2 as pb
-from whosin_server.library import address_book, checks, clocks, records, views
+from whosin_server.common import clocks, validation
 from whosin_server.library.api import Methods
-from whosin_server.library.statements import Kind
-from whosin_server.library.storage import paging
-from whosin_server.library.storage.schema import UNDATED, faces, photos, statements
-from whosin_server.library.storage.scope import Condition, Scope
-from whosin_server.library.suggestions import options_from
+from whosin_server.library.db import paging
+from whosin_server.library.db.schema import UNDATED, faces, photos, statements
+from whosin_server.library.db.scope import Condition, Scope
+from whosin_server.library.reading import views
+from whosin_server.library.reading.suggestions import options_from
+from whosin_server.library.store import address_book, records
+from whosin_server.library.store.statements import Kind
 
 
 class BrowsingMethods(Methods):
@@ -86,7 +88,7 @@ class BrowsingMethods(Methods):
 
 
 def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Condition]:
-    checks.at_most(request.person_ids, checks.MAX_PEOPLE_IN_SEARCH, "person_ids")
+    validation.at_most(request.person_ids, validation.MAX_PEOPLE_IN_SEARCH, "person_ids")
     if not 0 <= request.min_probability <= 1:
         raise InvalidArgumentError("min_probability must lie between 0 and 1")
     address_book.require(scope, request.person_ids)
@@ -97,9 +99,9 @@ def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Conditi
             kind=Kind.MENTION, subject=person_id
         )
         yield photos.c.id.in_(union_all(seen, mentioned))
-    if start := checks.moment(request.taken_from, "taken_from"):
+    if start := validation.moment(request.taken_from, "taken_from"):
         yield photos.c.wall_clock >= records.wall_clock(start)
-    if end := checks.moment(request.taken_before, "taken_before"):
+    if end := validation.moment(request.taken_before, "taken_before"):
         yield (photos.c.wall_clock > UNDATED) & (photos.c.wall_clock < records.wall_clock(end))
     if request.event_id:
         yield photos.c.event_id == request.event_id

@@ -4,15 +4,17 @@ from dataclasses import replace
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_faces_pb2 as pb
-from whosin_server.library import address_book, checks, statements, undo, views
+from whosin_server.common import validation
+from whosin_server.inference.caller_evidence import in_library_frame
 from whosin_server.library.api import Methods
-from whosin_server.library.drawing import draw_face
-from whosin_server.library.own_evidence import in_library_frame
-from whosin_server.library.statements import VERDICTS, Kind, Statement
-from whosin_server.library.storage import paging, retries
-from whosin_server.library.storage.schema import faces, photos
-from whosin_server.library.storage.scope import Record, Scope
-from whosin_server.library.suggestions import options_from
+from whosin_server.library.db import idempotency, paging
+from whosin_server.library.db.schema import faces, photos
+from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.ingest.drawing import draw_face
+from whosin_server.library.reading import views
+from whosin_server.library.reading.suggestions import options_from
+from whosin_server.library.store import address_book, statements, undo
+from whosin_server.library.store.statements import VERDICTS, Kind, Statement
 
 _KIND_OF_VERDICT = {
     pb.VERDICT_UNSPECIFIED: Kind.PERSON,
@@ -53,8 +55,8 @@ class FaceMethods(Methods):
             return pb.ListFacesResponse(faces=views.faces_of(scope, rows), next_page_token=token)
 
     def label_faces(self, request: pb.LabelFacesRequest) -> pb.Action:
-        checks.choice(request.verdict, pb.Verdict.DESCRIPTOR, "verdict")
-        checks.at_most(request.face_ids, checks.MAX_FACES_IN_LABEL, "face_ids")
+        validation.choice(request.verdict, pb.Verdict.DESCRIPTOR, "verdict")
+        validation.at_most(request.face_ids, validation.MAX_FACES_IN_LABEL, "face_ids")
         needs_person = _KIND_OF_VERDICT.get(request.verdict) in statements.ABOUT_A_PERSON
         if needs_person != bool(request.person_id):
             verdict = pb.Verdict.Name(request.verdict or pb.VERDICT_PERSON)
@@ -62,7 +64,7 @@ class FaceMethods(Methods):
         if not (request.face_ids or request.group_id or request.photo_id):
             raise InvalidArgumentError("give face_ids, a group_id or a photo_id")
         with self._database.write(request.library_id) as scope:
-            return retries.once(
+            return idempotency.once(
                 scope, request, request.request_id, pb.Action, lambda: _label(scope, request)
             )
 
@@ -72,7 +74,7 @@ class FaceMethods(Methods):
 
     def undo(self, request: pb.UndoRequest) -> pb.Action:
         with self._database.write(request.library_id) as scope:
-            return retries.once(
+            return idempotency.once(
                 scope,
                 request,
                 request.request_id,

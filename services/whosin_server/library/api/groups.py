@@ -8,14 +8,16 @@ from typing import TypeVar
 from whosin.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, FaceState
-from whosin_server.library import checks, views
+from whosin_server.common import validation
+from whosin_server.inference.grouping import finding, questions
+from whosin_server.inference.grouping.merges import Merge
+from whosin_server.inference.grouping.overview import OPEN_STATES, Bunch, Overview
 from whosin_server.library.api import Methods
-from whosin_server.library.grouping import corrections, finding, questions
-from whosin_server.library.grouping.merges import Merge
-from whosin_server.library.grouping.overview import OPEN_STATES, Bunch, Overview
-from whosin_server.library.storage import paging, retries
-from whosin_server.library.storage.schema import faces
-from whosin_server.library.storage.scope import Scope
+from whosin_server.library.db import idempotency, paging
+from whosin_server.library.db.schema import faces
+from whosin_server.library.db.scope import Scope
+from whosin_server.library.reading import views
+from whosin_server.library.store import group_corrections
 
 SAMPLE_FACES = 6
 MAX_GROUPS_IN_MERGE = 1000
@@ -44,20 +46,20 @@ class GroupMethods(Methods):
         return pb.ListGroupsResponse(groups=shown, next_page_token=token, total_size=len(groups))
 
     def merge_groups(self, request: pb.MergeGroupsRequest) -> Action:
-        checks.at_most(request.group_ids, MAX_GROUPS_IN_MERGE, "group_ids")
-        into = checks.identifier(request.into_group_id, "into_group_id")
-        going = {checks.identifier(each, "group_ids") for each in request.group_ids} - {into}
+        validation.at_most(request.group_ids, MAX_GROUPS_IN_MERGE, "group_ids")
+        into = validation.identifier(request.into_group_id, "into_group_id")
+        going = {validation.identifier(each, "group_ids") for each in request.group_ids} - {into}
         if not going:
             raise InvalidArgumentError("group_ids must hold a group other than into_group_id")
-        return self._correct(request, lambda scope: corrections.merge(scope, going, into))
+        return self._correct(request, lambda scope: group_corrections.merge(scope, going, into))
 
     def split_group(self, request: pb.SplitGroupRequest) -> Action:
-        group_id = checks.identifier(request.group_id, "group_id")
-        checks.at_most(request.face_ids, checks.MAX_FACES_IN_LABEL, "face_ids")
+        group_id = validation.identifier(request.group_id, "group_id")
+        validation.at_most(request.face_ids, validation.MAX_FACES_IN_LABEL, "face_ids")
         if not request.face_ids:
             raise InvalidArgumentError("face_ids is empty")
         return self._correct(
-            request, lambda scope: corrections.split(scope, group_id, request.face_ids)
+            request, lambda scope: group_corrections.split(scope, group_id, request.face_ids)
         )
 
     def list_merge_suggestions(
@@ -77,17 +79,17 @@ class GroupMethods(Methods):
         for field, side in (("source", source), ("into", into)):
             if bool(side.group_id) == bool(side.person_id):
                 raise InvalidArgumentError(f"{field} takes either a group_id or a person_id")
-            checks.identifier(side.group_id or side.person_id, field)
+            validation.identifier(side.group_id or side.person_id, field)
         if (source.group_id, source.person_id) == (into.group_id, into.person_id):
             raise InvalidArgumentError("source and into are the same")
-        return self._correct(request, lambda scope: corrections.dismiss(scope, source, into))
+        return self._correct(request, lambda scope: group_corrections.dismiss(scope, source, into))
 
     def find_similar_faces(
         self, request: pb.FindSimilarFacesRequest
     ) -> pb.FindSimilarFacesResponse:
         states = set(request.states) or {*OPEN_STATES, FACE_STATE_LABELLED}
         for state in states:
-            checks.choice(state, FaceState.DESCRIPTOR, "states")
+            validation.choice(state, FaceState.DESCRIPTOR, "states")
         overview = self._core.overviews.current(request.library_id)
         if (row := overview.roster.gallery.row_of.get(request.face_id)) is None:
             with self._database.read(request.library_id) as scope:
@@ -104,8 +106,8 @@ class GroupMethods(Methods):
         return pb.FindSimilarFacesResponse(faces=shown, next_page_token=token)
 
     def next_question(self, request: pb.NextQuestionRequest) -> pb.NextQuestionResponse:
-        checks.at_most(request.skip_question_ids, MAX_SKIPPED_QUESTIONS, "skip_question_ids")
-        limit = min(request.max_faces or DEFAULT_FACES_IN_QUESTION, checks.MAX_FACES_IN_LABEL)
+        validation.at_most(request.skip_question_ids, MAX_SKIPPED_QUESTIONS, "skip_question_ids")
+        limit = min(request.max_faces or DEFAULT_FACES_IN_QUESTION, validation.MAX_FACES_IN_LABEL)
         overview = self._core.overviews.current(request.library_id)
         merges, skipped = self._core.overviews.merges(overview), set(request.skip_question_ids)
         chosen = questions.choose_question(overview, merges, skipped, limit)
@@ -116,7 +118,9 @@ class GroupMethods(Methods):
 
     def _correct(self, request: _Correction, write: Callable[[Scope], Action]) -> Action:
         with self._database.write(request.library_id) as scope:
-            return retries.once(scope, request, request.request_id, Action, lambda: write(scope))
+            return idempotency.once(
+                scope, request, request.request_id, Action, lambda: write(scope)
+            )
 
 
 def _page(

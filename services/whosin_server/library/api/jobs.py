@@ -4,9 +4,9 @@ from whosin.errors import NotFoundError
 from whosin.v1 import library_jobs_pb2 as pb
 from whosin.v1.library_settings_pb2 import Quota, SetQuotaRequest
 from whosin_server.library.api import Methods
-from whosin_server.library.storage.schema import descriptors, upgrades, uploads
-from whosin_server.library.upgrades import has_spare
-from whosin_server.library.uploads import WAITING
+from whosin_server.library.db.schema import descriptors, upgrades, uploads
+from whosin_server.library.jobs.upgrades import has_spare
+from whosin_server.library.jobs.uploads import WAITING
 
 
 class JobMethods(Methods):

@@ -19,23 +19,17 @@ from whosin.v1.library_changes_pb2 import (
     ListChangesResponse,
 )
 from whosin.v1.library_faces_pb2 import FACE_STATE_SUGGESTED, FACE_STATE_UNNAMED
-from whosin_server.library import archive, checks, erasure, feed
+from whosin_server.common import validation
+from whosin_server.library.analysis.reembedding import describers_of
 from whosin_server.library.api import Methods
-from whosin_server.library.founding import founding
-from whosin_server.library.quotas import Quotas
-from whosin_server.library.redescribing import describers_of
-from whosin_server.library.storage import paging, retries
-from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.storage.schema import (
-    changes,
-    faces,
-    libraries,
-    people,
-    previews,
-    uploads,
-)
-from whosin_server.library.storage.scope import Scope
-from whosin_server.library.uploads import WAITING
+from whosin_server.library.db import idempotency, paging
+from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.db.schema import changes, faces, libraries, people, previews, uploads
+from whosin_server.library.db.scope import Scope
+from whosin_server.library.jobs.uploads import WAITING
+from whosin_server.library.store import archive, change_feed, erasure
+from whosin_server.library.store.libraries import new_library
+from whosin_server.library.store.quotas import Quotas
 
 _SWITCHES = ("keep_previews", "enrolled_only", "ignore_gender")
 _CHUNK_BYTES = 2**20
@@ -48,7 +42,7 @@ class LibraryMethods(Methods):
         settings = _columns(request.settings)
         library_id, reuse = request.library_id, request.reuse_deleted_id
         try:
-            with founding(self._database, library_id, settings, reuse_deleted_id=reuse) as scope:
+            with new_library(self._database, library_id, settings, reuse_deleted_id=reuse) as scope:
                 return _view(scope, self._core.quotas)
         except AlreadyExistsError:
             existing = self._library(library_id)
@@ -67,11 +61,11 @@ class LibraryMethods(Methods):
 
     def update_library(self, request: pb.UpdateLibraryRequest) -> pb.Library:
         settings = _columns(request.settings)
-        fields = checks.fields_to_update(request.settings, request.update_mask, settings)
+        fields = validation.fields_to_update(request.settings, request.update_mask, settings)
         with self._database.write(request.library_id) as scope:
-            if fields and not retries.is_repeat(scope, request, request.request_id):
+            if fields and not idempotency.is_repeat(scope, request, request.request_id):
                 scope.update_library(**{field: settings[field] for field in fields})
-                feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
+                change_feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
             if not scope.library.keep_previews:
                 scope.delete(previews)
                 scope.has_erased = True
@@ -108,7 +102,7 @@ class LibraryMethods(Methods):
         # Spooled, so that a slow reader holds no transaction open.
         with tempfile.TemporaryFile() as file:
             with self._database.read(request.library_id) as scope:
-                archive.write(scope, self._core.vault, file)
+                archive.write(scope, self._core.crop_store, file)
             file.seek(0)
             for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
                 yield pb.ExportLibraryResponse(chunk=chunk)
@@ -126,9 +120,11 @@ class LibraryMethods(Methods):
         order = changes.c.sequence
         query = select(changes).order_by(order).limit(paging.page_limit(request.page_size))
         if request.from_now:
-            return ListChangesResponse(cursor=paging.make_token([feed.horizon(self._database)]))
+            return ListChangesResponse(
+                cursor=paging.make_token([change_feed.horizon(self._database)])
+            )
         if not request.library_id:
-            query = query.where(order <= feed.horizon(self._database))
+            query = query.where(order <= change_feed.horizon(self._database))
         else:
             query = query.where(changes.c.library_id == request.library_id)
         if request.cursor:

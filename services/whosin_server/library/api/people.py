@@ -10,23 +10,24 @@ from sqlalchemy import ColumnElement, func
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1 import library_people_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED, Action
-from whosin_server.library import address_book, checks, departures, erasure, statements, undo
+from whosin_server.common import validation
 from whosin_server.library.api import Methods
-from whosin_server.library.departures import Fate
-from whosin_server.library.statements import Amendment, Kind
-from whosin_server.library.storage import paging, retries
-from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.storage.schema import faces, people, photos
-from whosin_server.library.storage.scope import Query, Record, Scope
+from whosin_server.library.db import idempotency, paging
+from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.db.schema import faces, people, photos
+from whosin_server.library.db.scope import Query, Record, Scope
+from whosin_server.library.store import address_book, erasure, removed_people, statements, undo
+from whosin_server.library.store.removed_people import Removal
+from whosin_server.library.store.statements import Amendment, Kind
 
 
 class PeopleMethods(Methods):
     def create_person(self, request: pb.CreatePersonRequest) -> pb.Person:
         details = address_book.checked_details(request.person)
-        made_up = retries.request_hash(request)[:32] if request.request_id else uuid.uuid4().hex
-        person_id = checks.identifier(request.person.id or made_up, "person.id")
+        made_up = idempotency.request_hash(request)[:32] if request.request_id else uuid.uuid4().hex
+        person_id = validation.identifier(request.person.id or made_up, "person.id")
         with self._database.write(request.library_id) as scope:
-            is_repeat = retries.is_repeat(scope, request, request.request_id)
+            is_repeat = idempotency.is_repeat(scope, request, request.request_id)
             existing = scope.find(people, id=person_id)
             if existing is None:
                 _claim_id(scope, person_id, reuse=request.reuse_deleted_id and not is_repeat)
@@ -51,13 +52,15 @@ class PeopleMethods(Methods):
 
     def update_person(self, request: pb.UpdatePersonRequest) -> pb.Person:
         person_id = request.person.id
-        fields = checks.fields_to_update(request.person, request.update_mask, address_book.DETAILS)
+        fields = validation.fields_to_update(
+            request.person, request.update_mask, address_book.DETAILS
+        )
         details = address_book.checked_details(request.person, fields)
         if details.get("opted_out"):
             self._core.settler.settle(request.library_id)  # to know every face suggested as them
         with self._database.write(request.library_id) as scope:
             before = scope.get(people, "person", person_id)
-            if not retries.is_repeat(scope, request, request.request_id):
+            if not idempotency.is_repeat(scope, request, request.request_id):
                 address_book.put(scope, person_id, address_book.details_of(before) | details)
                 if details.get("opted_out"):
                     _erase_likeness(scope, person_id)
@@ -71,7 +74,7 @@ class PeopleMethods(Methods):
         if request.person_id == request.into_person_id:
             raise InvalidArgumentError("person_id and into_person_id are the same person")
         with self._database.write(request.library_id) as scope:
-            return retries.once(
+            return idempotency.once(
                 scope, request, request.request_id, Action, lambda: _merge(scope, request)
             )
 
@@ -81,7 +84,7 @@ class PeopleMethods(Methods):
         with self._database.write(request.library_id) as scope:
             address_book.refuse_merged(scope, request.person_id)
             is_gone = Tombstone.of(scope, "person", request.person_id).exists()
-            if not (is_gone or retries.is_repeat(scope, request, request.request_id)):
+            if not (is_gone or idempotency.is_repeat(scope, request, request.request_id)):
                 _delete(scope, request)
         self._core.after_erasing(request.library_id)  # the first try may have failed here
         return Empty()
@@ -103,7 +106,7 @@ def _delete(scope: Scope, request: pb.DeletePersonRequest) -> None:
         _erase_likeness(scope, person.id)
     statements.amend(scope, remove=statements.about_person(scope, person.id))
     address_book.remove(scope, person.id)
-    departures.record(scope, person.id, Fate(is_erased=not request.keep_faces))
+    removed_people.record(scope, person.id, Removal(is_erased=not request.keep_faces))
     undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
     erasure.note(scope)
 
@@ -133,29 +136,30 @@ def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
     amendment = statements.amend(scope, add=moved, remove=theirs)
     address_book.put(scope, stays.id, _merged_details(goes, stays))
     address_book.remove(scope, goes.id)
-    departures.record(scope, goes.id, Fate(heir=stays.id))
+    removed_people.record(scope, goes.id, Removal(merged_into=stays.id))
     address_book.merge_mark(scope, goes.id).place()
     return undo.record(scope, "merge_people", amendment, people_before=[goes, stays])
 
 
 def _merged_details(goes: Record, stays: Record) -> dict[str, Any]:
     names = {
-        checks.folded_name(name): name for name in (*stays.nicknames, goes.name, *goes.nicknames)
+        validation.folded_name(name): name
+        for name in (*stays.nicknames, goes.name, *goes.nicknames)
     }
     names.pop(stays.folded_name, None)
     return address_book.details_of(stays) | {
-        "nicknames": list(names.values())[: checks.MAX_NICKNAMES],
+        "nicknames": list(names.values())[: validation.MAX_NICKNAMES],
         "gender": stays.gender or goes.gender,
         "birth_date": stays.birth_date or goes.birth_date,
     }
 
 
 def _called(scope: Scope, name: str) -> list[str]:
-    wanted = checks.folded_name(name)
+    wanted = validation.folded_name(name)
     return [
         person.id
         for person in scope.rows(people)
-        if wanted in map(checks.folded_name, (person.name, *person.nicknames))
+        if wanted in map(validation.folded_name, (person.name, *person.nicknames))
     ]
 
 

@@ -8,13 +8,16 @@ from google.protobuf.empty_pb2 import Empty
 from whosin.errors import NotFoundError, WhosinError
 from whosin.v1 import library_photos_pb2 as pb
 from whosin.v1.library_faces_pb2 import Face, RankingOptions
-from whosin_server.failures import as_whosin_error
-from whosin_server.library import address_book, checks, erasure, uploads, views
+from whosin_server.common import validation
+from whosin_server.common.failures import as_whosin_error
+from whosin_server.common.streams import parallel_map
 from whosin_server.library.api import Methods
-from whosin_server.library.storage import crops, retries, schema
-from whosin_server.library.storage.retries import Tombstone
-from whosin_server.library.suggestions import options_from, unstored_photo
-from whosin_server.streams import parallel_map
+from whosin_server.library.db import idempotency, schema
+from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.jobs import uploads
+from whosin_server.library.reading import views
+from whosin_server.library.reading.suggestions import options_from, unstored_photo
+from whosin_server.library.store import address_book, crop_encoding, erasure
 
 
 class PhotoMethods(Methods):
@@ -42,8 +45,8 @@ class PhotoMethods(Methods):
 
     def identify_photo(self, request: pb.IdentifyPhotoRequest) -> pb.Photo:
         options = options_from(request.ranking)
-        taken_at = checks.moment(request.taken_at, "taken_at")
-        position = checks.position(request.position)
+        taken_at = validation.moment(request.taken_at, "taken_at")
+        position = validation.position(request.position)
         with self._database.read(request.library_id) as scope:
             address_book.require(scope, request.mentioned_person_ids)
         snapshot = self._core.snapshots.current(request.library_id)
@@ -79,7 +82,7 @@ class PhotoMethods(Methods):
         with self._database.write(request.library_id) as scope:
             if not Tombstone.of(scope, "photo", photo_id).exists():
                 uploads.state_of(scope, photo_id)  # raises unless it is stored or queued
-            if not retries.is_repeat(scope, request, request.request_id):
+            if not idempotency.is_repeat(scope, request, request.request_id):
                 erasure.delete_photo(scope, photo_id)
         self._core.after_erasing(request.library_id)
         return Empty()
@@ -90,7 +93,9 @@ class PhotoMethods(Methods):
                 return pb.Picture(jpeg=preview.jpeg)
             stored = scope.find(schema.crops, face_id=request.face_id)
         if stored:
-            return pb.Picture(jpeg=crops.face_jpeg(self._core.vault.crops_of(stored).face))
+            return pb.Picture(
+                jpeg=crop_encoding.face_jpeg(self._core.crop_store.crops_of(stored).face)
+            )
         raise NotFoundError(
             f"the library keeps no picture of {request.face_id or request.photo_id!r}",
             reason="PICTURE_NOT_FOUND",

@@ -1,0 +1,1 @@
+"""Calling a service over gRPC. The server calls its workers the same way."""

@@ -1,0 +1,118 @@
+"""Running some of the services behind their ports."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+from prometheus_client import CollectorRegistry
+
+from whosin.transport.addresses import Address, host_and_port
+from whosin_server.app.assembly import Setup, build_core, build_worker
+from whosin_server.app.errands import DistantSettler
+from whosin_server.transport.access import admin_key
+from whosin_server.transport.access.settings import Access
+from whosin_server.transport.access.worker_guard import WorkerGuard
+from whosin_server.transport.gateway import Gateway
+from whosin_server.transport.grpc_host import GrpcHost
+from whosin_server.transport.listening import Listening
+from whosin_server.transport.running import Running, announcing
+from whosin_server.transport.services import ACCESS, Service, methods_of
+from whosin_server.transport.telemetry import metrics, observing, traces
+from whosin_server.transport.telemetry.queues import Queues
+from whosin_server.transport.tls import Certificate
+
+__all__ = ["Listening", "Running", "serving"]
+
+GRACE_SECONDS = 20.0
+_BACKGROUND_GRACE_SECONDS = 5.0
+
+
+class _Host(Protocol):
+    def stop(self, grace_seconds: float) -> Event: ...
+
+
+@contextmanager
+def serving(
+    services: Collection[Service],
+    setup: Setup,
+    *,
+    data: Path,
+    listening: Listening,
+    access: Access | None = None,
+) -> Iterator[Running]:
+    """Listen at once, yield when every service is ready, and afterwards stop cleanly."""
+    access = access or Access()
+    has_library = Service.LIBRARY in services
+    descriptors = [service.descriptor for service in services] + [ACCESS] * has_library
+    gateway = Gateway(descriptors, setup.parallelism)
+    worker_guard = None if has_library else WorkerGuard(setup.worker_secret, listening)
+    chain, key = listening.tls_certificate, listening.tls_key
+    certificate = Certificate(chain, key) if chain and key else None
+    hosts: list[_Host] = []
+    # The ports close first, so that the calls under way still have their database.
+    with ExitStack() as cleanup, _stopping(gateway, hosts):
+        chief = Service.LIBRARY if has_library else min(services)
+        cleanup.enter_context(traces.exporting(f"whosin-{chief}"))
+        registry = cleanup.enter_context(metrics.exposing(listening.host, listening.metrics_port))
+        registry.register(Queues(gateway.lanes.all))
+        hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))
+        running = Running(str(Address(listening.public_host, grpc_host.port, bool(certificate))))
+        if worker_guard:
+            workers = {s.descriptor: s.methods_of(build_worker(s, setup)) for s in services}
+            gateway.start(workers, worker_guard)
+        else:
+            from whosin_server.transport.http.host import HttpHost
+
+            hosts.append(http_host := HttpHost(gateway, listening, certificate))
+            place = host_and_port(listening.public_host, http_host.port)
+            secret = _start_library(gateway, services, setup, data, access, registry, cleanup)
+            url = f"{'https' if certificate else 'http'}://{place}"
+            running = Running(running.address, url, secret)
+            if not access.admin_key:
+                cleanup.enter_context(announcing(running, data))
+        grpc_host.report_ready()
+        yield running
+
+
+def _start_library(
+    gateway: Gateway,
+    services: Collection[Service],
+    setup: Setup,
+    data: Path,
+    access: Access,
+    registry: CollectorRegistry,
+    cleanup: ExitStack,
+) -> str:
+    """Return the admin key. The imports are here so that a process of workers goes without them."""
+    from whosin_server.library.api.servicer import LibraryServicer
+    from whosin_server.library.scheduler import Scheduler
+    from whosin_server.transport.access.guard import LibraryGuard
+    from whosin_server.transport.access.keys import KeyStore
+    from whosin_server.transport.access.servicer import AccessServicer
+    from whosin_server.transport.telemetry.backlog import Backlog
+
+    core = build_core(setup, data, cleanup, observing.worker_method)
+    registry.register(Backlog(core.database))
+    guard = LibraryGuard(core.database, access.platform, gateway.methods)
+    keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
+    # A key from one replica's folder must not lock out the callers of the others.
+    keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
+    background = Scheduler(core, DistantSettler(setup, data), gateway.is_busy, observing.job)
+    cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
+    background.start()
+    servicers = {ACCESS: AccessServicer(keys), Service.LIBRARY.descriptor: LibraryServicer(core)}
+    servicers |= {s.descriptor: getattr(core.workers, s) for s in services if s != Service.LIBRARY}
+    gateway.start({service: methods_of(service, it) for service, it in servicers.items()}, guard)
+    return secret
+
+
+@contextmanager
+def _stopping(gateway: Gateway, hosts: list[_Host]) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        gateway.drain()
+        for stopped in [host.stop(GRACE_SECONDS) for host in hosts]:
+            stopped.wait()

@@ -1,0 +1,1 @@
+"""What every part shares: arrays, boxes, limits, errors and processes."""

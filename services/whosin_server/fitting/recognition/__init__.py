@@ -1,5 +1,0 @@
-"""Fits the shipped recogniser's manifest, or one for an operator's own network."""
-
-from whosin_server.fitting.recognition.manifests import calibrate, fit
-
-__all__ = ["calibrate", "fit"]

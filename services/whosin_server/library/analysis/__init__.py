@@ -1,0 +1,1 @@
+"""Having the workers detect and describe faces."""

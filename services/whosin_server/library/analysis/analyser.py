@@ -1,0 +1,160 @@
+"""Turning a photo's bytes into faces, by way of three workers."""
+
+import threading
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import simplejpeg
+
+from whosin.v1.clothing_pb2 import ClothesDescriptor, DescribeClothesRequest
+from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest
+from whosin.v1.photo_pb2 import Box, FaceCrop, TorsoCrop
+from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
+from whosin_server.common import validation
+from whosin_server.common.workers import Workers
+from whosin_server.inference.album import Face
+from whosin_server.library.analysis.outages import ClothingDownError
+from whosin_server.library.analysis.slots import Slots
+from whosin_server.library.store import crop_encoding
+
+PREVIEW_SIDE = 1280
+
+_SAME_SHAPE_TOLERANCE = 0.02
+_PROBE_SHAPE = (64, 64, 3)
+
+
+class Describers(NamedTuple):
+    """The versions of the models that describe faces and clothes."""
+
+    recogniser: str
+    clothes_model: str
+    """Empty while the clothing service is down."""
+
+    def __str__(self) -> str:
+        return "+".join(filter(None, self))
+
+
+@dataclass(frozen=True)
+class FoundFace:
+    detected: DetectedFace
+    """Without its crops, which are packed."""
+    look: FaceDescriptor
+    clothes: ClothesDescriptor | None
+    packed_face: bytes
+    packed_torso: bytes | None
+
+    def with_id(self, face_id: str) -> Face:
+        return Face(face_id, self.detected.box, self.detected.evidence, self.look, self.clothes)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    width: int
+    height: int
+    taken_at: str
+    position: tuple[float, float] | None
+    faces: Sequence[FoundFace]
+    known_faces: Sequence[int]
+    """For each box that the caller marked, its index in `faces`."""
+    undetected: Set[int]
+    """Those of them that the detector did not find by itself."""
+    preview: bytes
+    detector: str
+    describers: Describers
+
+    @property
+    def model(self) -> str:
+        return f"{self.detector}+{self.describers}"
+
+    def has_shape(self, width: int, height: int) -> bool:
+        return abs((width * self.height) / (height * self.width) - 1) < _SAME_SHAPE_TOLERANCE
+
+
+Examine = Callable[[DetectFacesRequest, str], Analysis]
+
+
+class Analyser:
+    def __init__(
+        self, workers: Workers, parallelism: int, elsewhere: Examine | None = None
+    ) -> None:
+        """`elsewhere` examines the photos that come while this process is busy with one."""
+        self._workers = workers
+        self._elsewhere = elsewhere or self.examine
+        self._busy = threading.Lock()
+        # Decoded photos are large, so only as many are open as can be worked on.
+        self.slots = Slots(parallelism)
+
+    def analyse(
+        self,
+        image: bytes,
+        recogniser: str,
+        *,
+        known_boxes: Sequence[Box] = (),
+        preview: bool = False,
+        background: bool = False,
+    ) -> Analysis:
+        request = DetectFacesRequest(
+            image=image, known_boxes=known_boxes, preview_size=PREVIEW_SIDE if preview else 0
+        )
+        with self.slots.taken(background=background):
+            if not self._busy.acquire(blocking=False):
+                return self._elsewhere(request, recogniser)
+            try:
+                return self.examine(request, recogniser)
+            finally:
+                self._busy.release()
+
+    def examine(self, request: DetectFacesRequest, recogniser: str) -> Analysis:
+        found = self._workers.detection.detect_faces(request)
+        packed = [crop_encoding.pack(face.crop) for face in found.faces]
+        torsos = [crop_encoding.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
+        outfits, clothes_model = self.describe_clothes(torsos)
+        looks, recogniser = self.describe_faces([f.crop for f in found.faces], recogniser)
+        for face in found.faces:
+            face.ClearField("crop")
+            face.ClearField("torso")
+        faces = list(map(FoundFace, found.faces, looks, outfits, packed, torsos))
+        return Analysis(
+            width=found.width,
+            height=found.height,
+            taken_at=found.taken_at,
+            position=validation.position(found.position),
+            faces=faces,
+            known_faces=list(found.known_faces),
+            undetected={i for i, face in enumerate(found.faces) if face.only_known},
+            preview=found.preview,
+            detector=found.model,
+            describers=Describers(recogniser, clothes_model),
+        )
+
+    def probe(self) -> None:
+        """Raise unless the workers can analyse a harmless picture."""
+        self.analyse(simplejpeg.encode_jpeg(np.zeros(_PROBE_SHAPE, np.uint8)), "")
+
+    def describe_faces(
+        self, faces: Sequence[FaceCrop], recogniser: str
+    ) -> tuple[Sequence[FaceDescriptor], str]:
+        """Also name the model, which is the default one if `recogniser` is not on offer."""
+        request = DescribeFacesRequest(crops=faces, model=recogniser)
+        response = self._workers.recognition.describe_faces(request)
+        return response.descriptors, response.model
+
+    def describe_clothes(
+        self, packed_torsos: Sequence[bytes | None]
+    ) -> tuple[list[ClothesDescriptor | None], str]:
+        """Work from the stored form, so that a descriptor filled in later comes out the same."""
+        torsos = [crop_encoding.unpack(packed, TorsoCrop) for packed in packed_torsos if packed]
+        try:
+            response = self._workers.clothing.describe_clothes(
+                DescribeClothesRequest(torsos=torsos)
+            )
+        except ClothingDownError:
+            return [None] * len(packed_torsos), ""
+        outfits = iter(response.descriptors)
+        return [next(outfits) if packed else None for packed in packed_torsos], response.model
+
+    def describers(self, recogniser: str) -> Describers:
+        """Name the models that would now describe a library that uses `recogniser`."""
+        return Describers(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])

@@ -1,6 +1,0 @@
-"""Who is likely in a photo, from when, where and with whom it was taken (Naaman et al., 2005)."""
-
-from whosin_server.library.context.estimators import SOURCES, Context, Estimate, Presence, Weights
-from whosin_server.library.context.scenes import Event, Place, Scenes
-
-__all__ = ["SOURCES", "Context", "Estimate", "Event", "Place", "Presence", "Scenes", "Weights"]

@@ -1,0 +1,129 @@
+"""All that differs between SQLite and PostgreSQL: connecting, taking locks, and failing."""
+
+import sqlite3
+import zlib
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    QueuePool,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.engine.interfaces import DBAPIConnection
+from sqlalchemy.exc import ArgumentError
+
+from whosin.errors import InvalidArgumentError, UnavailableError
+from whosin_server.common.failures import disk_full
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",  # an acknowledged write survives a power cut
+    "secure_delete = ON",  # freed pages are zeroed
+    "foreign_keys = ON",
+    "temp_store = MEMORY",
+)
+_LOCK_WAIT_SECONDS = 30
+_POSTGRES_DISK_FULL = "53100"
+_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, _POSTGRES_DISK_FULL)
+_POSTGRES_CONNECTIONS = 16
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "application_name": "whosin",
+    # A replica that vanishes must not keep its locks, nor wait for ever on a server that did.
+    "keepalives_idle": "10",
+    "tcp_user_timeout": "30000",
+}
+_POSTGRES_SETTINGS = (
+    "synchronous_commit = on",
+    "tcp_keepalives_idle = 10",
+    "tcp_keepalives_interval = 5",
+    "tcp_keepalives_count = 3",
+)
+
+
+def sqlite_engine(name: str, *, connections: int) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=name),
+        poolclass=QueuePool,
+        pool_size=connections,
+        max_overflow=0,
+        pool_timeout=None,
+        pool_use_lifo=True,
+        hide_parameters=True,  # keeps names and descriptors out of logged errors
+        connect_args={
+            "check_same_thread": False,
+            "isolation_level": None,  # the driver's own transactions leave reads outside
+            "timeout": _LOCK_WAIT_SECONDS,
+        },
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def postgres_engine(url: str) -> Engine:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
+        raise InvalidArgumentError("the database's URL must be postgresql://USER@HOST:PORT/NAME")
+    engine = create_engine(
+        parsed.set(drivername="postgresql+psycopg", query=_POSTGRES_DEFAULTS | dict(parsed.query)),
+        pool_size=_POSTGRES_CONNECTIONS,
+        max_overflow=0,
+        pool_use_lifo=True,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: DBAPIConnection, _: object) -> None:
+        for setting in _POSTGRES_SETTINGS:
+            connection.cursor().execute(f"SET {setting}")
+        connection.commit()
+
+    return engine
+
+
+def is_sqlite(connectable: Connection | Engine) -> bool:
+    return connectable.dialect.name == "sqlite"
+
+
+def outage_from(error: Exception) -> UnavailableError:
+    """Translate a driver's own exception."""
+    code = getattr(error, "sqlite_errorcode", None) or getattr(error, "sqlstate", None)
+    if code in _DISK_FULL:
+        return disk_full("the database's")
+    cause = str(error).partition("\n")[0]
+    if code == sqlite3.SQLITE_IOERR_WRITE:
+        cause = "a quota or a limit on file size is reached, or the disk is failing"
+    return UnavailableError(f"the database failed: {cause}", reason="DATABASE")
+
+
+def begin_reading(connection: Connection) -> None:
+    if is_sqlite(connection):
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+
+
+def begin_writing(connection: Connection) -> None:
+    if is_sqlite(connection):
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
+    """Hold a named lock until the transaction ends. SQLite's one writer holds them all already."""
+    if not is_sqlite(connection):
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(take(zlib.crc32(f"whosin:{name}".encode()))))

@@ -1,0 +1,348 @@
+"""The tables. Every key starts with the library's id, so that a database can be sharded on it."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    PrimaryKeyConstraint,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.schema import SchemaItem
+from sqlalchemy.types import TypeEngine
+
+UNDATED = -1e15
+"""The `wall_clock` of a photo with no time: below any date, so that it sorts last."""
+
+# Ids sort by their bytes on both databases, whatever the server's locale.
+_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(referred_table_name)s",
+    }
+)
+
+
+def _required(
+    name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default: object = None
+) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+def _in_library(name: str, key: list[str], *items: SchemaItem, archived: bool = True) -> Table:
+    return Table(
+        name,
+        metadata,
+        _required("library_id", _TEXT),
+        *items,
+        PrimaryKeyConstraint("library_id", *key),
+        ForeignKeyConstraint(["library_id"], ["libraries.id"], ondelete="CASCADE"),
+        info={"archived": archived},
+    )
+
+
+def _goes_with(table: str, column: str, key: str = "id") -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(
+        ["library_id", column], [f"{table}.library_id", f"{table}.{key}"], ondelete="CASCADE"
+    )
+
+
+def _index(*columns: str) -> Index:
+    return Index(None, "library_id", *columns)
+
+
+libraries = Table(
+    "libraries",
+    metadata,
+    Column("id", _TEXT, primary_key=True),
+    # Tells this library from an earlier one of the same id, for caches.
+    _required("epoch", _TEXT),
+    _required("keep_previews", Boolean),
+    _required("enrolled_only", Boolean),
+    _required("ignore_gender", Boolean),
+    Column("face_lifetime", Double),
+    _required("revision", BigInteger, 0),
+    _required("erased_revision", BigInteger, 0),
+    _required("settled_revision", BigInteger, 0),
+    _required("settle_after", Double, 0.0),
+    _required("unsettled_since", Double, 0.0),
+    Column("reused_at", Double),
+    # The models in use. Some faces may still lack their descriptors.
+    _required("recogniser", _TEXT, ""),
+    _required("clothes_model", _TEXT, ""),
+    _required("has_stale_faces", Boolean, False),
+    Column("quota", LargeBinary),
+    _required("booked_until", Double, 0.0),
+    _required("photo_count", BigInteger, 0),
+    _required("queued_in_run", BigInteger, 0),
+)
+
+IS_UNSETTLED = text("(revision > settled_revision OR has_stale_faces)")
+Index(
+    "ix_libraries_unsettled",
+    libraries.c.settle_after,
+    sqlite_where=IS_UNSETTLED,
+    postgresql_where=IS_UNSETTLED,
+)
+
+# Apart from the library's row, which every call reads.
+priors = _in_library("priors", [], _required("packed", LargeBinary))
+
+people = _in_library(
+    "people",
+    ["id"],
+    _required("id", _TEXT),
+    _required("name", _TEXT),
+    _required("folded_name", _TEXT),
+    _required("nicknames", JSON),
+    _required("gender", Integer),
+    _required("birth_date", _TEXT),
+    _required("opted_out", Boolean),
+    _index("folded_name"),
+)
+
+photos = _in_library(
+    "photos",
+    ["id"],
+    _required("id", _TEXT),
+    _required("title", _TEXT, ""),
+    _required("sha256", _TEXT),
+    _required("width", Integer),
+    _required("height", Integer),
+    _required("model", _TEXT),
+    # What the file says, and what the caller says, which overrules it.
+    _required("file_taken_at", _TEXT),
+    Column("file_position", JSON),
+    _required("given_taken_at", _TEXT, ""),
+    Column("given_position", JSON),
+    _required("wall_clock", Double, UNDATED),
+    _required("is_reference", Boolean, False),
+    # Numbers the faces, so that a removed face's id is never given again.
+    _required("faces_made", Integer, 0),
+    _required("added_at", Double),
+    _required("revision", BigInteger),
+    _required("said_revision", BigInteger, 0),
+    _required("event_id", _TEXT, ""),
+    _required("place_id", _TEXT, ""),
+    _index("revision"),
+    _index("said_revision"),
+    _index("wall_clock", "id"),
+    _index("event_id"),
+    _index("place_id"),
+)
+
+faces = _in_library(
+    "faces",
+    ["id"],
+    _required("id", _TEXT),
+    _required("photo_id", _TEXT),
+    _required("x", Double),
+    _required("y", Double),
+    _required("width", Double),
+    _required("height", Double),
+    _required("recogniser", _TEXT),
+    _required("clothes_model", _TEXT),
+    _required("drawn", Boolean),
+    _required("missing", Boolean, False),
+    _required("erased", Boolean),
+    # The rest is an index, derived from the statements and the last settling.
+    _required("state", Integer),
+    _required("person_id", _TEXT, ""),
+    _required("probability", Double, 0.0),
+    _required("group_id", _TEXT, ""),
+    _required("found_group_id", _TEXT, ""),
+    _required("said_revision", BigInteger, 0),
+    _goes_with("photos", "photo_id"),
+    _index("photo_id"),
+    _index("person_id", "state", "probability", "photo_id"),
+    _index("group_id", "state"),
+    _index("state", "probability", "id"),
+    _index("erased"),
+)
+
+descriptors = _in_library(
+    "descriptors",
+    ["face_id"],
+    _required("face_id", _TEXT),
+    _required("detection", LargeBinary),
+    _required("look", LargeBinary),
+    Column("clothes", LargeBinary),
+    _goes_with("faces", "face_id"),
+)
+
+crops = _in_library(
+    "crops",
+    ["face_id"],
+    _required("face_id", _TEXT),
+    # Either the crops themselves, or where they are in object storage.
+    Column("face", LargeBinary),
+    Column("torso", LargeBinary),
+    Column("object_key", _TEXT),
+    _goes_with("faces", "face_id"),
+    Index("ix_crops_object_key", "object_key"),
+)
+
+spare_looks = _in_library(
+    "spare_looks",
+    ["face_id", "model"],
+    _required("face_id", _TEXT),
+    _required("model", _TEXT),
+    _required("look", LargeBinary),
+    _goes_with("descriptors", "face_id", "face_id"),
+)
+
+upgrades = _in_library(
+    "upgrades",
+    [],
+    _required("model", _TEXT),
+    _required("previous_model", _TEXT),
+    _required("forced", Boolean),
+    _required("state", Integer),
+    _required("batches", Integer, 0),
+    _required("scored_faces", Integer, 0),
+    _required("right_before", Integer, 0),
+    _required("right_after", Integer, 0),
+)
+
+leases = _in_library(
+    "leases",
+    ["name"],
+    _required("name", _TEXT),
+    _required("owner", _TEXT),
+    _required("until", Double),
+    _required("attempt", Integer),
+    archived=False,
+)
+
+previews = _in_library(
+    "previews",
+    ["photo_id"],
+    _required("photo_id", _TEXT),
+    _required("jpeg", LargeBinary),
+    _goes_with("photos", "photo_id"),
+)
+
+
+def _statement_columns() -> list[SchemaItem]:
+    names = ("photo_id", "face_id", "kind", "subject")
+    return [*(_required(name, _TEXT) for name in names), _goes_with("photos", "photo_id")]
+
+
+statements = _in_library(
+    "statements",
+    ["photo_id", "face_id", "kind", "subject"],
+    *_statement_columns(),
+    _index("face_id"),
+    _index("subject", "kind", "photo_id"),
+)
+
+actions = _in_library(
+    "actions",
+    ["id"],
+    _required("id", BigInteger),
+    _required("kind", _TEXT),
+    _required("face_count", Integer),
+    _required("people_before", JSON),
+    _required("drawn_face_id", _TEXT),
+)
+
+action_statements = _in_library(
+    "action_statements",
+    ["action_id", "photo_id", "face_id", "kind", "subject"],
+    _required("action_id", BigInteger),
+    *_statement_columns(),
+    _required("added", Boolean),
+    _goes_with("actions", "action_id"),
+    _index("photo_id"),
+)
+
+uploads = _in_library(
+    "uploads",
+    ["photo_id"],
+    _required("photo_id", _TEXT),
+    _required("backfill", Boolean),
+    _required("queued_at", Double, 0.0),
+    Column("turn", BigInteger),
+    Column("request", LargeBinary),
+    Column("failure", LargeBinary),
+    Index("ix_uploads_in_turn", "backfill", "turn"),
+    _index("backfill", "turn"),
+)
+
+receipts = _in_library(
+    "receipts",
+    ["request_hash"],
+    _required("request_hash", _TEXT),
+    _required("response", LargeBinary),
+    _required("written_at", Double),
+    _index("written_at"),
+)
+
+access_keys = Table(
+    "access_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("secret_hash", Text, nullable=False, index=True, unique=True),
+    Column("name", Text, nullable=False),
+    Column("role", Integer, nullable=False),
+    # Null opens every library. Keys go with their library, so none opens a later one of its id.
+    Column("library_id", Text, ForeignKey(libraries.c.id, ondelete="CASCADE"), index=True),
+    Column("created_at", Double, nullable=False),
+    # A token is a key with these two.
+    Column("expires_at", Double, index=True),
+    Column("made_by", Text, ForeignKey("access_keys.id", ondelete="CASCADE"), index=True),
+    info={"archived": False},
+)
+
+# The rest outlive their library.
+
+objects = Table(
+    "objects",
+    metadata,
+    Column("key", _TEXT, primary_key=True),
+    # Both are emptied when the crop goes, which leaves the object to be deleted.
+    Column("library_id", _TEXT),
+    Column("face_id", _TEXT),
+    _required("spared_until", Double),
+    ForeignKeyConstraint(
+        ["library_id", "face_id"], ["crops.library_id", "crops.face_id"], ondelete="SET NULL"
+    ),
+    Index(None, "face_id", "library_id"),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("library_id", _TEXT, primary_key=True),
+    Column("id_hash", _TEXT, primary_key=True),
+    info={"archived": True},
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("library_id", _TEXT),
+    _required("kind", Integer),
+    _required("photo_id", _TEXT, ""),
+    _required("face_id", _TEXT, ""),
+    _required("person_id", _TEXT, ""),
+    _index("sequence"),
+    _index("photo_id", "face_id", "person_id"),
+    # Without this, SQLite gives a deleted change's number again and readers miss the new one.
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,1 @@
+"""Taking in photos and drawn faces."""

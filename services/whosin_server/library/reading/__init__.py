@@ -1,0 +1,1 @@
+"""A library in memory, and the answers that are made from it."""

@@ -1,0 +1,143 @@
+"""Reading a library into an `Album`: all of it the first time, and then only what changed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields, replace
+from datetime import date
+from typing import Any
+
+from whosin.v1.clothing_pb2 import ClothesDescriptor
+from whosin.v1.evidence_pb2 import MassFunction
+from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.inference.album import Face, Person, Photo, Photos, Statements
+from whosin_server.library.db.schema import descriptors, faces, photos, statements
+from whosin_server.library.db.scope import Condition, Record, Scope
+from whosin_server.library.store import records
+from whosin_server.library.store.statements import ABOUT_A_PERSON, Kind
+
+
+def photos_since(scope: Scope, revision: int, before: Photos) -> Photos:
+    """Return `before` itself if nothing changed, so that what was derived from it stays good."""
+    is_newer = photos.c.revision > revision
+    changed = scope.rows(photos, is_newer)
+    any_deleted = scope.library.erased_revision > revision
+    if not changed and not any_deleted:
+        return before
+    by_id = dict(before.by_id)
+    if any_deleted:
+        by_id = {kept: by_id[kept] for kept in scope.ids(photos) if kept in by_id}
+    faces_of = _faces_by_photo(scope, is_newer)
+    for row in changed:
+        by_id[row.id] = Photo(
+            id=row.id,
+            faces=tuple(sorted(faces_of[row.id], key=lambda face: (face.box.x, face.id))),
+            taken_at=records.parse_moment(records.taken_at_of(row)),
+            position=records.position_of(row),
+            is_reference=row.is_reference,
+        )
+    return Photos(by_id)
+
+
+def _faces_by_photo(scope: Scope, of_photos: Condition) -> defaultdict[str, list[Face]]:
+    library = scope.library
+    query = scope.query(faces, *faces.c, *descriptors.c["detection", "look", "clothes"])
+    query = query.join(descriptors).where(
+        faces.c.photo_id.in_(scope.query(photos, photos.c.id).where(of_photos)),
+        # A face under another model comes in when it has been described again.
+        faces.c.recogniser == library.recogniser,
+    )
+    faces_of = defaultdict[str, list[Face]](list)
+    for row in scope.run(query):
+        has_clothes = row.clothes is not None and row.clothes_model == library.clothes_model
+        clothes = ClothesDescriptor.FromString(row.clothes) if has_clothes else None
+        evidence, look = MassFunction.FromString(row.detection), FaceDescriptor.FromString(row.look)
+        faces_of[row.photo_id].append(Face(row.id, records.box_of(row), evidence, look, clothes))
+    return faces_of
+
+
+def recognisable(people: Iterable[Record]) -> dict[str, Person]:
+    return {
+        row.id: Person(row.id, row.gender, date.fromisoformat(day) if day else None)
+        for row in people
+        for day in [row.birth_date]
+        if not row.opted_out
+    }
+
+
+def all_statements(scope: Scope, people: Mapping[str, Person]) -> Statements:
+    erased = set(scope.ids(faces, faces.c.erased))
+    return _gathered(scope, scope.rows(statements), people, erased)
+
+
+def touched_since(scope: Scope, revision: int) -> set[str]:
+    """Return the photos that have changed, or of which something has been said."""
+    return {
+        *scope.ids(photos, photos.c.revision > revision),
+        *scope.ids(photos, photos.c.said_revision > revision),
+    }
+
+
+def statements_again(
+    scope: Scope, touched: Collection[str], before: Statements, people: Mapping[str, Person]
+) -> Statements:
+    """Read again what is said of the `touched` photos. Nothing may have been erased.
+
+    Return `before` itself if nothing changed, so that what was derived from it stays good.
+    """
+    their_faces = scope.rows_among(faces, "photo_id", touched)
+    erased = {face.id for face in their_faces if face.erased}
+    news = _gathered(scope, scope.rows_among(statements, "photo_id", touched), people, erased)
+    keys = {*touched, *(face.id for face in their_faces)}
+
+    changes = {}
+    for field in fields(Statements):
+        old, new = getattr(before, field.name), getattr(news, field.name)
+        if field.name not in ("people", "use_gender"):
+            new = _patched(old, new, keys)
+        if new is not old and new != old:
+            changes[field.name] = new
+    return replace(before, **changes) if changes else before
+
+
+def _patched(old: Any, new: Any, keys: set[str]) -> Any:
+    """Replace the entries of a set or a mapping that are about `keys`."""
+    if isinstance(old, frozenset):
+        return old if old & keys == new else old - keys | new
+    outdated = {key: old[key] for key in keys if key in old}
+    if outdated == new:
+        return old
+    patched = dict(old)
+    for key in outdated:
+        del patched[key]
+    return patched | new
+
+
+def _gathered(
+    scope: Scope, rows: Iterable[Record], people: Mapping[str, Person], erased: Collection[str]
+) -> Statements:
+    """Keep what ranking may use: nothing of people who opted out, or of erased faces."""
+    subjects = {kind.value: defaultdict[str, set[str]](set) for kind in Kind}
+    for _, photo_id, face_id, kind, subject in rows:
+        if face_id not in erased and (subject in people or kind not in ABOUT_A_PERSON):
+            subjects[kind][face_id or photo_id].add(subject)
+
+    def one(kind: Kind) -> dict[str, str]:
+        return {about: min(said) for about, said in subjects[kind].items()}
+
+    def several(kind: Kind) -> dict[str, frozenset[str]]:
+        return {about: frozenset(said) for about, said in subjects[kind].items()}
+
+    return Statements(
+        people=people,
+        labels=one(Kind.PERSON),
+        rejections=several(Kind.NOT_PERSON),
+        strangers=frozenset(subjects[Kind.STRANGER]),
+        non_faces=frozenset(subjects[Kind.NOT_A_FACE]),
+        mentions=several(Kind.MENTION),
+        pins=one(Kind.GROUP),
+        cannot_link=several(Kind.APART),
+        machine_tags={
+            about: dict.fromkeys(said, 0.0) for about, said in subjects[Kind.MACHINE_TAG].items()
+        },
+        use_gender=not scope.library.ignore_gender,
+    )

@@ -1,0 +1,1 @@
+"""Reading and writing what a library stores, inside a transaction."""

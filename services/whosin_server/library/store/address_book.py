@@ -1,0 +1,77 @@
+"""People as they are stored."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from whosin.errors import FailedPreconditionError
+from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.evidence_pb2 import Gender
+from whosin.v1.library_people_pb2 import Person
+from whosin_server.common import validation
+from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.db.schema import faces, people
+from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.store import change_feed, erasure
+
+DETAILS = ("name", "nicknames", "gender", "birth_date", "opted_out")
+
+
+def checked_details(person: Person, fields: Iterable[str] = DETAILS) -> dict[str, Any]:
+    wanted = set(fields)
+    validation.at_most(person.nicknames, validation.MAX_NICKNAMES, "person.nicknames")
+    validation.choice(person.gender, Gender.DESCRIPTOR, "person.gender")
+    details = {
+        "name": validation.name(person.name, "person.name") if "name" in wanted else "",
+        "nicknames": [validation.name(text, "person.nicknames") for text in person.nicknames],
+        "gender": person.gender,
+        "birth_date": validation.day(person.birth_date, "person.birth_date"),
+        "opted_out": person.opted_out,
+    }
+    return {field: details[field] for field in wanted}
+
+
+def details_of(person: Record) -> dict[str, Any]:
+    return {field: getattr(person, field) for field in DETAILS}
+
+
+def require(scope: Scope, person_ids: Iterable[str]) -> None:
+    wanted = set(person_ids)
+    if missing := wanted - {person.id for person in scope.rows_among(people, "id", wanted)}:
+        raise scope.not_found("person", min(missing))
+
+
+def merge_mark(scope: Scope, person_id: str) -> Tombstone:
+    """Stands beside the tombstone of someone who lives on under another id."""
+    return Tombstone.of(scope, "merged person", person_id)
+
+
+def refuse_merged(scope: Scope, person_id: str) -> None:
+    if merge_mark(scope, person_id).exists():
+        raise FailedPreconditionError(
+            f"person {person_id!r} was merged into another; use the id of that one", reason="MERGED"
+        )
+
+
+def reclaim(scope: Scope, person_id: str) -> None:
+    """Make the id of someone who was deleted or merged free again."""
+    Tombstone.of(scope, "person", person_id).remove()
+    merge_mark(scope, person_id).remove()
+
+
+def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
+    # Folding can lengthen a name past what an index holds.
+    sort_key = validation.folded_name(details["name"])[: validation.MAX_NAME_LENGTH]
+    row = {**details, "id": person_id, "folded_name": sort_key}
+    scope.delete(people, people.c.id == person_id)
+    scope.insert(people, [row])
+    change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)
+
+
+def remove(scope: Scope, person_id: str) -> None:
+    """Remove a person of whom nothing is said any more."""
+    scope.delete(people, people.c.id == person_id)
+    suggested = scope.rows(faces, faces.c.person_id == person_id)
+    scope.update_each(faces, {face.id: erasure.UNNAMED for face in suggested})
+    change_feed.announce_moved(scope, suggested)
+    Tombstone.of(scope, "person", person_id).place()
+    change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_DELETED, person_id=person_id)

@@ -1,0 +1,152 @@
+"""What people said of faces and photos. It is stored apart from anything inferred."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+from whosin.v1 import library_faces_pb2 as states
+from whosin_server.library.db.schema import faces, people, photos, statements
+from whosin_server.library.db.scope import Condition, Record, Scope
+from whosin_server.library.store import change_feed, erasure
+
+
+class Kind(StrEnum):
+    PERSON = "person"
+    STRANGER = "stranger"
+    NOT_A_FACE = "not_a_face"
+    NOT_PERSON = "not_person"
+    GROUP = "group"
+    APART = "apart"
+    """Its subject is one side of a parting between two sets of faces."""
+    MENTION = "mention"
+    MACHINE_TAG = "hint"
+    """Another program's guess, about a face or a photo."""
+
+
+VERDICTS = {
+    Kind.PERSON: states.FACE_STATE_LABELLED,
+    Kind.STRANGER: states.FACE_STATE_IGNORED,
+    Kind.NOT_A_FACE: states.FACE_STATE_NOT_A_FACE,
+}
+"""The kinds that settle who a face is, and the states that they put it in. A face has one."""
+
+ABOUT_A_PERSON = (Kind.PERSON, Kind.NOT_PERSON, Kind.MENTION, Kind.MACHINE_TAG)
+
+
+class Statement(NamedTuple):
+    photo_id: str
+    face_id: str
+    """Empty for what is said of the whole photo."""
+    kind: Kind
+    subject: str = ""
+    """A person's or a group's id."""
+
+    @classmethod
+    def from_row(cls, row: Record) -> Self:
+        return cls(row.photo_id, row.face_id, Kind(row.kind), row.subject)
+
+    def overrules(self, other: "Statement") -> bool:
+        """Say whether an earlier statement about the same face cannot stand beside this one."""
+        if self.kind in VERDICTS and other.kind in VERDICTS:
+            return True
+        if {self.kind, other.kind} == {Kind.PERSON, Kind.NOT_PERSON}:
+            return self.subject == other.subject
+        return self.kind == other.kind == Kind.GROUP
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """What really changed, which is what undoing it needs."""
+
+    added: Set[Statement] = frozenset()
+    removed: Set[Statement] = frozenset()
+
+    @property
+    def face_ids(self) -> set[str]:
+        return {said.face_id for said in self.added | self.removed if said.face_id}
+
+
+def about_faces(scope: Scope, face_ids: Iterable[str]) -> list[Statement]:
+    return list(map(Statement.from_row, scope.rows_among(statements, "face_id", face_ids)))
+
+
+def about_photos(scope: Scope, photo_ids: Iterable[str]) -> list[Statement]:
+    return list(map(Statement.from_row, scope.rows_among(statements, "photo_id", photo_ids)))
+
+
+def matching(scope: Scope, *where: Condition) -> list[Statement]:
+    return list(map(Statement.from_row, scope.rows(statements, *where)))
+
+
+def about_person(scope: Scope, person_id: str) -> list[Statement]:
+    return matching(scope, statements.c.subject == person_id, statements.c.kind.in_(ABOUT_A_PERSON))
+
+
+def by_face(said: Iterable[Statement]) -> defaultdict[str, list[Statement]]:
+    grouped = defaultdict[str, list[Statement]](list)
+    for statement in said:
+        grouped[statement.face_id].append(statement)
+    return grouped
+
+
+def unopposed(offered: Iterable[Statement], standing: Iterable[Statement]) -> list[Statement]:
+    """Return those of some statements that would overrule none that stands."""
+    others = by_face(standing)
+    return [said for said in offered if not any(map(said.overrules, others[said.face_id]))]
+
+
+def amend(
+    scope: Scope, *, add: Sequence[Statement] = (), remove: Sequence[Statement] = ()
+) -> Amendment:
+    """Remove some statements, then add others in order, each replacing those that it overrules."""
+    before = set(about_photos(scope, {said.photo_id for said in (*add, *remove)}))
+    standing = by_face(before.difference(remove))
+    for new in add:
+        others = standing[new.face_id]
+        standing[new.face_id] = [*(old for old in others if not new.overrules(old)), new]
+    after = {statement for said in standing.values() for statement in said}
+
+    amendment = Amendment(added=after - before, removed=before - after)
+    scope.delete_each(statements, [said._asdict() for said in amendment.removed])
+    scope.insert(statements, [said._asdict() for said in amendment.added])
+    photo_ids = {said.photo_id for said in amendment.added | amendment.removed}
+    scope.update_each(
+        photos, {photo_id: {"said_revision": scope.revision} for photo_id in photo_ids}
+    )
+    touched = scope.rows_among(faces, "id", amendment.face_ids)
+    scope.update_each(
+        faces,
+        {
+            face.id: {**_index(face, standing[face.id]), "said_revision": scope.revision}
+            for face in touched
+        },
+    )
+    change_feed.announce_moved(scope, touched)
+    if any(said.kind == Kind.PERSON for said in amendment.added):
+        honour_opt_outs(scope)
+    return amendment
+
+
+def _index(face: Record, said: Sequence[Statement]) -> dict[str, object]:
+    """Work out a face's listing from what is said of it, without waiting for the next settling."""
+    pin = next((s.subject for s in said if s.kind == Kind.GROUP), face.found_group_id)
+    rejected = {s.subject for s in said if s.kind == Kind.NOT_PERSON}
+    if verdict := next((s for s in said if s.kind in VERDICTS), None):
+        index = {
+            "state": VERDICTS[verdict.kind],
+            "person_id": verdict.subject,
+            "probability": float(verdict.kind == Kind.PERSON),
+        }
+    elif face.state in VERDICTS.values() or face.person_id in rejected:
+        index = dict(erasure.UNNAMED)
+    else:
+        index = {column: getattr(face, column) for column in erasure.UNNAMED}
+    return {**index, "group_id": pin}
+
+
+def honour_opt_outs(scope: Scope) -> None:
+    """Erase the faces labelled as someone who opted out."""
+    if opted_out := scope.ids(people, people.c.opted_out):
+        erasure.erase_faces(scope, scope.rows_among(faces, "person_id", opted_out))

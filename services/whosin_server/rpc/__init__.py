@@ -1,1 +1,0 @@
-"""Hosting the services over gRPC, and calling them there."""

@@ -1,0 +1,1 @@
+"""How calls reach the services: ports, access, balancing and telemetry."""

@@ -1,0 +1,78 @@
+"""Tokens that the platform signs, checked against the public keys that it publishes."""
+
+import logging
+from json import JSONDecodeError
+from typing import Any
+
+import jwt
+from sqlalchemy import select
+
+from whosin.arguments import role_name
+from whosin.errors import UnauthenticatedError, UnavailableError
+from whosin.v1.access_pb2 import Caller
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.schema import libraries
+from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, timestamp
+from whosin_server.transport.access.permissions import TOKEN_ROLES
+from whosin_server.transport.access.settings import Platform
+
+logger = logging.getLogger(__name__)
+
+LIBRARY_CLAIM = "whosin_library"
+ROLE_CLAIM = "whosin_role"
+
+_ALGORITHMS = [
+    "EdDSA",
+    *(kind + bits for kind in ("ES", "PS", "RS") for bits in ("256", "384", "512")),
+]
+_CLOCK_SKEW_SECONDS = 10
+_FETCH_SECONDS = 5
+_ROLES = {role_name(role): role for role in TOKEN_ROLES}
+
+
+class PlatformTokens:
+    def __init__(self, platform: Platform, database: Database) -> None:
+        self._platform = platform
+        self._database = database
+        self._public_keys = jwt.PyJWKClient(platform.jwks_url, timeout=_FETCH_SECONDS)
+
+    def caller_with(self, token: str) -> Caller:
+        claims = self._verified(token)
+        library_id, role = claims[LIBRARY_CLAIM], _ROLES.get(str(claims[ROLE_CLAIM]))
+        issued_at, expires_at = int(claims["iat"]), int(claims["exp"])
+        if not (isinstance(library_id, str) and library_id):
+            raise _refusal(f"{LIBRARY_CLAIM} must be a library's id")
+        if role is None:
+            raise _refusal(f"{ROLE_CLAIM} must be one of {', '.join(_ROLES)}")
+        if expires_at - issued_at > MAX_TOKEN_SECONDS:
+            raise _refusal(f"it may last {MAX_TOKEN_SECONDS} seconds at most")
+        with self._database.reading() as connection:
+            reused_at = connection.scalar(select(libraries.c.reused_at).filter_by(id=library_id))
+        if reused_at is not None and issued_at < int(reused_at):  # `iat` has whole seconds
+            raise _refusal("it was signed for an earlier library of this id")
+        return Caller(role=role, library_id=library_id, expires_at=timestamp(expires_at))
+
+    def _verified(self, token: str) -> dict[str, Any]:
+        try:
+            return jwt.decode(
+                token,
+                self._public_keys.get_signing_key_from_jwt(token),
+                _ALGORITHMS,
+                {"require": ["exp", "iat", LIBRARY_CLAIM, ROLE_CLAIM]},
+                issuer=self._platform.issuer,
+                audience=self._platform.audience,
+                leeway=_CLOCK_SKEW_SECONDS,
+            )
+        except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, JSONDecodeError) as error:
+            logger.warning("Cannot fetch the platform's public keys: %s", error)
+            raise UnavailableError(
+                "the platform's public keys cannot be fetched", reason="JWKS_UNAVAILABLE"
+            ) from error
+        except jwt.ExpiredSignatureError as error:
+            raise UnauthenticatedError("the token has expired", reason="TOKEN_EXPIRED") from error
+        except jwt.PyJWTError as error:
+            raise _refusal(str(error)) from error
+
+
+def _refusal(cause: str) -> UnauthenticatedError:
+    return UnauthenticatedError(f"the token is not valid: {cause}", reason="TOKEN_INVALID")

@@ -1,0 +1,61 @@
+"""The limits on a key that may only upload: it learns no name, sets none, and changes no photo."""
+
+from functools import partial
+
+from google.protobuf.descriptor import MethodDescriptor
+
+from whosin.errors import InvalidArgumentError, PermissionDeniedError
+from whosin.v1.library_photos_pb2 import (
+    UPLOAD_STATE_DONE,
+    GetUploadRequest,
+    QueuePhotoRequest,
+    Upload,
+)
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.schema import photos
+from whosin_server.library.ingest.additions import check_addition
+from whosin_server.transport.services import Handler
+
+_ALLOWED_FIELDS = {
+    "library_id",
+    "photo_id",
+    "image",
+    "title",
+    "taken_at",
+    "position",
+    "ranking",
+    "request_id",
+}
+
+
+def confined(method: MethodDescriptor, handler: Handler, database: Database) -> Handler:
+    match method.name:
+        case "QueuePhoto":
+            return partial(_queue_if_new, handler, database)
+        case "GetUpload":
+            return partial(_state_without_names, handler)
+    return handler
+
+
+def _queue_if_new(queue: Handler, database: Database, request: QueuePhotoRequest) -> Upload:
+    photo = request.photo
+    if others := sorted({field.name for field, _ in photo.ListFields()} - _ALLOWED_FIELDS):
+        raise PermissionDeniedError(
+            f"the role 'upload' may not set {', '.join(others)}", reason="WRONG_ROLE"
+        )
+    addition = check_addition(photo)
+    with database.read(photo.library_id) as scope:
+        stored = scope.find(photos, id=addition.photo_id)
+    # Adding a stored file again would change its title, time and place. Another file is refused.
+    if stored and stored.sha256 == addition.sha256:
+        return Upload(photo_id=stored.id, state=UPLOAD_STATE_DONE)
+    upload: Upload = queue(request)
+    return upload
+
+
+def _state_without_names(get_upload: Handler, request: GetUploadRequest) -> Upload:
+    upload: Upload = get_upload(request)
+    # Only what is wrong with the file is told; another failure may name a person.
+    if upload.HasField("failure") and upload.failure.code != InvalidArgumentError.code:
+        upload.failure.message = "the photo could not be added"
+    return upload

@@ -1,0 +1,137 @@
+"""The way every call takes, whichever port it came through: a permit, a place, then its turn."""
+
+import contextvars
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Protocol, Self
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import Message
+
+from whosin.errors import UnavailableError, WhosinError
+from whosin.transport.deadlines import Deadline, deadline
+from whosin.transport.retries import OVERLOADED, STARTING, STOPPING
+from whosin_server.common import spare
+from whosin_server.common.failures import as_whosin_error
+from whosin_server.transport.lanes import Lane, Lanes
+from whosin_server.transport.services import Handler, Methods
+from whosin_server.transport.telemetry import metrics, observing
+
+_SPARE_THREADS = 16
+"""For refusals, which must not wait behind the calls that were let in."""
+_BUSY_SECONDS = 0.1
+"""A call is often followed by another within this time."""
+
+
+class Guard(Protocol):
+    def permit(self, method: MethodDescriptor, secret: str, handler: Handler) -> Handler:
+        """Raise if `secret` may not call `method`; else return a handler that checks requests."""
+
+
+class Call:
+    """A call that was let in. It holds a place in its lane until it is closed."""
+
+    def __init__(
+        self, handler: Handler, lane: Lane, seconds: float, observation: observing.Observation
+    ) -> None:
+        self.deadline = Deadline(seconds)
+        self._handler = handler
+        self._lane = lane
+        self._observation = observation
+        self._context = contextvars.Context()
+        self._context.run(deadline.set, self.deadline)
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(lane.place())
+        self._cleanup.callback(observation.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, WhosinError):  # such as a request that could not be read
+            self._observation.fail(error)
+        self.deadline.cancel()
+        self._cleanup.close()
+
+    def answer(self, request: Message | Iterator[Message]) -> Any:
+        return self._lane.in_turn(lambda: self._context.run(self._answer, request))
+
+    def answers(self, request: Message | Iterator[Message]) -> Iterator[Message]:
+        """Return a stream's responses. Any thread may take the next one."""
+        responses = self._answers(request)
+        self._cleanup.callback(self._context.run, responses.close)
+        return iter(lambda: self._context.run(lambda: next(responses, None)), None)
+
+    def _answer(self, request: Message | Iterator[Message]) -> Any:
+        with self._observation.running(), as_whosin_error():
+            self.deadline.check()
+            spare.is_free.set(self._lane.has_a_spare_core)
+            response = self._handler(request)
+            observing.note_answer(response)
+            return response
+
+    def _answers(self, request: Message | Iterator[Message]) -> Generator[Message]:
+        with self._observation.running(), as_whosin_error():
+            yield from self._handler(request)
+
+
+class Gateway:
+    def __init__(self, services: Sequence[ServiceDescriptor], cores: int) -> None:
+        self.services = services
+        self.methods = [method for service in services for method in service.methods]
+        self.lanes = Lanes(cores)
+        self.threads = sum(lane.places for lane in self.lanes.all) + _SPARE_THREADS
+        """How many a port needs, so that no call waits for one."""
+        self._lane_of = {method: self.lanes.of(method) for method in self.methods}
+        self._handlers: Mapping[ServiceDescriptor, Methods] = {}
+        self._guard: Guard | None = None
+        self._is_stopping = False
+        self._busy_until = 0.0
+
+    def start(self, handlers: Mapping[ServiceDescriptor, Methods], guard: Guard) -> None:
+        self._handlers = handlers
+        self._guard = guard
+
+    def drain(self) -> None:
+        """Take no more requests on open streams. Their senders go on elsewhere, or later."""
+        self._is_stopping = True
+
+    def is_busy(self) -> bool:
+        return time.monotonic() < self._busy_until or any(lane.taken for lane in self.lanes.all)
+
+    def admit(
+        self, port: str, method: MethodDescriptor, headers: Mapping[str, str], seconds: float
+    ) -> Call:
+        """Let a call in or refuse it, from its headers alone."""
+        self._busy_until = time.monotonic() + _BUSY_SECONDS
+        lane, observation = self._lane_of[method], observing.incoming(port, method, headers)
+        try:
+            with observation.preparing():
+                lane.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
+                handler = self._permitted(method, headers.get("authorization", ""))
+                return Call(handler, lane, seconds, observation)
+        except WhosinError as error:
+            if error.reason == OVERLOADED:
+                metrics.REFUSALS.labels(lane.name).inc()
+            observation.close()
+            raise
+
+    def _permitted(self, method: MethodDescriptor, authorization: str) -> Handler:
+        if self._guard is None:
+            raise UnavailableError("the server is starting", reason=STARTING)
+        scheme, _, secret = authorization.strip().partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        with as_whosin_error():
+            handler = self._guard.permit(
+                method, secret, self._handlers[method.containing_service][method.name]
+            )
+        if method.client_streaming and method.server_streaming:
+            return lambda requests: handler(self._until_drained(requests))
+        return handler
+
+    def _until_drained(self, requests: Iterator[Message]) -> Iterator[Message]:
+        for request in requests:
+            if self._is_stopping:
+                raise UnavailableError("the server is stopping", reason=STOPPING)
+            yield request

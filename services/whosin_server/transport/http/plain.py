@@ -1,0 +1,103 @@
+"""The routes for clients that speak no RPC: background uploads, and pictures.
+
+Ids are in the query, since a path cannot hold every id: browsers would resolve one such as "..".
+"""
+
+import re
+from collections.abc import Collection
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import parse_qsl
+
+from google.protobuf.json_format import MessageToDict
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from whosin.errors import InvalidArgumentError, UnavailableError
+from whosin.limits import MAX_PHOTO_BYTES
+from whosin.v1 import library_photos_pb2 as pb
+from whosin_server.transport.http.connect import OpenExchange
+from whosin_server.transport.services import Service
+
+_METHODS = Service.LIBRARY.descriptor.methods_by_name
+_UPLOAD_FIELDS = (
+    "library_id",
+    "photo_id",
+    "title",
+    "taken_at",
+    "portrait_of",
+    "reuse_deleted_id",
+    "request_id",
+)
+_OFFSET_WITHOUT_PLUS = re.compile(r"(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)$")
+"""A + that is typed into a query arrives as a space."""
+
+
+class PlainRoutes:
+    def __init__(self, open_exchange: OpenExchange) -> None:
+        self._open_exchange = open_exchange
+        self.routes = [
+            Route("/v1/upload", self._put_upload, methods=["PUT"]),
+            Route("/v1/upload", self._get_upload),
+            Route("/v1/picture", self._get_picture),
+        ]
+
+    async def _put_upload(self, request: Request) -> Response:
+        async with self._open_exchange(_METHODS["QueuePhoto"], request) as exchange:
+            await exchange.admit(max_bytes=MAX_PHOTO_BYTES)
+            queue = pb.QueuePhotoRequest(photo=_addition(_query(request, _UPLOAD_FIELDS)))
+            queue.photo.image = await _file_in(Request(request.scope, exchange.receive))
+            return JSONResponse(MessageToDict(await exchange.answer(queue)), HTTPStatus.ACCEPTED)
+
+    async def _get_upload(self, request: Request) -> Response:
+        async with self._open_exchange(_METHODS["GetUpload"], request) as exchange:
+            await exchange.admit()
+            wanted = pb.GetUploadRequest(**_query(request, ("library_id", "photo_id")))
+            return JSONResponse(MessageToDict(await exchange.answer(wanted)))
+
+    async def _get_picture(self, request: Request) -> Response:
+        async with self._open_exchange(_METHODS["GetPicture"], request) as exchange:
+            await exchange.admit()
+            fields = _query(request, ("library_id", "face_id", "photo_id"))
+            if ("face_id" in fields) == ("photo_id" in fields):
+                raise InvalidArgumentError("the query needs either face_id or photo_id")
+            picture = await exchange.answer(pb.GetPictureRequest(**fields))
+            return Response(picture.jpeg, media_type="image/jpeg")
+
+
+def _query(request: Request, allowed: Collection[str]) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(request.scope["query_string"].decode(), errors="strict")
+    except UnicodeError:
+        raise InvalidArgumentError("the query is not UTF-8") from None
+    fields = dict(pairs)
+    if unknown := sorted(fields.keys() - set(allowed)):
+        raise InvalidArgumentError(
+            f"the query has {unknown[0]!r}; it may have {', '.join(allowed)}"
+        )
+    if len(fields) < len(pairs):
+        raise InvalidArgumentError("the query gives a field twice")
+    if "library_id" not in fields:
+        raise InvalidArgumentError("the query needs library_id")
+    return fields
+
+
+def _addition(fields: dict[str, Any]) -> pb.AddPhotoRequest:
+    reuse = fields.pop("reuse_deleted_id", "false").lower()
+    if reuse not in ("true", "false"):
+        raise InvalidArgumentError("reuse_deleted_id must be true or false")
+    taken_at = _OFFSET_WITHOUT_PLUS.sub(r"\1+\2", fields.pop("taken_at", ""))
+    return pb.AddPhotoRequest(**fields, taken_at=taken_at, reuse_deleted_id=reuse == "true")
+
+
+async def _file_in(request: Request) -> bytes:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InvalidArgumentError("the body must be the file itself, and not a form")
+    try:
+        file = await request.body()
+    except ClientDisconnect:
+        raise UnavailableError("the caller hung up") from None
+    if not file:
+        raise InvalidArgumentError("the body is empty; it must be the photo's file")
+    return file

@@ -1,0 +1,103 @@
+"""Fits the probability that a candidate is a real face.
+
+The faces come from composed albums. Their backgrounds are blank, so clutter comes from real photos
+of things, and from clothes.
+"""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from training.albums import compose
+from whosin_server.common.arrays import Bools, Bytes, Doubles
+from whosin_server.detection.calibration import SHIPPED, Calibration, cues_of
+from whosin_server.detection.faces import Faces, to_xy
+from whosin_server.detection.photo import decode
+from whosin_server.detection.pyramid import Pyramid
+from whosin_server.detection.search import find_faces
+from whosin_server.models import ModelStore
+from whosin_server.models.yunet import YuNet
+
+_ALBUMS = (("varied", 0), ("varied", 1), ("varied", 2), ("poses", 0))
+_REACH = 0.4
+
+# The nature album is left out, to test on.
+_SCENES = (
+    "formats/avif/8bit-sRGB.avif",
+    "formats/heic/IMG_2682.heic",
+    "formats/webp/denali.webp",
+    "metadata/gps-position/empty_gps.jpg",
+    "metadata/gps-position/thompson-springs.jpg",
+)
+_VIEWS = 100
+_VIEW_WIDTH, _VIEW_HEIGHT = 1024, 768
+_GARMENTS_ACROSS = 4
+
+
+def fit(shared: Path, work: Path, models: Path) -> None:
+    detector = YuNet(ModelStore(models))
+    cues, real = [], []
+    for scenario, seed in _ALBUMS:
+        for picture, listed in _album_photos(compose(shared, work, scenario, seed)):
+            faces = find_faces(detector, Pyramid(picture))
+            cues.append(cues_of(faces))
+            real.append(_matches(faces, listed, picture))
+    for picture in _clutter(shared / "data", np.random.default_rng(0)):
+        cues.append(cues_of(find_faces(detector, Pyramid(picture))))
+        real.append(np.zeros(len(cues[-1]), bool))
+    model = LogisticRegression().fit(np.concatenate(cues), np.concatenate(real))
+    calibration = Calibration(model.coef_[0].round(3).tolist(), round(model.intercept_.item(), 3))
+    SHIPPED.write_text(json.dumps(asdict(calibration), indent=2) + "\n")
+
+
+def _album_photos(album: Path) -> Iterator[tuple[Bytes, Doubles]]:
+    """Yield each photo with its listed faces' centres and heights, as fractions."""
+    listed = defaultdict(list)
+    with (album / "truth.csv").open(newline="") as table:
+        for row in csv.DictReader(table):
+            listed[row["file"]].append([float(row[key]) for key in ("x", "y", "size")])
+    for name, rows in listed.items():
+        yield _read(album / "photos" / name), np.array(rows)
+
+
+def _matches(faces: Faces, listed: Doubles, picture: Bytes) -> Bools:
+    centres = to_xy(faces.centres) / picture.shape[1::-1]
+    distances = np.abs(centres[:, None] - listed[:, :2]).max(axis=2)
+    return np.asarray((distances < _REACH * listed[:, 2]).any(axis=1))
+
+
+def _clutter(data: Path, rng: np.random.Generator) -> Iterator[Bytes]:
+    scenes = [_read(data / "formats" / "immich" / name) for name in _SCENES]
+    fit_outfits = sorted((data / "outfits").iterdir())[1::2]
+    garments = [path for outfit in fit_outfits for path in sorted(outfit.glob("*.jpg"))]
+    for _ in range(_VIEWS):
+        for scene in [*scenes, _patchwork(garments, rng)]:
+            yield _random_view(Pyramid(scene), rng)
+
+
+def _patchwork(garments: list[Path], rng: np.random.Generator) -> Bytes:
+    side = _VIEW_WIDTH // _GARMENTS_ACROSS
+    chosen = rng.integers(len(garments), size=(_GARMENTS_ACROSS, _GARMENTS_ACROSS))
+    rows = [[cv2.resize(_read(garments[index]), (side, side)) for index in row] for row in chosen]
+    return np.vstack([np.hstack(row) for row in rows]).astype(np.uint8)
+
+
+def _random_view(scene: Pyramid, rng: np.random.Generator) -> Bytes:
+    """Return a part of the scene at any angle, in good or poor light."""
+    share = rng.uniform(0.2, 0.8)
+    step = share * min(scene.width, scene.height) / _VIEW_WIDTH * np.exp(2j * np.pi * rng.random())
+    x, y = rng.uniform(share / 2, 1 - share / 2, 2) * (scene.width, scene.height)
+    origin = complex(x, y) - step * complex(_VIEW_WIDTH, _VIEW_HEIGHT) / 2
+    view = scene.view(origin, step, _VIEW_WIDTH, _VIEW_HEIGHT)
+    return np.asarray(cv2.convertScaleAbs(view, alpha=rng.uniform(0.3, 1.2)), np.uint8)
+
+
+def _read(path: Path) -> Bytes:
+    return decode(path.read_bytes()).picture
