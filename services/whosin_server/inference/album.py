@@ -84,7 +84,7 @@ class Statements:
     """Face id, or photo id where there is no box, to the people whom another program guessed, each
     with the probability that it gave, or 0 if it gave none."""
     pictures: Mapping[str, str] = field(default_factory=dict)
-    """Face id to the person of whom it is a picture, such as a framed portrait or a poster."""
+    """Face id to the person of whom it is a picture, such as a poster. It is in `labels` too."""
     use_gender: bool = True
 
 

@@ -80,6 +80,8 @@ class _VerdictEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTy
     """It is not a face."""
     VERDICT_CLEAR: _Verdict.ValueType  # 5
     """Forget what was said of it."""
+    VERDICT_PICTURE_OF: _Verdict.ValueType  # 6
+    """It is a picture of this person, such as a framed portrait or a poster."""
 
 class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
     """What someone says of a face."""
@@ -96,6 +98,8 @@ VERDICT_NOT_A_FACE: Verdict.ValueType  # 4
 """It is not a face."""
 VERDICT_CLEAR: Verdict.ValueType  # 5
 """Forget what was said of it."""
+VERDICT_PICTURE_OF: Verdict.ValueType  # 6
+"""It is a picture of this person, such as a framed portrait or a poster."""
 global___Verdict = Verdict
 
 @typing.final
@@ -117,6 +121,8 @@ class Face(google.protobuf.message.Message):
     ERASED_FIELD_NUMBER: builtins.int
     MISSING_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    IS_PICTURE_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same when the photo's pixels change."""
     photo_id: builtins.str
@@ -137,6 +143,10 @@ class Face(google.protobuf.message.Message):
     """The photo's pixels changed and it is no longer in them. It is kept for its label."""
     model: builtins.str
     """The versions of the models that described it."""
+    revision: builtins.int
+    """The library's revision when this was read. A write may state it as its `seen_revision`."""
+    is_picture: builtins.bool
+    """It is a picture of the person, such as a framed portrait or a poster, and they were not there."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -165,9 +175,11 @@ class Face(google.protobuf.message.Message):
         erased: builtins.bool = ...,
         missing: builtins.bool = ...,
         model: builtins.str = ...,
+        revision: builtins.int = ...,
+        is_picture: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
 
 global___Face = Face
 
@@ -286,7 +298,7 @@ class ListFacesRequest(google.protobuf.message.Message):
     """The `next_page_token` of the page before; empty for the first."""
     @property
     def states(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___FaceState.ValueType]:
-        """Faces in any of these states."""
+        """Faces in any of these states. An erased face of which nothing is said is in none of them."""
 
     def __init__(
         self,
@@ -339,21 +351,39 @@ class LabelFacesRequest(google.protobuf.message.Message):
     VERDICT_FIELD_NUMBER: builtins.int
     PERSON_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    NEW_PERSON_NAME_FIELD_NUMBER: builtins.int
+    ALLOW_ERASING_FIELD_NUMBER: builtins.int
+    REJECTED_FACE_IDS_FIELD_NUMBER: builtins.int
+    SEEN_REVISION_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     group_id: builtins.str
     """Also the unnamed and suggested faces of this group."""
     photo_id: builtins.str
-    """Also the unnamed and suggested faces of this photo."""
+    """Also the unnamed faces of this photo, and its suggested ones unless the verdict is to ignore."""
     verdict: global___Verdict.ValueType
     """What is said."""
     person_id: builtins.str
-    """The person, for VERDICT_PERSON and VERDICT_NOT_PERSON."""
+    """The person, for VERDICT_PERSON, VERDICT_PICTURE_OF and VERDICT_NOT_PERSON."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    new_person_name: builtins.str
+    """In place of `person_id`, the name of someone to add to the address book in the same action."""
+    allow_erasing: builtins.bool
+    """Naming a face as someone who opted out erases its crop and descriptors, which cannot be undone.
+    Unless this is set, such a request fails with the reason WOULD_ERASE.
+    """
+    seen_revision: builtins.int
+    """The `revision` of what the user was looking at. If anything has been said of these faces since,
+    the request fails with the reason STALE.
+    """
     @property
     def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 10,000 faces."""
+
+    @property
+    def rejected_face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """When naming faces, up to 10,000 others that are said in the same action not to be that person."""
 
     def __init__(
         self,
@@ -365,8 +395,14 @@ class LabelFacesRequest(google.protobuf.message.Message):
         verdict: global___Verdict.ValueType = ...,
         person_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        new_person_name: builtins.str = ...,
+        allow_erasing: builtins.bool = ...,
+        rejected_face_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        seen_revision: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["face_ids", b"face_ids", "group_id", b"group_id", "library_id", b"library_id", "person_id", b"person_id", "photo_id", b"photo_id", "request_id", b"request_id", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "seen_revision", b"seen_revision"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "allow_erasing", b"allow_erasing", "face_ids", b"face_ids", "group_id", b"group_id", "library_id", b"library_id", "new_person_name", b"new_person_name", "person_id", b"person_id", "photo_id", b"photo_id", "rejected_face_ids", b"rejected_face_ids", "request_id", b"request_id", "seen_revision", b"seen_revision", "verdict", b"verdict"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seen_revision", b"_seen_revision"]) -> typing.Literal["seen_revision"] | None: ...
 
 global___LabelFacesRequest = LabelFacesRequest
 
@@ -382,6 +418,8 @@ class DrawFaceRequest(google.protobuf.message.Message):
     IMAGE_FIELD_NUMBER: builtins.int
     PERSON_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    NEW_PERSON_NAME_FIELD_NUMBER: builtins.int
+    ALLOW_ERASING_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -392,6 +430,12 @@ class DrawFaceRequest(google.protobuf.message.Message):
     """Who it is, if known."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    new_person_name: builtins.str
+    """In place of `person_id`, the name of someone to add to the address book in the same action."""
+    allow_erasing: builtins.bool
+    """Naming a face as someone who opted out erases its crop and descriptors, which cannot be undone.
+    Unless this is set, such a request fails with the reason WOULD_ERASE.
+    """
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -405,9 +449,11 @@ class DrawFaceRequest(google.protobuf.message.Message):
         image: builtins.bytes = ...,
         person_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        new_person_name: builtins.str = ...,
+        allow_erasing: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "image", b"image", "library_id", b"library_id", "person_id", b"person_id", "photo_id", b"photo_id", "request_id", b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_erasing", b"allow_erasing", "box", b"box", "image", b"image", "library_id", b"library_id", "new_person_name", b"new_person_name", "person_id", b"person_id", "photo_id", b"photo_id", "request_id", b"request_id"]) -> None: ...
 
 global___DrawFaceRequest = DrawFaceRequest
 
@@ -420,20 +466,26 @@ class Action(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     FACE_COUNT_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
     id: builtins.int
-    """Later actions have higher ids."""
+    """Later actions have higher ids. It is 0 if nothing changed, or if face data was erased: then
+    there is nothing to take back.
+    """
     kind: builtins.str
     """What it was: "label", "update_person", "merge_people" and so on."""
     face_count: builtins.int
     """How many faces it changed."""
+    description: builtins.str
+    """What it did, in English, to follow the word "Undo": for example "naming 3 faces Ann"."""
     def __init__(
         self,
         *,
         id: builtins.int = ...,
         kind: builtins.str = ...,
         face_count: builtins.int = ...,
+        description: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "kind", b"kind"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["description", b"description", "face_count", b"face_count", "id", b"id", "kind", b"kind"]) -> None: ...
 
 global___Action = Action
 
@@ -446,19 +498,25 @@ class UndoRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     ACTION_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     action_id: builtins.int
-    """If set, the request fails unless this is the latest action."""
+    """If set, the request fails unless this is the latest action. It must be set if something has
+    been deleted or erased since that action; otherwise the reason is ERASED_SINCE.
+    """
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    dry_run: builtins.bool
+    """Change nothing, and return the action that would be taken back."""
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         action_id: builtins.int = ...,
         request_id: builtins.str = ...,
+        dry_run: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action_id", b"action_id", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action_id", b"action_id", "dry_run", b"dry_run", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
 
 global___UndoRequest = UndoRequest

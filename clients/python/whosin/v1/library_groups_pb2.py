@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from whosin.v1 import library_faces_pb2 as whosin_dot_v1_dot_library__faces__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_groups.proto\x12\twhosin.v1\x1a\x1dwhosin/v1/library_faces.proto\"p\n\x05Group\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\r\x12\x17\n\x0fsample_face_ids\x18\x03 \x03(\t\x12\x11\n\tperson_id\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x13\n\x0bprobability\x18\x06 \x01(\x01\"y\n\x11ListGroupsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x17\n\x0f\x61round_group_id\x18\x02 \x01(\t\x12\x10\n\x08min_size\x18\x03 \x01(\r\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"c\n\x12ListGroupsResponse\x12 \n\x06groups\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Group\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"f\n\x12MergeGroupsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tgroup_ids\x18\x02 \x03(\t\x12\x15\n\rinto_group_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"_\n\x11SplitGroupRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08group_id\x18\x02 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"e\n\tMergeSide\x12\x10\n\x08group_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\x17\n\x0fsample_face_ids\x18\x05 \x03(\t\"p\n\x0fMergeSuggestion\x12$\n\x06source\x18\x01 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\"\n\x04into\x18\x02 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\"X\n\x1bListMergeSuggestionsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"h\n\x1cListMergeSuggestionsResponse\x12/\n\x0bsuggestions\x18\x01 \x03(\x0b\x32\x1a.whosin.v1.MergeSuggestion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x1d\x44ismissMergeSuggestionRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12$\n\x06source\x18\x02 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\"\n\x04into\x18\x03 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x8b\x01\n\x17\x46indSimilarFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\x12$\n\x06states\x18\x03 \x03(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"?\n\x0bSimilarFace\x12\x1d\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x0f.whosin.v1.Face\x12\x11\n\tlog_ratio\x18\x02 \x01(\x01\"Z\n\x18\x46indSimilarFacesResponse\x12%\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x16.whosin.v1.SimilarFace\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xad\x01\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.whosin.v1.QuestionKind\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x03 \x03(\t\x12\x10\n\x08group_id\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12)\n\x05merge\x18\x07 \x01(\x0b\x32\x1a.whosin.v1.MergeSuggestion\"W\n\x13NextQuestionRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x11skip_question_ids\x18\x02 \x03(\t\x12\x11\n\tmax_faces\x18\x03 \x01(\r\"V\n\x14NextQuestionResponse\x12%\n\x08question\x18\x01 \x01(\x0b\x32\x13.whosin.v1.Question\x12\x17\n\x0fopen_face_count\x18\x02 \x01(\r*\x8c\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x1c\n\x18QUESTION_KIND_NAME_GROUP\x10\x01\x12 \n\x1cQUESTION_KIND_CONFIRM_PERSON\x10\x02\x12\x1d\n\x19QUESTION_KIND_SAME_PERSON\x10\x03\x42+\n\rcom.whosin.v1B\x12LibraryGroupsProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_groups.proto\x12\twhosin.v1\x1a\x1dwhosin/v1/library_faces.proto\"\x82\x01\n\x05Group\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\r\x12\x17\n\x0fsample_face_ids\x18\x03 \x03(\t\x12\x11\n\tperson_id\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x13\n\x0bprobability\x18\x06 \x01(\x01\x12\x10\n\x08revision\x18\x07 \x01(\x04\"y\n\x11ListGroupsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x17\n\x0f\x61round_group_id\x18\x02 \x01(\t\x12\x10\n\x08min_size\x18\x03 \x01(\r\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"c\n\x12ListGroupsResponse\x12 \n\x06groups\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Group\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"\x94\x01\n\x12MergeGroupsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tgroup_ids\x18\x02 \x03(\t\x12\x15\n\rinto_group_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x1a\n\rseen_revision\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x10\n\x0e_seen_revision\"\x8d\x01\n\x11SplitGroupRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08group_id\x18\x02 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x1a\n\rseen_revision\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x10\n\x0e_seen_revision\"e\n\tMergeSide\x12\x10\n\x08group_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\x17\n\x0fsample_face_ids\x18\x05 \x03(\t\"\x82\x01\n\x0fMergeSuggestion\x12$\n\x06source\x18\x01 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\"\n\x04into\x18\x02 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\x10\n\x08revision\x18\x04 \x01(\x04\"X\n\x1bListMergeSuggestionsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"h\n\x1cListMergeSuggestionsResponse\x12/\n\x0bsuggestions\x18\x01 \x03(\x0b\x32\x1a.whosin.v1.MergeSuggestion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xbf\x01\n\x1d\x44ismissMergeSuggestionRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12$\n\x06source\x18\x02 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\"\n\x04into\x18\x03 \x01(\x0b\x32\x14.whosin.v1.MergeSide\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x1a\n\rseen_revision\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x10\n\x0e_seen_revision\"\x8b\x01\n\x17\x46indSimilarFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\x12$\n\x06states\x18\x03 \x03(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"?\n\x0bSimilarFace\x12\x1d\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x0f.whosin.v1.Face\x12\x11\n\tlog_ratio\x18\x02 \x01(\x01\"Z\n\x18\x46indSimilarFacesResponse\x12%\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x16.whosin.v1.SimilarFace\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xbf\x01\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.whosin.v1.QuestionKind\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x03 \x03(\t\x12\x10\n\x08group_id\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12)\n\x05merge\x18\x07 \x01(\x0b\x32\x1a.whosin.v1.MergeSuggestion\x12\x10\n\x08revision\x18\x08 \x01(\x04\"W\n\x13NextQuestionRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x11skip_question_ids\x18\x02 \x03(\t\x12\x11\n\tmax_faces\x18\x03 \x01(\r\"V\n\x14NextQuestionResponse\x12%\n\x08question\x18\x01 \x01(\x0b\x32\x13.whosin.v1.Question\x12\x17\n\x0fopen_face_count\x18\x02 \x01(\r*\xab\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x1c\n\x18QUESTION_KIND_NAME_GROUP\x10\x01\x12 \n\x1cQUESTION_KIND_CONFIRM_PERSON\x10\x02\x12\x1d\n\x19QUESTION_KIND_SAME_PERSON\x10\x03\x12\x1d\n\x19QUESTION_KIND_CHECK_LABEL\x10\x04\x42+\n\rcom.whosin.v1B\x12LibraryGroupsProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,38 +33,38 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.library_groups_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\022LibraryGroupsProtoP\001\242\002\003WHO'
-  _globals['_QUESTIONKIND']._serialized_start=1829
-  _globals['_QUESTIONKIND']._serialized_end=1969
-  _globals['_GROUP']._serialized_start=76
-  _globals['_GROUP']._serialized_end=188
-  _globals['_LISTGROUPSREQUEST']._serialized_start=190
-  _globals['_LISTGROUPSREQUEST']._serialized_end=311
-  _globals['_LISTGROUPSRESPONSE']._serialized_start=313
-  _globals['_LISTGROUPSRESPONSE']._serialized_end=412
-  _globals['_MERGEGROUPSREQUEST']._serialized_start=414
-  _globals['_MERGEGROUPSREQUEST']._serialized_end=516
-  _globals['_SPLITGROUPREQUEST']._serialized_start=518
-  _globals['_SPLITGROUPREQUEST']._serialized_end=613
-  _globals['_MERGESIDE']._serialized_start=615
-  _globals['_MERGESIDE']._serialized_end=716
-  _globals['_MERGESUGGESTION']._serialized_start=718
-  _globals['_MERGESUGGESTION']._serialized_end=830
-  _globals['_LISTMERGESUGGESTIONSREQUEST']._serialized_start=832
-  _globals['_LISTMERGESUGGESTIONSREQUEST']._serialized_end=920
-  _globals['_LISTMERGESUGGESTIONSRESPONSE']._serialized_start=922
-  _globals['_LISTMERGESUGGESTIONSRESPONSE']._serialized_end=1026
-  _globals['_DISMISSMERGESUGGESTIONREQUEST']._serialized_start=1029
-  _globals['_DISMISSMERGESUGGESTIONREQUEST']._serialized_end=1174
-  _globals['_FINDSIMILARFACESREQUEST']._serialized_start=1177
-  _globals['_FINDSIMILARFACESREQUEST']._serialized_end=1316
-  _globals['_SIMILARFACE']._serialized_start=1318
-  _globals['_SIMILARFACE']._serialized_end=1381
-  _globals['_FINDSIMILARFACESRESPONSE']._serialized_start=1383
-  _globals['_FINDSIMILARFACESRESPONSE']._serialized_end=1473
-  _globals['_QUESTION']._serialized_start=1476
-  _globals['_QUESTION']._serialized_end=1649
-  _globals['_NEXTQUESTIONREQUEST']._serialized_start=1651
-  _globals['_NEXTQUESTIONREQUEST']._serialized_end=1738
-  _globals['_NEXTQUESTIONRESPONSE']._serialized_start=1740
-  _globals['_NEXTQUESTIONRESPONSE']._serialized_end=1826
+  _globals['_QUESTIONKIND']._serialized_start=2025
+  _globals['_QUESTIONKIND']._serialized_end=2196
+  _globals['_GROUP']._serialized_start=77
+  _globals['_GROUP']._serialized_end=207
+  _globals['_LISTGROUPSREQUEST']._serialized_start=209
+  _globals['_LISTGROUPSREQUEST']._serialized_end=330
+  _globals['_LISTGROUPSRESPONSE']._serialized_start=332
+  _globals['_LISTGROUPSRESPONSE']._serialized_end=431
+  _globals['_MERGEGROUPSREQUEST']._serialized_start=434
+  _globals['_MERGEGROUPSREQUEST']._serialized_end=582
+  _globals['_SPLITGROUPREQUEST']._serialized_start=585
+  _globals['_SPLITGROUPREQUEST']._serialized_end=726
+  _globals['_MERGESIDE']._serialized_start=728
+  _globals['_MERGESIDE']._serialized_end=829
+  _globals['_MERGESUGGESTION']._serialized_start=832
+  _globals['_MERGESUGGESTION']._serialized_end=962
+  _globals['_LISTMERGESUGGESTIONSREQUEST']._serialized_start=964
+  _globals['_LISTMERGESUGGESTIONSREQUEST']._serialized_end=1052
+  _globals['_LISTMERGESUGGESTIONSRESPONSE']._serialized_start=1054
+  _globals['_LISTMERGESUGGESTIONSRESPONSE']._serialized_end=1158
+  _globals['_DISMISSMERGESUGGESTIONREQUEST']._serialized_start=1161
+  _globals['_DISMISSMERGESUGGESTIONREQUEST']._serialized_end=1352
+  _globals['_FINDSIMILARFACESREQUEST']._serialized_start=1355
+  _globals['_FINDSIMILARFACESREQUEST']._serialized_end=1494
+  _globals['_SIMILARFACE']._serialized_start=1496
+  _globals['_SIMILARFACE']._serialized_end=1559
+  _globals['_FINDSIMILARFACESRESPONSE']._serialized_start=1561
+  _globals['_FINDSIMILARFACESRESPONSE']._serialized_end=1651
+  _globals['_QUESTION']._serialized_start=1654
+  _globals['_QUESTION']._serialized_end=1845
+  _globals['_NEXTQUESTIONREQUEST']._serialized_start=1847
+  _globals['_NEXTQUESTIONREQUEST']._serialized_end=1934
+  _globals['_NEXTQUESTIONRESPONSE']._serialized_start=1936
+  _globals['_NEXTQUESTIONRESPONSE']._serialized_end=2022
 # @@protoc_insertion_point(module_scope)

@@ -34,6 +34,10 @@ class _QuestionKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._E
     """"Are these that person?" Answer with LabelFaces on `face_ids`."""
     QUESTION_KIND_SAME_PERSON: _QuestionKind.ValueType  # 3
     """"Are these two the same?" Answer as for any `merge`."""
+    QUESTION_KIND_CHECK_LABEL: _QuestionKind.ValueType  # 4
+    """"Is this really that person?" The faces are labelled as them, and the rest of the library speaks
+    against it. Answer with LabelFaces on `face_ids`: the same label again, a rejection or a name.
+    """
 
 class QuestionKind(_QuestionKind, metaclass=_QuestionKindEnumTypeWrapper):
     """The kinds of question."""
@@ -46,6 +50,10 @@ QUESTION_KIND_CONFIRM_PERSON: QuestionKind.ValueType  # 2
 """"Are these that person?" Answer with LabelFaces on `face_ids`."""
 QUESTION_KIND_SAME_PERSON: QuestionKind.ValueType  # 3
 """"Are these two the same?" Answer as for any `merge`."""
+QUESTION_KIND_CHECK_LABEL: QuestionKind.ValueType  # 4
+""""Is this really that person?" The faces are labelled as them, and the rest of the library speaks
+against it. Answer with LabelFaces on `face_ids`: the same label again, a rejection or a name.
+"""
 global___QuestionKind = QuestionKind
 
 @typing.final
@@ -62,6 +70,7 @@ class Group(google.protobuf.message.Message):
     PERSON_ID_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     PROBABILITY_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same as the group grows."""
     size: builtins.int
@@ -72,6 +81,8 @@ class Group(google.protobuf.message.Message):
     """That person's name."""
     probability: builtins.float
     """The probability of that person, from 0 to 1."""
+    revision: builtins.int
+    """The library's revision when this was read. A write may state it as its `seen_revision`."""
     @property
     def sample_face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 6 of them, the most typical first."""
@@ -85,8 +96,9 @@ class Group(google.protobuf.message.Message):
         person_id: builtins.str = ...,
         name: builtins.str = ...,
         probability: builtins.float = ...,
+        revision: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["id", b"id", "name", b"name", "person_id", b"person_id", "probability", b"probability", "sample_face_ids", b"sample_face_ids", "size", b"size"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id", "name", b"name", "person_id", b"person_id", "probability", b"probability", "revision", b"revision", "sample_face_ids", b"sample_face_ids", "size", b"size"]) -> None: ...
 
 global___Group = Group
 
@@ -162,12 +174,17 @@ class MergeGroupsRequest(google.protobuf.message.Message):
     GROUP_IDS_FIELD_NUMBER: builtins.int
     INTO_GROUP_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SEEN_REVISION_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     into_group_id: builtins.str
     """The group that stays."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    seen_revision: builtins.int
+    """The `revision` of what the user was looking at. If anything has been said of these faces since,
+    the request fails with the reason STALE.
+    """
     @property
     def group_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The groups that go; up to 1000."""
@@ -179,8 +196,11 @@ class MergeGroupsRequest(google.protobuf.message.Message):
         group_ids: collections.abc.Iterable[builtins.str] | None = ...,
         into_group_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        seen_revision: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["group_ids", b"group_ids", "into_group_id", b"into_group_id", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "seen_revision", b"seen_revision"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "group_ids", b"group_ids", "into_group_id", b"into_group_id", "library_id", b"library_id", "request_id", b"request_id", "seen_revision", b"seen_revision"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seen_revision", b"_seen_revision"]) -> typing.Literal["seen_revision"] | None: ...
 
 global___MergeGroupsRequest = MergeGroupsRequest
 
@@ -194,12 +214,17 @@ class SplitGroupRequest(google.protobuf.message.Message):
     GROUP_ID_FIELD_NUMBER: builtins.int
     FACE_IDS_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SEEN_REVISION_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     group_id: builtins.str
     """The group, which keeps its id and its other faces."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    seen_revision: builtins.int
+    """The `revision` of what the user was looking at. If anything has been said of these faces since,
+    the request fails with the reason STALE.
+    """
     @property
     def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 10,000 of its faces. They form one new group, whose id GetFace gives."""
@@ -211,8 +236,11 @@ class SplitGroupRequest(google.protobuf.message.Message):
         group_id: builtins.str = ...,
         face_ids: collections.abc.Iterable[builtins.str] | None = ...,
         request_id: builtins.str = ...,
+        seen_revision: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["face_ids", b"face_ids", "group_id", b"group_id", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "seen_revision", b"seen_revision"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "face_ids", b"face_ids", "group_id", b"group_id", "library_id", b"library_id", "request_id", b"request_id", "seen_revision", b"seen_revision"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seen_revision", b"_seen_revision"]) -> typing.Literal["seen_revision"] | None: ...
 
 global___SplitGroupRequest = SplitGroupRequest
 
@@ -263,8 +291,11 @@ class MergeSuggestion(google.protobuf.message.Message):
     SOURCE_FIELD_NUMBER: builtins.int
     INTO_FIELD_NUMBER: builtins.int
     PROBABILITY_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
     probability: builtins.float
     """The probability that they are one, from 0 to 1."""
+    revision: builtins.int
+    """The library's revision when this was read. A write may state it as its `seen_revision`."""
     @property
     def source(self) -> global___MergeSide:
         """The one that would go. It is a person only if `into` is too."""
@@ -279,9 +310,10 @@ class MergeSuggestion(google.protobuf.message.Message):
         source: global___MergeSide | None = ...,
         into: global___MergeSide | None = ...,
         probability: builtins.float = ...,
+        revision: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["into", b"into", "source", b"source"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["into", b"into", "probability", b"probability", "source", b"source"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["into", b"into", "probability", b"probability", "revision", b"revision", "source", b"source"]) -> None: ...
 
 global___MergeSuggestion = MergeSuggestion
 
@@ -345,10 +377,15 @@ class DismissMergeSuggestionRequest(google.protobuf.message.Message):
     SOURCE_FIELD_NUMBER: builtins.int
     INTO_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    SEEN_REVISION_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    seen_revision: builtins.int
+    """The `revision` of what the user was looking at. If anything has been said of these faces since,
+    the request fails with the reason STALE.
+    """
     @property
     def source(self) -> global___MergeSide:
         """A group or a person."""
@@ -364,9 +401,11 @@ class DismissMergeSuggestionRequest(google.protobuf.message.Message):
         source: global___MergeSide | None = ...,
         into: global___MergeSide | None = ...,
         request_id: builtins.str = ...,
+        seen_revision: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["into", b"into", "source", b"source"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["into", b"into", "library_id", b"library_id", "request_id", b"request_id", "source", b"source"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "into", b"into", "seen_revision", b"seen_revision", "source", b"source"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seen_revision", b"_seen_revision", "into", b"into", "library_id", b"library_id", "request_id", b"request_id", "seen_revision", b"seen_revision", "source", b"source"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seen_revision", b"_seen_revision"]) -> typing.Literal["seen_revision"] | None: ...
 
 global___DismissMergeSuggestionRequest = DismissMergeSuggestionRequest
 
@@ -468,6 +507,7 @@ class Question(google.protobuf.message.Message):
     PERSON_ID_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     MERGE_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Pass it in `skip_question_ids` to get another question."""
     kind: global___QuestionKind.ValueType
@@ -475,9 +515,11 @@ class Question(google.protobuf.message.Message):
     group_id: builtins.str
     """For QUESTION_KIND_NAME_GROUP, the group."""
     person_id: builtins.str
-    """For QUESTION_KIND_CONFIRM_PERSON, the person."""
+    """For QUESTION_KIND_CONFIRM_PERSON and QUESTION_KIND_CHECK_LABEL, the person."""
     name: builtins.str
     """That person's name."""
+    revision: builtins.int
+    """The library's revision when this was read. A write may state it as its `seen_revision`."""
     @property
     def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The faces that an answer settles, the surest first, so that any odd ones out come last."""
@@ -496,9 +538,10 @@ class Question(google.protobuf.message.Message):
         person_id: builtins.str = ...,
         name: builtins.str = ...,
         merge: global___MergeSuggestion | None = ...,
+        revision: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["merge", b"merge"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["face_ids", b"face_ids", "group_id", b"group_id", "id", b"id", "kind", b"kind", "merge", b"merge", "name", b"name", "person_id", b"person_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["face_ids", b"face_ids", "group_id", b"group_id", "id", b"id", "kind", b"kind", "merge", b"merge", "name", b"name", "person_id", b"person_id", "revision", b"revision"]) -> None: ...
 
 global___Question = Question
 

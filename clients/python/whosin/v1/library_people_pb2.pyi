@@ -36,7 +36,7 @@ class Person(google.protobuf.message.Message):
     gender: whosin.v1.evidence_pb2.Gender.ValueType
     """Optional."""
     birth_date: builtins.str
-    """Optional, as YYYY-MM-DD. Nobody is suggested in a photo dated before their birth."""
+    """Optional, as YYYY-MM-DD, and not in the future."""
     opted_out: builtins.bool
     """They asked not to be recognised: they are never suggested, and no crop or descriptor is kept
     of a face labelled as them. Labels stay, as plain tags.
@@ -273,3 +273,83 @@ class DeletePersonRequest(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["keep_faces", b"keep_faces", "library_id", b"library_id", "person_id", b"person_id", "request_id", b"request_id"]) -> None: ...
 
 global___DeletePersonRequest = DeletePersonRequest
+
+@typing.final
+class ErasePersonRequest(google.protobuf.message.Message):
+    """Whose face data to erase."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    PERSON_ID_FIELD_NUMBER: builtins.int
+    OPT_OUT_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    ALSO_FACE_IDS_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    person_id: builtins.str
+    """The person."""
+    opt_out: builtins.bool
+    """Opt them out: their name and labels stay, as plain tags. Otherwise they are deleted."""
+    dry_run: builtins.bool
+    """Change nothing, and return what would go."""
+    request_id: builtins.str
+    """Optional, and unique to this write. A request repeated with the same id happens once."""
+    @property
+    def also_face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 10,000 more faces to erase, such as doubtful ones that a dry run listed."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        person_id: builtins.str = ...,
+        opt_out: builtins.bool = ...,
+        dry_run: builtins.bool = ...,
+        also_face_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["also_face_ids", b"also_face_ids", "dry_run", b"dry_run", "library_id", b"library_id", "opt_out", b"opt_out", "person_id", b"person_id", "request_id", b"request_id"]) -> None: ...
+
+global___ErasePersonRequest = ErasePersonRequest
+
+@typing.final
+class ErasureReceipt(google.protobuf.message.Message):
+    """What erasing a person removed, or in a dry run would remove."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FACE_IDS_FIELD_NUMBER: builtins.int
+    DOUBTFUL_FACE_IDS_FIELD_NUMBER: builtins.int
+    PHOTO_IDS_FIELD_NUMBER: builtins.int
+    PENDING_FIELD_NUMBER: builtins.int
+    pending: builtins.bool
+    """The library has recent changes that could not be taken into account yet. Any more faces that
+    those show to be the person's are erased in the background; SettleLibrary waits for that.
+    """
+    @property
+    def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The faces whose crops and descriptors go: those labelled as the person, those suggested as
+        them with a probability of 0.9 or more, and those that the caller added.
+        """
+
+    @property
+    def doubtful_face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The faces that were suggested as them with less, the likeliest first. These are kept."""
+
+    @property
+    def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Their reference photos, which are deleted."""
+
+    def __init__(
+        self,
+        *,
+        face_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        doubtful_face_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        photo_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        pending: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["doubtful_face_ids", b"doubtful_face_ids", "face_ids", b"face_ids", "pending", b"pending", "photo_ids", b"photo_ids"]) -> None: ...
+
+global___ErasureReceipt = ErasureReceipt

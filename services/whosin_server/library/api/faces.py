@@ -93,7 +93,9 @@ def _label(scope: Scope, request: pb.LabelFacesRequest) -> pb.Action:
     kind = _KIND_OF_VERDICT[request.verdict]
     # Naming a whole group leaves out the faces already said not to be that person.
     earlier = statements.about_faces(scope, [face.id for face in swept])
-    rejected = {s.face_id for s in earlier if s[2:] == (Kind.NOT_PERSON, request.person_id)}
+    rejected = {
+        s.face_id for s in earlier if (s.kind, s.subject) == (Kind.NOT_PERSON, request.person_id)
+    }
     targets = [*chosen, *(face for face in swept if face.id not in rejected)]
     said = [Statement(face.photo_id, face.id, kind, request.person_id) for face in targets]
     return undo.record(scope, "label", statements.amend(scope, add=said))

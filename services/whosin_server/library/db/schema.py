@@ -43,6 +43,11 @@ def _required(
     return Column(name, kind, nullable=False, default=default)
 
 
+def _added(name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default: str) -> Column[Any]:
+    """A required column that a later format added, so the database fills it in for earlier rows."""
+    return Column(name, kind, nullable=False, server_default=text(default))
+
+
 def _in_library(name: str, key: list[str], *items: SchemaItem, archived: bool = True) -> Table:
     return Table(
         name,
@@ -159,10 +164,13 @@ faces = _in_library(
     _required("drawn", Boolean),
     _required("missing", Boolean, False),
     _required("erased", Boolean),
+    # Under `enrolled_only`, when a face that has lost its name is to be erased.
+    Column("erase_at", Double),
     # The rest is an index, derived from the statements and the last settling.
     _required("state", Integer),
     _required("person_id", _TEXT, ""),
     _required("probability", Double, 0.0),
+    _added("is_picture", Boolean, "false"),
     _required("group_id", _TEXT, ""),
     _required("found_group_id", _TEXT, ""),
     _required("said_revision", BigInteger, 0),
@@ -239,7 +247,11 @@ previews = _in_library(
 
 def _statement_columns() -> list[SchemaItem]:
     names = ("photo_id", "face_id", "kind", "subject")
-    return [*(_required(name, _TEXT) for name in names), _goes_with("photos", "photo_id")]
+    return [
+        *(_required(name, _TEXT) for name in names),
+        _added("probability", Double, "0"),
+        _goes_with("photos", "photo_id"),
+    ]
 
 
 statements = _in_library(
@@ -258,6 +270,9 @@ actions = _in_library(
     _required("face_count", Integer),
     _required("people_before", JSON),
     _required("drawn_face_id", _TEXT),
+    _added("new_person_id", _TEXT, "''"),
+    _added("made_at", Double, "0"),
+    _added("is_before_erasure", Boolean, "false"),
 )
 
 action_statements = _in_library(
@@ -267,6 +282,25 @@ action_statements = _in_library(
     *_statement_columns(),
     _required("added", Boolean),
     _goes_with("actions", "action_id"),
+    _index("photo_id"),
+)
+
+# An erased person's descriptors, held only until the latest photos have been searched for them.
+pending_erasures = _in_library(
+    "pending_erasures",
+    ["id"],
+    _required("id", BigInteger),
+    _required("packed", LargeBinary),
+)
+
+# An event or a place has the id of a photo. Once that is deleted, another of its photos stands in.
+former_scene_ids = _in_library(
+    "former_scene_ids",
+    ["kind", "id_hash"],
+    _required("kind", _TEXT),
+    _required("id_hash", _TEXT),
+    _required("photo_id", _TEXT),
+    _goes_with("photos", "photo_id"),
     _index("photo_id"),
 )
 

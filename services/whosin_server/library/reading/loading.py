@@ -116,10 +116,10 @@ def _gathered(
     scope: Scope, rows: Iterable[Record], people: Mapping[str, Person], erased: Collection[str]
 ) -> Statements:
     """Keep what ranking may use: nothing of people who opted out, or of erased faces."""
-    subjects = {kind.value: defaultdict[str, set[str]](set) for kind in Kind}
-    for _, photo_id, face_id, kind, subject in rows:
+    subjects = {kind.value: defaultdict[str, dict[str, float]](dict) for kind in Kind}
+    for _, photo_id, face_id, kind, subject, probability in rows:
         if face_id not in erased and (subject in people or kind not in ABOUT_A_PERSON):
-            subjects[kind][face_id or photo_id].add(subject)
+            subjects[kind][face_id or photo_id][subject] = probability
 
     def one(kind: Kind) -> dict[str, str]:
         return {about: min(said) for about, said in subjects[kind].items()}
@@ -127,17 +127,17 @@ def _gathered(
     def several(kind: Kind) -> dict[str, frozenset[str]]:
         return {about: frozenset(said) for about, said in subjects[kind].items()}
 
+    labels = one(Kind.PERSON)
     return Statements(
         people=people,
-        labels=one(Kind.PERSON),
+        labels=labels,
+        pictures={face: labels[face] for face in subjects[Kind.PICTURE] if face in labels},
         rejections=several(Kind.NOT_PERSON),
         strangers=frozenset(subjects[Kind.STRANGER]),
         non_faces=frozenset(subjects[Kind.NOT_A_FACE]),
         mentions=several(Kind.MENTION),
         pins=one(Kind.GROUP),
         cannot_link=several(Kind.APART),
-        machine_tags={
-            about: dict.fromkeys(said, 0.0) for about, said in subjects[Kind.MACHINE_TAG].items()
-        },
+        machine_tags=dict(subjects[Kind.MACHINE_TAG]),
         use_gender=not scope.library.ignore_gender,
     )

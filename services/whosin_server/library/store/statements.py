@@ -20,6 +20,8 @@ class Kind(StrEnum):
     GROUP = "group"
     APART = "apart"
     """Its subject is one side of a parting between two sets of faces."""
+    PICTURE = "picture"
+    """Stands beside a label, and says that the face is only a picture of that person."""
     MENTION = "mention"
     MACHINE_TAG = "hint"
     """Another program's guess, about a face or a photo."""
@@ -42,10 +44,12 @@ class Statement(NamedTuple):
     kind: Kind
     subject: str = ""
     """A person's or a group's id."""
+    probability: float = 0.0
+    """What a machine tag's maker gave for it, or 0 if they gave none."""
 
     @classmethod
     def from_row(cls, row: Record) -> Self:
-        return cls(row.photo_id, row.face_id, Kind(row.kind), row.subject)
+        return cls(row.photo_id, row.face_id, Kind(row.kind), row.subject, row.probability)
 
     def overrules(self, other: "Statement") -> bool:
         """Say whether an earlier statement about the same face cannot stand beside this one."""
@@ -53,6 +57,8 @@ class Statement(NamedTuple):
             return True
         if {self.kind, other.kind} == {Kind.PERSON, Kind.NOT_PERSON}:
             return self.subject == other.subject
+        if self.kind == other.kind == Kind.MACHINE_TAG:
+            return (self.photo_id, self.subject) == (other.photo_id, other.subject)
         return self.kind == other.kind == Kind.GROUP
 
 
