@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Unless PYTHON is given, .venv is made with the first of these that Whosin can run on.
+PYTHONS := python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 TEST_MODELS := .cache/models
@@ -17,7 +18,7 @@ ifeq ($(MODELS),test)
 override MODELS := $(TEST_MODELS)
 run: test-models
 endif
-export PHOTOS PEOPLE MODELS
+export PHOTOS PEOPLE MODELS PYTHON
 
 .DEFAULT_GOAL := help
 .PHONY: help setup run test-models test bench lint format stubs check-protos lock
@@ -29,8 +30,9 @@ setup: .venv/.server ## Install Whosin into .venv
 
 run: setup ## Name the faces in PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]
 	@test -n "$$PHOTOS" || { echo 'Usage: make run PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]' >&2; exit 2; }
-	@$(BIN)/whosin import $${PEOPLE:+--people "$$PEOPLE"} $${MODELS:+--models "$$MODELS"} \
-		$$(test -t 0 && test -t 1 && echo --serve) -- "$$PHOTOS"
+	@if test -t 0 && test -t 1; then serve=--serve; else serve=; fi; \
+		exec $(BIN)/whosin import $$serve $${PEOPLE:+--people "$$PEOPLE"} \
+		$${MODELS:+--models "$$MODELS"} -- "$$PHOTOS"
 
 test-models: setup ## Fetch checked copies of the models, without the hub
 	@$(BIN)/python scripts/fetch_test_models.py $(TEST_MODELS)
@@ -68,17 +70,21 @@ check-protos: stubs ## Lint the protos, and check them against the stubs and the
 
 lock: .venv/.dev ## Pin the dependencies in pyproject.toml by version and hash
 	$(LOCK) --output-file requirements/server.txt
-	$(LOCK) --group dev --constraint requirements/server.txt --output-file requirements/dev.txt
+	$(LOCK) --extra kubernetes --constraint requirements/server.txt --output-file requirements/image.txt
+	$(COMPILE) pyproject.toml --all-extras --group dev --constraint requirements/image.txt --output-file requirements/dev.txt
 	echo 'onnxruntime-gpu[cuda,cudnn]' | $(COMPILE) - --constraint requirements/server.txt --output-file requirements/gpu.txt
 
-.venv/.server: requirements/server.txt pyproject.toml
+# This link leads nowhere once the Python that made .venv is removed, and all is installed again.
+$(BIN)/python:
+
+.venv/.server: requirements/server.txt pyproject.toml $(BIN)/python
+	@sh scripts/make_venv.sh $(if $(PYTHON),"$$PYTHON",$(PYTHONS))
 	@echo 'Installing Whosin into .venv; this takes about a minute.' >&2
-	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@$(PIP) install --quiet --require-hashes --no-deps --requirement $<
 	@$(PIP) install --quiet --no-deps --editable .
 	@touch $@
 
-.venv/.dev: requirements/dev.txt | .venv/.server
+.venv/.dev: requirements/dev.txt .venv/.server
 	@echo 'Installing the development tools.' >&2
 	@$(PIP) install --quiet --require-hashes --no-deps --requirement $<
 	@touch $@
