@@ -85,6 +85,8 @@ class Statements:
     with the probability that it gave, or 0 if it gave none."""
     pictures: Mapping[str, str] = field(default_factory=dict)
     """Face id to the person of whom it is a picture, such as a poster. It is in `labels` too."""
+    confirmed: frozenset[str] = frozenset()
+    """Faces whose label was given again when it was questioned."""
     use_gender: bool = True
 
 
