@@ -21,10 +21,13 @@ from whosin_server.library.db.scope import Scope
 from whosin_server.library.store.crop_store import CropStore
 from whosin_server.library.store.libraries import new_library
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MANIFEST = "library.json"
 _TABLES = [table for table in schema.metadata.sorted_tables if table.info.get("archived")]
+_ADDED = {
+    *("probability", "new_person_id", "made_at", "is_before_erasure", "erase_at", "is_picture")
+}
 _MAX_LINE_BYTES = 2 * MAX_PHOTO_BYTES
 _MAX_EXPANSION = 1000
 _ROWS_IN_BATCH = 200
@@ -52,11 +55,13 @@ def restore(
         if sum(m.file_size for m in archive.infolist()) > _MAX_EXPANSION * file.seek(0, 2):
             raise ValueError("it unpacks to far more than a library would")
         (manifest,) = _lines(archive, _MANIFEST)
-        if manifest["format"] != FORMAT_VERSION:
+        if manifest["format"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"its format is {manifest['format']!r:.20}, from a newer Whosin")
         columns = _decoded(schema.libraries, manifest["library"])
         with new_library(database, library_id, columns, reuse_deleted_id=reuse_deleted_id) as scope:
             for table in _TABLES:
+                if manifest["format"] == 1 and f"{table.name}.jsonl" not in archive.namelist():
+                    continue
                 rows = (_decoded(table, line) for line in _lines(archive, f"{table.name}.jsonl"))
                 if table is schema.crops:  # an archive may not point into the bucket
                     rows = ({**row, "object_key": None} for row in rows)
@@ -81,7 +86,7 @@ def _decoded(table: Table, line: Mapping[str, Any]) -> dict[str, Any]:
     return {
         column.name: base64.b64decode(value) if is_binary and value is not None else value
         for column in table.c
-        if column.name != "library_id"
+        if column.name != "library_id" and (column.name in line or column.name not in _ADDED)
         for value, is_binary in [(line[column.name], isinstance(column.type, LargeBinary))]
     }
 
