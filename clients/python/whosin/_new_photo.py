@@ -1,6 +1,6 @@
 """A photo to add, with what the caller knows of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 
@@ -24,8 +24,9 @@ class NewPhoto:
     """Faces already marked."""
     mentions: Sequence[str] = ()
     """The ids of people said to be in it, with no box."""
-    guesses: Sequence[str] = ()
-    """The ids of people whom another program guesses to be in it, with no box."""
+    guesses: Sequence[str] | Mapping[str, float | None] = ()
+    """The ids of people whom another program guesses to be in it, with no box. A mapping also
+    gives that program's probability for each, where it has one."""
     portrait_of: str = ""
     """Makes it a reference photo of the person with this id."""
     reuse_deleted_id: bool = False
@@ -33,6 +34,7 @@ class NewPhoto:
     """Makes it wait for as long as live photos do."""
 
     def request(self, library_id: str, strategy: StrategyName | None) -> AddPhotoRequest:
+        probabilities = self.guesses if isinstance(self.guesses, Mapping) else {}
         return AddPhotoRequest(
             library_id=library_id,
             photo_id=self.photo_id,
@@ -43,6 +45,7 @@ class NewPhoto:
             regions=self.regions,
             mentioned_person_ids=arguments.listed(self.mentions),
             guessed_person_ids=arguments.listed(self.guesses),
+            guess_probabilities={who: p for who, p in probabilities.items() if p is not None},
             backfill=self.backfill,
             portrait_of=self.portrait_of,
             ranking=arguments.ranking(strategy),

@@ -28,7 +28,7 @@ from whosin.v1 import photo_pb2 as whosin_dot_v1_dot_photo__pb2
 from whosin.v1 import ranking_pb2 as whosin_dot_v1_dot_ranking__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_photos.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x1dwhosin/v1/library_faces.proto\x1a\x15whosin/v1/photo.proto\x1a\x17whosin/v1/ranking.proto\"\xd8\x02\n\x05Photo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x07 \x03(\x0b\x32\x0f.whosin.v1.Face\x12\x1c\n\x14mentioned_person_ids\x18\x08 \x03(\t\x12\x30\n\x12\x63ontext_candidates\x18\t \x03(\x0b\x32\x14.whosin.v1.Candidate\x12\x10\n\x08\x65vent_id\x18\n \x01(\t\x12\x10\n\x08place_id\x18\x0b \x01(\t\x12\x13\n\x0bhas_preview\x18\x0c \x01(\x08\x12\x14\n\x0cis_reference\x18\r \x01(\x08\x12\r\n\x05model\x18\x0e \x01(\t\x12\x0e\n\x06sha256\x18\x0f \x01(\t\"L\n\x06Region\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Box\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nby_machine\x18\x03 \x01(\x08\"\xed\x02\n\x0f\x41\x64\x64PhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12\r\n\x05title\x18\x04 \x01(\t\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\"\n\x07regions\x18\x07 \x03(\x0b\x32\x11.whosin.v1.Region\x12\x1c\n\x14mentioned_person_ids\x18\x08 \x03(\t\x12\x13\n\x0bportrait_of\x18\t \x01(\t\x12*\n\x07ranking\x18\n \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x18\n\x10reuse_deleted_id\x18\x0b \x01(\x08\x12\x12\n\nrequest_id\x18\x0c \x01(\t\x12\x1a\n\x12guessed_person_ids\x18\r \x03(\t\x12\x10\n\x08\x62\x61\x63kfill\x18\x0e \x01(\x08\"=\n\x10\x41\x64\x64PhotosRequest\x12)\n\x05photo\x18\x01 \x01(\x0b\x32\x1a.whosin.v1.AddPhotoRequest\"g\n\x11\x41\x64\x64PhotosResponse\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x10.whosin.v1.PhotoH\x00\x12%\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x12.whosin.v1.FailureH\x00\x42\x08\n\x06result\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\">\n\x11QueuePhotoRequest\x12)\n\x05photo\x18\x01 \x01(\x0b\x32\x1a.whosin.v1.AddPhotoRequest\"8\n\x10GetUploadRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\"f\n\x06Upload\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.whosin.v1.UploadState\x12#\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x12.whosin.v1.Failure\"\xbc\x01\n\x14IdentifyPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x10\n\x08taken_at\x18\x03 \x01(\t\x12%\n\x08position\x18\x04 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1c\n\x14mentioned_person_ids\x18\x05 \x03(\t\x12*\n\x07ranking\x18\x06 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\"c\n\x0fGetPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12*\n\x07ranking\x18\x03 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\"\xf5\x01\n\x11ListPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12\x17\n\x0fmin_probability\x18\x03 \x01(\x01\x12\x12\n\ntaken_from\x18\x04 \x01(\t\x12\x14\n\x0ctaken_before\x18\x05 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x06 \x01(\t\x12\x10\n\x08place_id\x18\x07 \x01(\t\x12*\n\x07ranking\x18\x08 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x11\n\tpage_size\x18\t \x01(\r\x12\x12\n\npage_token\x18\n \x01(\t\"O\n\x12ListPhotosResponse\x12 \n\x06photos\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Photo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa0\x02\n\x12UpdatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12\r\n\x05title\x18\x04 \x01(\t\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1c\n\x14mentioned_person_ids\x18\x07 \x03(\t\x12/\n\x0bupdate_mask\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12*\n\x07ranking\x18\t \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x12\n\nrequest_id\x18\n \x01(\t\"N\n\x12\x44\x65letePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"Y\n\x11GetPictureRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\tH\x00\x12\x12\n\x08photo_id\x18\x03 \x01(\tH\x00\x42\t\n\x07subject\"\x17\n\x07Picture\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\"o\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0e\x66irst_taken_at\x18\x02 \x01(\t\x12\x15\n\rlast_taken_at\x18\x03 \x01(\t\x12\x13\n\x0bphoto_count\x18\x04 \x01(\r\x12\x16\n\x0e\x63over_photo_id\x18\x05 \x01(\t\"N\n\x11ListEventsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x12ListEventsResponse\x12 \n\x06\x65vents\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"g\n\x05Place\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x08position\x18\x02 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x13\n\x0bphoto_count\x18\x03 \x01(\r\x12\x16\n\x0e\x63over_photo_id\x18\x04 \x01(\t\"N\n\x11ListPlacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x12ListPlacesResponse\x12 \n\x06places\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Place\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*t\n\x0bUploadState\x12\x1c\n\x18UPLOAD_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13UPLOAD_STATE_QUEUED\x10\x01\x12\x15\n\x11UPLOAD_STATE_DONE\x10\x02\x12\x17\n\x13UPLOAD_STATE_FAILED\x10\x03\x42+\n\rcom.whosin.v1B\x12LibraryPhotosProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_photos.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x1dwhosin/v1/library_faces.proto\x1a\x15whosin/v1/photo.proto\x1a\x17whosin/v1/ranking.proto\"\x85\x03\n\x05Photo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x07 \x03(\x0b\x32\x0f.whosin.v1.Face\x12\x1c\n\x14mentioned_person_ids\x18\x08 \x03(\t\x12\x30\n\x12\x63ontext_candidates\x18\t \x03(\x0b\x32\x14.whosin.v1.Candidate\x12\x10\n\x08\x65vent_id\x18\n \x01(\t\x12\x10\n\x08place_id\x18\x0b \x01(\t\x12\x13\n\x0bhas_preview\x18\x0c \x01(\x08\x12\x14\n\x0cis_reference\x18\r \x01(\x08\x12\r\n\x05model\x18\x0e \x01(\t\x12\x0e\n\x06sha256\x18\x0f \x01(\t\x12+\n\x0cregion_notes\x18\x10 \x03(\x0b\x32\x15.whosin.v1.RegionNote\"\x8c\x01\n\x06Region\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Box\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nby_machine\x18\x03 \x01(\x08\x12\x18\n\x0bprobability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0cmay_be_stale\x18\x05 \x01(\x08\x42\x0e\n\x0c_probability\"Q\n\nRegionNote\x12!\n\x06region\x18\x01 \x01(\x0b\x32\x11.whosin.v1.Region\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"\xf9\x03\n\x0f\x41\x64\x64PhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12\r\n\x05title\x18\x04 \x01(\t\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\"\n\x07regions\x18\x07 \x03(\x0b\x32\x11.whosin.v1.Region\x12\x1c\n\x14mentioned_person_ids\x18\x08 \x03(\t\x12\x13\n\x0bportrait_of\x18\t \x01(\t\x12*\n\x07ranking\x18\n \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x18\n\x10reuse_deleted_id\x18\x0b \x01(\x08\x12\x12\n\nrequest_id\x18\x0c \x01(\t\x12\x1a\n\x12guessed_person_ids\x18\r \x03(\t\x12\x10\n\x08\x62\x61\x63kfill\x18\x0e \x01(\x08\x12O\n\x13guess_probabilities\x18\x0f \x03(\x0b\x32\x32.whosin.v1.AddPhotoRequest.GuessProbabilitiesEntry\x1a\x39\n\x17GuessProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"=\n\x10\x41\x64\x64PhotosRequest\x12)\n\x05photo\x18\x01 \x01(\x0b\x32\x1a.whosin.v1.AddPhotoRequest\"g\n\x11\x41\x64\x64PhotosResponse\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x10.whosin.v1.PhotoH\x00\x12%\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x12.whosin.v1.FailureH\x00\x42\x08\n\x06result\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\">\n\x11QueuePhotoRequest\x12)\n\x05photo\x18\x01 \x01(\x0b\x32\x1a.whosin.v1.AddPhotoRequest\"8\n\x10GetUploadRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\"f\n\x06Upload\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.whosin.v1.UploadState\x12#\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x12.whosin.v1.Failure\"\xbc\x01\n\x14IdentifyPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x10\n\x08taken_at\x18\x03 \x01(\t\x12%\n\x08position\x18\x04 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1c\n\x14mentioned_person_ids\x18\x05 \x03(\t\x12*\n\x07ranking\x18\x06 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\"c\n\x0fGetPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12*\n\x07ranking\x18\x03 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\"\xf5\x01\n\x11ListPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12\x17\n\x0fmin_probability\x18\x03 \x01(\x01\x12\x12\n\ntaken_from\x18\x04 \x01(\t\x12\x14\n\x0ctaken_before\x18\x05 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x06 \x01(\t\x12\x10\n\x08place_id\x18\x07 \x01(\t\x12*\n\x07ranking\x18\x08 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x11\n\tpage_size\x18\t \x01(\r\x12\x12\n\npage_token\x18\n \x01(\t\"O\n\x12ListPhotosResponse\x12 \n\x06photos\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Photo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa0\x02\n\x12UpdatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12\r\n\x05title\x18\x04 \x01(\t\x12\x10\n\x08taken_at\x18\x05 \x01(\t\x12%\n\x08position\x18\x06 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x1c\n\x14mentioned_person_ids\x18\x07 \x03(\t\x12/\n\x0bupdate_mask\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12*\n\x07ranking\x18\t \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x12\n\nrequest_id\x18\n \x01(\t\"N\n\x12\x44\x65letePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"Y\n\x11GetPictureRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\tH\x00\x12\x12\n\x08photo_id\x18\x03 \x01(\tH\x00\x42\t\n\x07subject\"\x17\n\x07Picture\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\"o\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0e\x66irst_taken_at\x18\x02 \x01(\t\x12\x15\n\rlast_taken_at\x18\x03 \x01(\t\x12\x13\n\x0bphoto_count\x18\x04 \x01(\r\x12\x16\n\x0e\x63over_photo_id\x18\x05 \x01(\t\"N\n\x11ListEventsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x12ListEventsResponse\x12 \n\x06\x65vents\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"g\n\x05Place\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x08position\x18\x02 \x01(\x0b\x32\x13.whosin.v1.Position\x12\x13\n\x0bphoto_count\x18\x03 \x01(\r\x12\x16\n\x0e\x63over_photo_id\x18\x04 \x01(\t\"N\n\x11ListPlacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x12ListPlacesResponse\x12 \n\x06places\x18\x01 \x03(\x0b\x32\x10.whosin.v1.Place\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*t\n\x0bUploadState\x12\x1c\n\x18UPLOAD_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13UPLOAD_STATE_QUEUED\x10\x01\x12\x15\n\x11UPLOAD_STATE_DONE\x10\x02\x12\x17\n\x13UPLOAD_STATE_FAILED\x10\x03\x42+\n\rcom.whosin.v1B\x12LibraryPhotosProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,52 +36,58 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.library_photos_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\022LibraryPhotosProtoP\001\242\002\003WHO'
-  _globals['_UPLOADSTATE']._serialized_start=3051
-  _globals['_UPLOADSTATE']._serialized_end=3167
+  _globals['_ADDPHOTOREQUEST_GUESSPROBABILITIESENTRY']._loaded_options = None
+  _globals['_ADDPHOTOREQUEST_GUESSPROBABILITIESENTRY']._serialized_options = b'8\001'
+  _globals['_UPLOADSTATE']._serialized_start=3384
+  _globals['_UPLOADSTATE']._serialized_end=3500
   _globals['_PHOTO']._serialized_start=159
-  _globals['_PHOTO']._serialized_end=503
-  _globals['_REGION']._serialized_start=505
-  _globals['_REGION']._serialized_end=581
-  _globals['_ADDPHOTOREQUEST']._serialized_start=584
-  _globals['_ADDPHOTOREQUEST']._serialized_end=949
-  _globals['_ADDPHOTOSREQUEST']._serialized_start=951
-  _globals['_ADDPHOTOSREQUEST']._serialized_end=1012
-  _globals['_ADDPHOTOSRESPONSE']._serialized_start=1014
-  _globals['_ADDPHOTOSRESPONSE']._serialized_end=1117
-  _globals['_FAILURE']._serialized_start=1119
-  _globals['_FAILURE']._serialized_end=1175
-  _globals['_QUEUEPHOTOREQUEST']._serialized_start=1177
-  _globals['_QUEUEPHOTOREQUEST']._serialized_end=1239
-  _globals['_GETUPLOADREQUEST']._serialized_start=1241
-  _globals['_GETUPLOADREQUEST']._serialized_end=1297
-  _globals['_UPLOAD']._serialized_start=1299
-  _globals['_UPLOAD']._serialized_end=1401
-  _globals['_IDENTIFYPHOTOREQUEST']._serialized_start=1404
-  _globals['_IDENTIFYPHOTOREQUEST']._serialized_end=1592
-  _globals['_GETPHOTOREQUEST']._serialized_start=1594
-  _globals['_GETPHOTOREQUEST']._serialized_end=1693
-  _globals['_LISTPHOTOSREQUEST']._serialized_start=1696
-  _globals['_LISTPHOTOSREQUEST']._serialized_end=1941
-  _globals['_LISTPHOTOSRESPONSE']._serialized_start=1943
-  _globals['_LISTPHOTOSRESPONSE']._serialized_end=2022
-  _globals['_UPDATEPHOTOREQUEST']._serialized_start=2025
-  _globals['_UPDATEPHOTOREQUEST']._serialized_end=2313
-  _globals['_DELETEPHOTOREQUEST']._serialized_start=2315
-  _globals['_DELETEPHOTOREQUEST']._serialized_end=2393
-  _globals['_GETPICTUREREQUEST']._serialized_start=2395
-  _globals['_GETPICTUREREQUEST']._serialized_end=2484
-  _globals['_PICTURE']._serialized_start=2486
-  _globals['_PICTURE']._serialized_end=2509
-  _globals['_EVENT']._serialized_start=2511
-  _globals['_EVENT']._serialized_end=2622
-  _globals['_LISTEVENTSREQUEST']._serialized_start=2624
-  _globals['_LISTEVENTSREQUEST']._serialized_end=2702
-  _globals['_LISTEVENTSRESPONSE']._serialized_start=2704
-  _globals['_LISTEVENTSRESPONSE']._serialized_end=2783
-  _globals['_PLACE']._serialized_start=2785
-  _globals['_PLACE']._serialized_end=2888
-  _globals['_LISTPLACESREQUEST']._serialized_start=2890
-  _globals['_LISTPLACESREQUEST']._serialized_end=2968
-  _globals['_LISTPLACESRESPONSE']._serialized_start=2970
-  _globals['_LISTPLACESRESPONSE']._serialized_end=3049
+  _globals['_PHOTO']._serialized_end=548
+  _globals['_REGION']._serialized_start=551
+  _globals['_REGION']._serialized_end=691
+  _globals['_REGIONNOTE']._serialized_start=693
+  _globals['_REGIONNOTE']._serialized_end=774
+  _globals['_ADDPHOTOREQUEST']._serialized_start=777
+  _globals['_ADDPHOTOREQUEST']._serialized_end=1282
+  _globals['_ADDPHOTOREQUEST_GUESSPROBABILITIESENTRY']._serialized_start=1225
+  _globals['_ADDPHOTOREQUEST_GUESSPROBABILITIESENTRY']._serialized_end=1282
+  _globals['_ADDPHOTOSREQUEST']._serialized_start=1284
+  _globals['_ADDPHOTOSREQUEST']._serialized_end=1345
+  _globals['_ADDPHOTOSRESPONSE']._serialized_start=1347
+  _globals['_ADDPHOTOSRESPONSE']._serialized_end=1450
+  _globals['_FAILURE']._serialized_start=1452
+  _globals['_FAILURE']._serialized_end=1508
+  _globals['_QUEUEPHOTOREQUEST']._serialized_start=1510
+  _globals['_QUEUEPHOTOREQUEST']._serialized_end=1572
+  _globals['_GETUPLOADREQUEST']._serialized_start=1574
+  _globals['_GETUPLOADREQUEST']._serialized_end=1630
+  _globals['_UPLOAD']._serialized_start=1632
+  _globals['_UPLOAD']._serialized_end=1734
+  _globals['_IDENTIFYPHOTOREQUEST']._serialized_start=1737
+  _globals['_IDENTIFYPHOTOREQUEST']._serialized_end=1925
+  _globals['_GETPHOTOREQUEST']._serialized_start=1927
+  _globals['_GETPHOTOREQUEST']._serialized_end=2026
+  _globals['_LISTPHOTOSREQUEST']._serialized_start=2029
+  _globals['_LISTPHOTOSREQUEST']._serialized_end=2274
+  _globals['_LISTPHOTOSRESPONSE']._serialized_start=2276
+  _globals['_LISTPHOTOSRESPONSE']._serialized_end=2355
+  _globals['_UPDATEPHOTOREQUEST']._serialized_start=2358
+  _globals['_UPDATEPHOTOREQUEST']._serialized_end=2646
+  _globals['_DELETEPHOTOREQUEST']._serialized_start=2648
+  _globals['_DELETEPHOTOREQUEST']._serialized_end=2726
+  _globals['_GETPICTUREREQUEST']._serialized_start=2728
+  _globals['_GETPICTUREREQUEST']._serialized_end=2817
+  _globals['_PICTURE']._serialized_start=2819
+  _globals['_PICTURE']._serialized_end=2842
+  _globals['_EVENT']._serialized_start=2844
+  _globals['_EVENT']._serialized_end=2955
+  _globals['_LISTEVENTSREQUEST']._serialized_start=2957
+  _globals['_LISTEVENTSREQUEST']._serialized_end=3035
+  _globals['_LISTEVENTSRESPONSE']._serialized_start=3037
+  _globals['_LISTEVENTSRESPONSE']._serialized_end=3116
+  _globals['_PLACE']._serialized_start=3118
+  _globals['_PLACE']._serialized_end=3221
+  _globals['_LISTPLACESREQUEST']._serialized_start=3223
+  _globals['_LISTPLACESREQUEST']._serialized_end=3301
+  _globals['_LISTPLACESRESPONSE']._serialized_start=3303
+  _globals['_LISTPLACESRESPONSE']._serialized_end=3382
 # @@protoc_insertion_point(module_scope)

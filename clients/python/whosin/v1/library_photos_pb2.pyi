@@ -72,6 +72,7 @@ class Photo(google.protobuf.message.Message):
     IS_REFERENCE_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
     SHA256_FIELD_NUMBER: builtins.int
+    REGION_NOTES_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller; if not, a hash of the file."""
     title: builtins.str
@@ -110,6 +111,12 @@ class Photo(google.protobuf.message.Message):
     def context_candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.ranking_pb2.Candidate]:
         """For a ranked photo with no usable face, the people whom its context suggests."""
 
+    @property
+    def region_notes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RegionNote]:
+        """Its regions that were not taken as they were drawn. Settling may revise these as other photos
+        show who is who. They go once anything else is said of the photo.
+        """
+
     def __init__(
         self,
         *,
@@ -128,25 +135,36 @@ class Photo(google.protobuf.message.Message):
         is_reference: builtins.bool = ...,
         model: builtins.str = ...,
         sha256: builtins.str = ...,
+        region_notes: collections.abc.Iterable[global___RegionNote] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["context_candidates", b"context_candidates", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "model", b"model", "place_id", b"place_id", "position", b"position", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["context_candidates", b"context_candidates", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "model", b"model", "place_id", b"place_id", "position", b"position", "region_notes", b"region_notes", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "width", b"width"]) -> None: ...
 
 global___Photo = Photo
 
 @typing.final
 class Region(google.protobuf.message.Message):
-    """A face that a person has already marked, in another program perhaps."""
+    """A face that a person has already marked, in another program perhaps. Editors keep regions after
+    a crop, a flip or a turn, so each is checked against the faces found and against who they are.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     BOX_FIELD_NUMBER: builtins.int
     PERSON_ID_FIELD_NUMBER: builtins.int
     BY_MACHINE_FIELD_NUMBER: builtins.int
+    PROBABILITY_FIELD_NUMBER: builtins.int
+    MAY_BE_STALE_FIELD_NUMBER: builtins.int
     person_id: builtins.str
     """Who it is, if known."""
     by_machine: builtins.bool
     """The name is another program's guess: evidence, and neither a label nor a reference."""
+    probability: builtins.float
+    """With `by_machine`, how sure that program is, from 0 to 1."""
+    may_be_stale: builtins.bool
+    """There is reason to think that the box was drawn before a turn or a crop: the photo's shape has
+    changed since, or its writer may have applied the orientation.
+    """
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -157,11 +175,45 @@ class Region(google.protobuf.message.Message):
         box: whosin.v1.photo_pb2.Box | None = ...,
         person_id: builtins.str = ...,
         by_machine: builtins.bool = ...,
+        probability: builtins.float | None = ...,
+        may_be_stale: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "by_machine", b"by_machine", "person_id", b"person_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_probability", b"_probability", "box", b"box", "probability", b"probability"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_probability", b"_probability", "box", b"box", "by_machine", b"by_machine", "may_be_stale", b"may_be_stale", "person_id", b"person_id", "probability", b"probability"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_probability", b"_probability"]) -> typing.Literal["probability"] | None: ...
 
 global___Region = Region
+
+@typing.final
+class RegionNote(google.protobuf.message.Message):
+    """What became of a region that did not fit the photo as it was drawn."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REGION_FIELD_NUMBER: builtins.int
+    FACE_ID_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    face_id: builtins.str
+    """The face that it was moved to. If empty, its name is kept with no box: as a mention, or as a
+    guess if it is `by_machine`.
+    """
+    message: builtins.str
+    """What was done and why, in English, to follow the person's name and a colon."""
+    @property
+    def region(self) -> global___Region:
+        """The region, as it was given."""
+
+    def __init__(
+        self,
+        *,
+        region: global___Region | None = ...,
+        face_id: builtins.str = ...,
+        message: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["region", b"region"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["face_id", b"face_id", "message", b"message", "region", b"region"]) -> None: ...
+
+global___RegionNote = RegionNote
 
 @typing.final
 class AddPhotoRequest(google.protobuf.message.Message):
@@ -170,6 +222,22 @@ class AddPhotoRequest(google.protobuf.message.Message):
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class GuessProbabilitiesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     PHOTO_ID_FIELD_NUMBER: builtins.int
@@ -185,6 +253,7 @@ class AddPhotoRequest(google.protobuf.message.Message):
     REQUEST_ID_FIELD_NUMBER: builtins.int
     GUESSED_PERSON_IDS_FIELD_NUMBER: builtins.int
     BACKFILL_FIELD_NUMBER: builtins.int
+    GUESS_PROBABILITIES_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -197,14 +266,16 @@ class AddPhotoRequest(google.protobuf.message.Message):
     """The capture time in ISO 8601, with an offset if known. Overrules the file's."""
     portrait_of: builtins.str
     """Makes it a reference photo of this person. Their face is labelled if it is clear which one it
-    is; if not, nothing is stored and the error says why.
+    is, and nothing else was said of that face; if not, nothing is stored and the error says why.
     """
     reuse_deleted_id: builtins.bool
     """Allow the id of a deleted photo. Otherwise it is refused, so that a late retry brings nothing
     back.
     """
     request_id: builtins.str
-    """Needed only with `reuse_deleted_id`: without that, equal requests happen once anyway."""
+    """Equal requests happen once. Set a new id to make one happen again: with `reuse_deleted_id`, or
+    to restore a portrait whose label was cleared or whose face was erased.
+    """
     backfill: builtins.bool
     """Part of a bulk import: it waits for as long as live photos do."""
     @property
@@ -213,7 +284,7 @@ class AddPhotoRequest(google.protobuf.message.Message):
 
     @property
     def regions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Region]:
-        """Faces already marked. Their names count as the user's own labels."""
+        """Faces already marked. Their names count as the user's own labels. See `Photo.region_notes`."""
 
     @property
     def mentioned_person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -226,6 +297,10 @@ class AddPhotoRequest(google.protobuf.message.Message):
     @property
     def guessed_person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """People whom another program guesses to be in it, with no box."""
+
+    @property
+    def guess_probabilities(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """How sure that program is of any of `guessed_person_ids`, from 0 to 1."""
 
     def __init__(
         self,
@@ -244,9 +319,10 @@ class AddPhotoRequest(google.protobuf.message.Message):
         request_id: builtins.str = ...,
         guessed_person_ids: collections.abc.Iterable[builtins.str] | None = ...,
         backfill: builtins.bool = ...,
+        guess_probabilities: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["backfill", b"backfill", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["backfill", b"backfill", "guess_probabilities", b"guess_probabilities", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title"]) -> None: ...
 
 global___AddPhotoRequest = AddPhotoRequest
 
@@ -505,7 +581,10 @@ class ListPhotosRequest(google.protobuf.message.Message):
     """The `next_page_token` of the page before; empty for the first."""
     @property
     def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Photos in which all of these people are labelled, suggested or mentioned; up to 32."""
+        """Photos in which all of these people are labelled, suggested or mentioned; up to 32. A mention
+        counts as a probability of 0.9, or of 0.5 if each of the photo's faces is someone else's. For
+        two or more people, a face that is only a picture of someone does not count.
+        """
 
     @property
     def ranking(self) -> whosin.v1.library_faces_pb2.RankingOptions:
