@@ -1,6 +1,7 @@
 """Turning Python values into the fields of requests."""
 
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,9 @@ KeyRole = Literal["upload", "read", "write", "admin"]
 GenderName = Literal["female", "male", "unspecified"]
 
 PAGE_SIZE = 500
+
+_URL = re.compile(r"(data:|[a-z][a-z0-9+.-]+:[/\\])", re.IGNORECASE)
+"""A `Path` has only one of the two slashes. A Windows drive has only one letter."""
 
 
 class PageRequest(Protocol):
@@ -91,8 +95,12 @@ def image_bytes(image: Image) -> bytes:
             )
         return bytes(image) if isinstance(image, _Bytes) else Path(image).read_bytes()
     except OSError as error:
+        is_url = not isinstance(image, _Bytes) and _URL.match(os.fspath(image))
         raise InvalidArgumentError(
-            f"the file cannot be read: {error.strerror}", reason="UNREADABLE"
+            "this is a URL, and Whosin fetches none; download the photo, and give its file or bytes"
+            if is_url
+            else f"the file cannot be read: {error.strerror}",
+            reason="UNREADABLE",
         ) from error
     except ValueError as error:
         raise InvalidArgumentError(

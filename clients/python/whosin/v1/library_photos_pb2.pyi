@@ -73,6 +73,7 @@ class Photo(google.protobuf.message.Message):
     MODEL_FIELD_NUMBER: builtins.int
     SHA256_FIELD_NUMBER: builtins.int
     REGION_NOTES_FIELD_NUMBER: builtins.int
+    MENTIONS_REVISION_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller; if not, a hash of the file."""
     title: builtins.str
@@ -95,6 +96,8 @@ class Photo(google.protobuf.message.Message):
     """The versions of the models that analysed it."""
     sha256: builtins.str
     """The SHA-256 of its file, in hexadecimal."""
+    mentions_revision: builtins.int
+    """The library's revision when its mentions last changed."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Where it was taken, if known."""
@@ -136,9 +139,10 @@ class Photo(google.protobuf.message.Message):
         model: builtins.str = ...,
         sha256: builtins.str = ...,
         region_notes: collections.abc.Iterable[global___RegionNote] | None = ...,
+        mentions_revision: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["context_candidates", b"context_candidates", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "model", b"model", "place_id", b"place_id", "position", b"position", "region_notes", b"region_notes", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["context_candidates", b"context_candidates", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "mentions_revision", b"mentions_revision", "model", b"model", "place_id", b"place_id", "position", b"position", "region_notes", b"region_notes", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "width", b"width"]) -> None: ...
 
 global___Photo = Photo
 
@@ -155,6 +159,7 @@ class Region(google.protobuf.message.Message):
     BY_MACHINE_FIELD_NUMBER: builtins.int
     PROBABILITY_FIELD_NUMBER: builtins.int
     MAY_BE_STALE_FIELD_NUMBER: builtins.int
+    IGNORED_FIELD_NUMBER: builtins.int
     person_id: builtins.str
     """Who it is, if known."""
     by_machine: builtins.bool
@@ -165,6 +170,8 @@ class Region(google.protobuf.message.Message):
     """There is reason to think that the box was drawn before a turn or a crop: the photo's shape has
     changed since, or its writer may have applied the orientation.
     """
+    ignored: builtins.bool
+    """In place of `person_id`: someone said that it is a stranger. It counts only if a face is found."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -177,9 +184,10 @@ class Region(google.protobuf.message.Message):
         by_machine: builtins.bool = ...,
         probability: builtins.float | None = ...,
         may_be_stale: builtins.bool = ...,
+        ignored: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_probability", b"_probability", "box", b"box", "probability", b"probability"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_probability", b"_probability", "box", b"box", "by_machine", b"by_machine", "may_be_stale", b"may_be_stale", "person_id", b"person_id", "probability", b"probability"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_probability", b"_probability", "box", b"box", "by_machine", b"by_machine", "ignored", b"ignored", "may_be_stale", b"may_be_stale", "person_id", b"person_id", "probability", b"probability"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_probability", b"_probability"]) -> typing.Literal["probability"] | None: ...
 
 global___Region = Region
