@@ -83,39 +83,6 @@ def test_an_archive_is_private_and_imports_again(ask, command, client, data, tmp
     assert first_names(client.library("again").identify(photo_of(BETH))) == ["Beth"]
 
 
-def test_a_backfill_reports_each_item_and_resumes(command, client, data, tmp_path):
-    for name, heads in {"a": [ANN], "b": [ANN, BETH], "c": [BETH]}.items():
-        (tmp_path / f"{name}.jpg").write_bytes(photo_of(*heads, shot=ord(name)))
-    box = {"x": 0.33, "y": 0.15, "width": 0.34, "height": 0.3}
-    items = [
-        {"id": 1, "file": "a.jpg", "tags": [{"person": 7, "name": "Ann", "box": box}]},
-        {"id": 2, "file": "b.jpg", "taken_at": "2020-02-02T10:00Z", "tags": [{"person": 7}]},
-        {"id": 3, "file": "c.jpg", "tags": [{"person": 8, "box": box, "by": "machine"}]},
-        {"id": 4, "file": "late.jpg"},
-    ]
-    lines = [json.dumps({"library": "user-1", **item}) for item in items]
-    manifest = tmp_path / "photos.jsonl"
-    manifest.write_text("\r\n".join([*lines[:2], "", "{oops", *lines[2:]]), encoding="utf-8-sig")
-
-    def statuses():
-        code, output, _ = command(f"backfill {manifest} --data {data}")
-        assert code == 1
-        return {report["line"]: report["status"] for report in map(json.loads, output.splitlines())}
-
-    assert statuses() == {1: "added", 2: "added", 4: "failed", 5: "added", 6: "failed"}
-    (tmp_path / "late.jpg").write_bytes(photo_of(BETH))
-    assert statuses() == {1: "present", 2: "present", 4: "failed", 5: "present", 6: "added"}
-
-    library = client.library("user-1")
-    party = library.get_photo("2")
-    assert (party.taken_at, party.mentioned_person_ids) == ("2020-02-02T10:00:00+00:00", ["7"])
-    assert party.faces[0].name == "Ann"
-    assert {person.id: person.labelled_count for person in library.list_people()} == {
-        "7": 1,
-        "8": 0,
-    }
-
-
 def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data, models, tmp_path):
     family.add_photo(photo_of(ANN, BETH))
     family.settle()
@@ -128,28 +95,6 @@ def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data
             assert list(platform.library(family.id).list_photos(strategy="adaptive")) == before
     with pytest.raises(whosin.NotFoundError):
         family.describe()
-
-
-def test_a_backfill_reads_what_databases_export_and_drops_no_tag_unseen(
-    command, family, data, tmp_path
-):
-    (tmp_path / "a.jpg").write_bytes(photo_of(ANN))
-    family.merge_people("beth", into="ann")
-    items = [
-        {"id": 17.0, "latitude": "48.5", "longitude": "2.25"},
-        {"id": "007", "tags": [{"person": "ann", "name": None}]},
-        {"id": "", "tags": []},
-        {"id": 18, "tags": [{"person": "beth"}]},
-    ]
-    manifest = tmp_path / "photos.jsonl"
-    manifest.touch()
-    assert "lists no photos" in command(f"backfill {manifest} --data {data}")[2]
-    lines = (json.dumps({"library": family.id, "file": "a.jpg", **item}) for item in items)
-    manifest.write_text("\n".join(lines))
-    reports = map(json.loads, command(f"backfill {manifest} --data {data}")[1].splitlines())
-    assert [each.get("reason") for each in reports] == [None, None, "INVALID_ARGUMENT", "MERGED"]
-    assert family.get_photo("17").position.latitude == 48.5
-    assert family.get_photo("007").mentioned_person_ids == ["ann"]
 
 
 def test_an_argument_in_another_encoding_is_named(command, family, data):

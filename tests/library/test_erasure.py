@@ -3,7 +3,6 @@ import gc
 import io
 import json
 import subprocess
-import time
 import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
@@ -112,9 +111,9 @@ def test_a_name_can_go_while_its_faces_stay(family):
 def test_undo_does_not_bring_back_a_deleted_photos_labels(family):
     photo = family.add_photo(photo_of(ANN))
     family.label(photo.faces[0].id, "beth")
-    family.unlabel(photo.faces[0].id)
+    action = family.unlabel(photo.faces[0].id)
     family.delete_photo(photo.id)
-    family.undo()
+    family.undo(action.id)
     assert family.get_person("beth").labelled_count == 1
 
 
@@ -150,8 +149,9 @@ def test_a_photo_deleted_while_queued_stays_deleted(library):
     uploads = [library.queue_photo(photo_of(ANN, shot=shot)) for shot in range(6)]
     for upload in reversed(uploads):
         library.delete_photo(upload.photo_id)
-    time.sleep(0.5)
-    assert (library.describe().photo_count, library.describe().queued_count) == (0, 0)
+    last = library.queue_photo(photo_of(BETH))
+    eventually(lambda: not library.describe().queued_count)
+    assert [photo.id for photo in library.list_photos()] == [last.photo_id]
 
 
 def test_someone_who_opted_out_is_never_suggested_and_only_tagged(family):
@@ -161,7 +161,7 @@ def test_someone_who_opted_out_is_never_suggested_and_only_tagged(family):
 
     photo = family.add_photo(photo_of(ANN, BETH))
     assert "ann" not in {c.person_id for face in photo.faces for c in face.ranking.candidates}
-    family.label(photo.faces[0].id, "ann")
+    family.label(photo.faces[0].id, "ann", allow_erasing=True)
     face = family.get_face(photo.faces[0].id)
     assert (face.name, face.erased) == ("Ann", True)
     assert face.id not in stored(family, "descriptors")

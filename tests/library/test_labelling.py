@@ -28,15 +28,16 @@ def test_a_rejected_person_is_not_suggested_again(family):
     assert not family.get_face(face_id).rejected_person_ids
 
 
-def test_ignoring_a_photos_strangers_spares_its_labels(family):
-    photo = family.add_photo(photo_of(ANN, BETH))
-    family.label(photo.faces[0].id, "ann")
-    assert family.ignore(photo_id=photo.id).face_count == 1
-    family.settle()
-    assert [face.state for face in family.get_photo(photo.id).faces] == [
-        FaceState.FACE_STATE_LABELLED,
-        FaceState.FACE_STATE_IGNORED,
-    ]
+@pytest.mark.parametrize("is_labelled", [True, False])
+def test_ignoring_a_photos_strangers_spares_labels_and_suggestions(library, is_labelled):
+    library.add_portrait(library.create_person("Ann", person_id="ann").id, photo_of(ANN, shot=99))
+    photo = library.add_photo(photo_of(ANN, BETH))
+    if is_labelled:
+        library.label(photo.faces[0].id, "ann")
+    assert library.ignore(photo_id=photo.id).face_count == 1
+    library.settle()
+    ann, stranger = library.get_photo(photo.id).faces
+    assert (ann.name, stranger.state) == ("Ann", FaceState.FACE_STATE_IGNORED)
 
 
 def test_what_is_not_a_face_gets_no_name(family):

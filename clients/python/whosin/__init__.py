@@ -33,7 +33,7 @@ from whosin.v1.library_groups_pb2 import (
     SimilarFace,
 )
 from whosin.v1.library_jobs_pb2 import Job, JobKind, Upgrade, UpgradeState
-from whosin.v1.library_people_pb2 import Person
+from whosin.v1.library_people_pb2 import ErasureReceipt, Person
 from whosin.v1.library_photos_pb2 import Event, Photo, Place, Region, Upload, UploadState
 from whosin.v1.library_settings_pb2 import Library, LibrarySettings, Quota
 from whosin.v1.photo_pb2 import Box
@@ -51,6 +51,7 @@ __all__ = [
     "ChangeKind",
     "Client",
     "DeadlineExceededError",
+    "ErasureReceipt",
     "Event",
     "Face",
     "FaceState",

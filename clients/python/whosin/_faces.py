@@ -52,31 +52,94 @@ class FaceCalls(LibraryCalls):
         """Return a face as a JPEG."""
         return self.api.GetPicture(GetPictureRequest(library_id=self.id, face_id=face_id)).jpeg
 
-    def label(self, faces: FaceIds, person_id: str) -> pb.Action:
-        """Say who some faces are."""
-        return self._say(pb.VERDICT_PERSON, faces, person_id=person_id)
+    def label(
+        self,
+        faces: FaceIds,
+        person_id: str = "",
+        *,
+        new_person_name: str = "",
+        rejected: FaceIds = (),
+        as_picture: bool = False,
+        allow_erasing: bool = False,
+        seen_revision: int | None = None,
+    ) -> pb.Action:
+        """Say who some faces are, and in the same action that the `rejected` ones are not them.
 
-    def label_group(self, group_id: str, person_id: str) -> pb.Action:
-        """Name those of a group's faces on which there is no verdict yet."""
-        return self._say(pb.VERDICT_PERSON, group_id=group_id, person_id=person_id)
+        `as_picture` says that they are only pictures of the person, such as a framed portrait.
+        Naming someone who opted out erases the faces for good, and so needs `allow_erasing`.
+        With `seen_revision`, the call fails if anything has been said of the faces since then.
+        """
+        return self._say(
+            pb.LabelFacesRequest(
+                verdict=pb.VERDICT_PICTURE_OF if as_picture else pb.VERDICT_PERSON,
+                face_ids=arguments.listed(faces),
+                person_id=person_id,
+                new_person_name=new_person_name,
+                rejected_face_ids=arguments.listed(rejected),
+                allow_erasing=allow_erasing,
+                seen_revision=seen_revision,
+            )
+        )
 
-    def reject(self, faces: FaceIds, person_id: str) -> pb.Action:
+    def label_group(
+        self,
+        group_id: str,
+        person_id: str = "",
+        *,
+        new_person_name: str = "",
+        allow_erasing: bool = False,
+        seen_revision: int | None = None,
+    ) -> pb.Action:
+        """Name a group's unnamed and suggested faces. The options are those of `label`."""
+        return self._say(
+            pb.LabelFacesRequest(
+                verdict=pb.VERDICT_PERSON,
+                group_id=group_id,
+                person_id=person_id,
+                new_person_name=new_person_name,
+                allow_erasing=allow_erasing,
+                seen_revision=seen_revision,
+            )
+        )
+
+    def reject(
+        self, faces: FaceIds, person_id: str, *, seen_revision: int | None = None
+    ) -> pb.Action:
         """Say who some faces are not."""
-        return self._say(pb.VERDICT_NOT_PERSON, faces, person_id=person_id)
+        request = _about(faces, pb.VERDICT_NOT_PERSON, seen_revision)
+        request.person_id = person_id
+        return self._say(request)
 
-    def ignore(self, faces: FaceIds = (), *, group_id: str = "", photo_id: str = "") -> pb.Action:
-        """Say that some faces, or the open ones of a group or a photo, are strangers."""
-        return self._say(pb.VERDICT_IGNORE, faces, group_id=group_id, photo_id=photo_id)
+    def ignore(
+        self,
+        faces: FaceIds = (),
+        *,
+        group_id: str = "",
+        photo_id: str = "",
+        seen_revision: int | None = None,
+    ) -> pb.Action:
+        """Say that some faces, a group's open ones or a photo's unnamed ones are strangers."""
+        request = _about(faces, pb.VERDICT_IGNORE, seen_revision)
+        request.group_id, request.photo_id = group_id, photo_id
+        return self._say(request)
 
-    def mark_not_a_face(self, faces: FaceIds) -> pb.Action:
-        return self._say(pb.VERDICT_NOT_A_FACE, faces)
+    def mark_not_a_face(self, faces: FaceIds, *, seen_revision: int | None = None) -> pb.Action:
+        """Say that what was found is no face."""
+        return self._say(_about(faces, pb.VERDICT_NOT_A_FACE, seen_revision))
 
-    def unlabel(self, faces: FaceIds) -> pb.Action:
+    def unlabel(self, faces: FaceIds, *, seen_revision: int | None = None) -> pb.Action:
         """Forget all that was said of some faces."""
-        return self._say(pb.VERDICT_CLEAR, faces)
+        return self._say(_about(faces, pb.VERDICT_CLEAR, seen_revision))
 
     def draw_face(
-        self, photo_id: str, box: Box, *, image: Image = b"", person_id: str = ""
+        self,
+        photo_id: str,
+        box: Box,
+        *,
+        image: Image = b"",
+        person_id: str = "",
+        new_person_name: str = "",
+        allow_erasing: bool = False,
     ) -> pb.Face:
         """Add a missed face. `image` is needed unless the library keeps previews."""
         with arguments.naming(image):
@@ -86,30 +149,29 @@ class FaceCalls(LibraryCalls):
                 box=box,
                 image=arguments.image_bytes(image),
                 person_id=person_id,
+                new_person_name=new_person_name,
+                allow_erasing=allow_erasing,
                 request_id=new_id(),
             )
             return self.api.DrawFace(request)
 
-    def undo(self) -> pb.Action:
-        """Take back the latest action, and return it."""
-        return self.api.Undo(pb.UndoRequest(library_id=self.id, request_id=new_id()))
+    def undo(self, action_id: int = 0, *, dry_run: bool = False) -> pb.Action:
+        """Take back the latest action, and return it. A `dry_run` only returns it.
 
-    def _say(
-        self,
-        verdict: pb.Verdict.ValueType,
-        faces: FaceIds = (),
-        *,
-        group_id: str = "",
-        photo_id: str = "",
-        person_id: str = "",
-    ) -> pb.Action:
-        request = pb.LabelFacesRequest(
-            library_id=self.id,
-            face_ids=arguments.listed(faces),
-            group_id=group_id,
-            photo_id=photo_id,
-            verdict=verdict,
-            person_id=person_id,
-            request_id=new_id(),
+        Given an `action_id`, the call fails unless that action is the latest.
+        """
+        request = pb.UndoRequest(
+            library_id=self.id, action_id=action_id, dry_run=dry_run, request_id=new_id()
         )
+        return self.api.Undo(request)
+
+    def _say(self, request: pb.LabelFacesRequest) -> pb.Action:
+        request.library_id, request.request_id = self.id, new_id()
         return self.api.LabelFaces(request)
+
+
+def _about(
+    faces: FaceIds, verdict: pb.Verdict.ValueType, seen_revision: int | None
+) -> pb.LabelFacesRequest:
+    face_ids = arguments.listed(faces)
+    return pb.LabelFacesRequest(face_ids=face_ids, verdict=verdict, seen_revision=seen_revision)

@@ -21,17 +21,25 @@ class GroupCalls(LibraryCalls):
         for page in arguments.pages(self.api.ListGroups, request):
             yield from page.groups
 
-    def merge_groups(self, groups: Ids, *, into: str) -> Action:
+    def merge_groups(self, groups: Ids, *, into: str, seen_revision: int | None = None) -> Action:
         """Say that some groups are the same person as group `into`."""
         request = pb.MergeGroupsRequest(
-            library_id=self.id, group_ids=listed(groups), into_group_id=into, request_id=new_id()
+            library_id=self.id,
+            group_ids=listed(groups),
+            into_group_id=into,
+            seen_revision=seen_revision,
+            request_id=new_id(),
         )
         return self.api.MergeGroups(request)
 
-    def split_group(self, group_id: str, faces: Ids) -> Action:
+    def split_group(self, group_id: str, faces: Ids, *, seen_revision: int | None = None) -> Action:
         """Move some of a group's faces to a new group."""
         request = pb.SplitGroupRequest(
-            library_id=self.id, group_id=group_id, face_ids=listed(faces), request_id=new_id()
+            library_id=self.id,
+            group_id=group_id,
+            face_ids=listed(faces),
+            seen_revision=seen_revision,
+            request_id=new_id(),
         )
         return self.api.SplitGroup(request)
 
@@ -41,10 +49,16 @@ class GroupCalls(LibraryCalls):
         for page in arguments.pages(self.api.ListMergeSuggestions, request):
             yield from page.suggestions
 
-    def dismiss_merge(self, suggestion: pb.MergeSuggestion) -> Action:
+    def dismiss_merge(
+        self, suggestion: pb.MergeSuggestion, *, seen_revision: int | None = None
+    ) -> Action:
         """Say that a suggestion's two sides are not one, for good."""
         request = pb.DismissMergeSuggestionRequest(
-            library_id=self.id, source=suggestion.source, into=suggestion.into, request_id=new_id()
+            library_id=self.id,
+            source=suggestion.source,
+            into=suggestion.into,
+            seen_revision=seen_revision,
+            request_id=new_id(),
         )
         return self.api.DismissMergeSuggestion(request)
 

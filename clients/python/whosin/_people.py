@@ -1,6 +1,6 @@
 """A library's address book."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from google.protobuf.field_mask_pb2 import FieldMask
@@ -40,8 +40,12 @@ class PeopleCalls(LibraryCalls):
             )
         )
 
-    def get_person(self, person_id: str) -> pb.Person:
-        return self.api.GetPerson(pb.GetPersonRequest(library_id=self.id, person_id=person_id))
+    def get_person(self, person_id: str, *, follow_merges: bool = False) -> pb.Person:
+        """Return one person; with `follow_merges`, whoever they have been merged into."""
+        request = pb.GetPersonRequest(
+            library_id=self.id, person_id=person_id, follow_merges=follow_merges
+        )
+        return self.api.GetPerson(request)
 
     def list_people(self, *, name: str = "") -> Iterator[pb.Person]:
         """Yield people by name; with `name`, only those who go by it."""
@@ -59,7 +63,7 @@ class PeopleCalls(LibraryCalls):
         birth_date: date | str | None = None,
         opted_out: bool | None = None,
     ) -> pb.Person:
-        """Change the details that are given. Opting out erases their faces' descriptors."""
+        """Change the details that are given. Opting out erases as `erase_person` does."""
         changes = arguments.given(
             name=name,
             nicknames=nicknames and arguments.listed(nicknames),
@@ -77,6 +81,7 @@ class PeopleCalls(LibraryCalls):
         )
 
     def merge_people(self, person_id: str, *, into: str) -> Action:
+        """Make two people one. The names of the first become nicknames of the other."""
         return self.api.MergePeople(
             pb.MergePeopleRequest(
                 library_id=self.id, person_id=person_id, into_person_id=into, request_id=new_id()
@@ -84,9 +89,32 @@ class PeopleCalls(LibraryCalls):
         )
 
     def delete_person(self, person_id: str, *, keep_faces: bool = False) -> None:
-        """Erase a person for good, and unless `keep_faces`, their faces' crops and descriptors."""
+        """Delete a person for good. Unless `keep_faces`, this erases as `erase_person` does."""
         self.api.DeletePerson(
             pb.DeletePersonRequest(
                 library_id=self.id, person_id=person_id, keep_faces=keep_faces, request_id=new_id()
             )
         )
+
+    def erase_person(
+        self,
+        person_id: str,
+        *,
+        opt_out: bool = False,
+        dry_run: bool = False,
+        also: str | Iterable[str] = (),
+    ) -> pb.ErasureReceipt:
+        """Delete a person, or with `opt_out` keep their name, and erase their faces for good.
+
+        The receipt lists what went, or in a `dry_run` what would go, and the doubtful faces that
+        are kept. To have some of those erased too, give their ids as `also`.
+        """
+        request = pb.ErasePersonRequest(
+            library_id=self.id,
+            person_id=person_id,
+            opt_out=opt_out,
+            dry_run=dry_run,
+            also_face_ids=arguments.listed(also),
+            request_id=new_id(),
+        )
+        return self.api.ErasePerson(request)

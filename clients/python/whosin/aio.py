@@ -99,6 +99,7 @@ class AsyncLibraryClient(_Async[LibraryClient]):
     update_person = _awaiting(LibraryClient.update_person)
     merge_people = _awaiting(LibraryClient.merge_people)
     delete_person = _awaiting(LibraryClient.delete_person)
+    erase_person = _awaiting(LibraryClient.erase_person)
 
     add_photo = _awaiting(LibraryClient.add_photo)
     add_portrait = _awaiting(LibraryClient.add_portrait)

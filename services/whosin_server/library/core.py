@@ -1,8 +1,12 @@
 """The parts of the library service, wired together."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from whosin.errors import NotFoundError
 from whosin_server.common.workers import Workers
 from whosin_server.inference.grouping import Grouper
 from whosin_server.inference.ranking import Ranker
@@ -11,7 +15,9 @@ from whosin_server.library.analysis.outages import WatchedClothing
 from whosin_server.library.analysis.reembedding import Reembedder
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases
+from whosin_server.library.db.schema import people, photos
 from whosin_server.library.ingest.intake import Intake
+from whosin_server.library.jobs.erasing import Eraser
 from whosin_server.library.jobs.settling import Settler
 from whosin_server.library.jobs.upgrades import Upgrader
 from whosin_server.library.jobs.uploads import UploadQueue
@@ -23,6 +29,9 @@ from whosin_server.library.store.quotas import Quotas
 
 if TYPE_CHECKING:
     from obstore.store import S3Store
+
+StoredIds = tuple[set[str], set[str]] | None
+"""Of a library's photos and of its people, or None if it is gone."""
 
 
 class Core:
@@ -38,6 +47,8 @@ class Core:
     ) -> None:
         """`parallelism` is the number of photos that are analysed at once."""
         workers = replace(workers, clothing=WatchedClothing(workers.clothing))
+        self.on_erased: Callable[[str, Callable[[], StoredIds]], None] | None = None
+        """Told of each library that something was erased from, and how to ask what is left."""
         self.database = database
         self.workers = workers
         self.parallelism = parallelism
@@ -50,7 +61,8 @@ class Core:
         self.snapshots = Snapshots(database, reembedder, self.ranker)
         self.suggester = Suggester(self.ranker)
         self.grouper = Grouper(workers, self.ranker)
-        self.settler = Settler(database, self.snapshots, self.ranker, self.grouper)
+        self.eraser = Eraser(database, self.snapshots, self.suggester)
+        self.settler = Settler(database, self.snapshots, self.ranker, self.grouper, self.eraser)
         self.overviews = Overviews(database, self.snapshots, self.ranker, workers.recognition)
         self.intake = Intake(
             database,
@@ -73,4 +85,11 @@ class Core:
     def after_erasing(self, library_id: str) -> None:
         """Remove the copies that live outside the database."""
         self.snapshots.purge(library_id)
+        if self.on_erased:
+            self.on_erased(library_id, partial(self._stored_ids, library_id))
         self.crop_store.delete_unwanted()
+
+    def _stored_ids(self, library_id: str) -> StoredIds:
+        with suppress(NotFoundError), self.database.read(library_id) as scope:
+            return set(scope.ids(photos)), set(scope.ids(people))
+        return None

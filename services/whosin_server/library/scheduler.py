@@ -17,7 +17,6 @@ from whosin_server.library.core import Core
 from whosin_server.library.db.leases import RENEWAL_SECONDS, is_held
 from whosin_server.library.db.schema import IS_UNSETTLED, libraries
 from whosin_server.library.db.scope import Condition
-from whosin_server.library.store import erasure
 
 logger = logging.getLogger(__name__)
 
@@ -138,20 +137,8 @@ class Scheduler:
                     scope.update_library(unsettled_since=started)  # for the writes since
 
     def _sweep(self) -> bool:
-        with self._core.database.reading() as connection:
-            has_lifetime = libraries.c.face_lifetime.is_not(None)
-            expiring = connection.scalars(select(libraries.c.id).where(has_lifetime)).all()
-        for library_id in expiring:
-            with suppress(NotFoundError):
-                self._expire(library_id)
+        self._core.eraser.sweep()
         for library_id in self._core.snapshots.cached_ids():
             self._core.snapshots.purge(library_id)  # another replica may have erased from it
         self._core.database.purge_log()
         return False
-
-    def _expire(self, library_id: str) -> None:
-        with self._core.database.read(library_id) as scope:
-            if not any(erasure.expired(scope)):
-                return
-        with self._core.database.write(library_id) as scope:
-            erasure.erase_expired(scope)

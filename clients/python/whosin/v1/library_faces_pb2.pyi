@@ -123,6 +123,7 @@ class Face(google.protobuf.message.Message):
     MODEL_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     IS_PICTURE_FIELD_NUMBER: builtins.int
+    LABEL_REVISION_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same when the photo's pixels change."""
     photo_id: builtins.str
@@ -147,6 +148,8 @@ class Face(google.protobuf.message.Message):
     """The library's revision when this was read. A write may state it as its `seen_revision`."""
     is_picture: builtins.bool
     """It is a picture of the person, such as a framed portrait or a poster, and they were not there."""
+    label_revision: builtins.int
+    """The library's revision when it was last labelled, ignored or cleared, or 0 if it never was."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -177,9 +180,10 @@ class Face(google.protobuf.message.Message):
         model: builtins.str = ...,
         revision: builtins.int = ...,
         is_picture: builtins.bool = ...,
+        label_revision: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
 
 global___Face = Face
 
@@ -468,8 +472,8 @@ class Action(google.protobuf.message.Message):
     FACE_COUNT_FIELD_NUMBER: builtins.int
     DESCRIPTION_FIELD_NUMBER: builtins.int
     id: builtins.int
-    """Later actions have higher ids. It is 0 if nothing changed, or if face data was erased: then
-    there is nothing to take back.
+    """The library's revision just after it, so later actions have higher ids. It is 0 if face data
+    was erased, which cannot be taken back.
     """
     kind: builtins.str
     """What it was: "label", "update_person", "merge_people" and so on."""

@@ -116,6 +116,11 @@ class LibraryServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_library__people__pb2.DeletePersonRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.ErasePerson = channel.unary_unary(
+                '/whosin.v1.LibraryService/ErasePerson',
+                request_serializer=whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.FromString,
+                _registered_method=True)
         self.AddPhoto = channel.unary_unary(
                 '/whosin.v1.LibraryService/AddPhoto',
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.AddPhotoRequest.SerializeToString,
@@ -364,7 +369,15 @@ class LibraryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeletePerson(self, request, context):
-        """Erases a person, with the crops and descriptors of their faces, for good.
+        """Deletes a person for good. Unless their faces are kept, this is ErasePerson with no receipt.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ErasePerson(self, request, context):
+        """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
+        says what went. It takes effect at once, whichever workers are down.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -645,6 +658,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.DeletePerson,
                     request_deserializer=whosin_dot_v1_dot_library__people__pb2.DeletePersonRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ErasePerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.ErasePerson,
+                    request_deserializer=whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.SerializeToString,
             ),
             'AddPhoto': grpc.unary_unary_rpc_method_handler(
                     servicer.AddPhoto,
@@ -1175,6 +1193,33 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/DeletePerson',
             whosin_dot_v1_dot_library__people__pb2.DeletePersonRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ErasePerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ErasePerson',
+            whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.SerializeToString,
+            whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.FromString,
             options,
             channel_credentials,
             insecure,

@@ -117,7 +117,15 @@ class LibraryServiceStub:
         whosin.v1.library_people_pb2.DeletePersonRequest,
         google.protobuf.empty_pb2.Empty,
     ]
-    """Erases a person, with the crops and descriptors of their faces, for good."""
+    """Deletes a person for good. Unless their faces are kept, this is ErasePerson with no receipt."""
+
+    ErasePerson: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_people_pb2.ErasePersonRequest,
+        whosin.v1.library_people_pb2.ErasureReceipt,
+    ]
+    """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
+    says what went. It takes effect at once, whichever workers are down.
+    """
 
     AddPhoto: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.AddPhotoRequest,
@@ -385,7 +393,15 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_people_pb2.DeletePersonRequest,
         google.protobuf.empty_pb2.Empty,
     ]
-    """Erases a person, with the crops and descriptors of their faces, for good."""
+    """Deletes a person for good. Unless their faces are kept, this is ErasePerson with no receipt."""
+
+    ErasePerson: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_people_pb2.ErasePersonRequest,
+        whosin.v1.library_people_pb2.ErasureReceipt,
+    ]
+    """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
+    says what went. It takes effect at once, whichever workers are down.
+    """
 
     AddPhoto: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.AddPhotoRequest,
@@ -681,7 +697,17 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: whosin.v1.library_people_pb2.DeletePersonRequest,
         context: _ServicerContext,
     ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
-        """Erases a person, with the crops and descriptors of their faces, for good."""
+        """Deletes a person for good. Unless their faces are kept, this is ErasePerson with no receipt."""
+
+    @abc.abstractmethod
+    def ErasePerson(
+        self,
+        request: whosin.v1.library_people_pb2.ErasePersonRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_people_pb2.ErasureReceipt, collections.abc.Awaitable[whosin.v1.library_people_pb2.ErasureReceipt]]:
+        """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
+        says what went. It takes effect at once, whichever workers are down.
+        """
 
     @abc.abstractmethod
     def AddPhoto(

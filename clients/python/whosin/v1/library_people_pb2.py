@@ -26,7 +26,7 @@ from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mas
 from whosin.v1 import evidence_pb2 as whosin_dot_v1_dot_evidence__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_people.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x18whosin/v1/evidence.proto\"\xc7\x01\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tnicknames\x18\x03 \x03(\t\x12!\n\x06gender\x18\x04 \x01(\x0e\x32\x11.whosin.v1.Gender\x12\x12\n\nbirth_date\x18\x05 \x01(\t\x12\x11\n\topted_out\x18\x06 \x01(\x08\x12\x16\n\x0elabelled_count\x18\x07 \x01(\r\x12\x17\n\x0fsuggested_count\x18\x08 \x01(\r\x12\x15\n\rcover_face_id\x18\t \x01(\t\"z\n\x13\x43reatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"9\n\x10GetPersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\"\\\n\x11ListPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\"P\n\x12ListPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x13UpdatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"g\n\x12MergePeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x16\n\x0einto_person_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"d\n\x13\x44\x65letePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nkeep_faces\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x88\x01\n\x12\x45rasePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0f\n\x07opt_out\x18\x03 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x15\n\ralso_face_ids\x18\x05 \x03(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"a\n\x0e\x45rasureReceipt\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x01 \x03(\t\x12\x19\n\x11\x64oubtful_face_ids\x18\x02 \x03(\t\x12\x11\n\tphoto_ids\x18\x03 \x03(\t\x12\x0f\n\x07pending\x18\x04 \x01(\x08\x42+\n\rcom.whosin.v1B\x12LibraryPeopleProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_people.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x18whosin/v1/evidence.proto\"\xc7\x01\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tnicknames\x18\x03 \x03(\t\x12!\n\x06gender\x18\x04 \x01(\x0e\x32\x11.whosin.v1.Gender\x12\x12\n\nbirth_date\x18\x05 \x01(\t\x12\x11\n\topted_out\x18\x06 \x01(\x08\x12\x16\n\x0elabelled_count\x18\x07 \x01(\r\x12\x17\n\x0fsuggested_count\x18\x08 \x01(\r\x12\x15\n\rcover_face_id\x18\t \x01(\t\"z\n\x13\x43reatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"P\n\x10GetPersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rfollow_merges\x18\x03 \x01(\x08\"\\\n\x11ListPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\"P\n\x12ListPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x13UpdatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"g\n\x12MergePeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x16\n\x0einto_person_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"d\n\x13\x44\x65letePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nkeep_faces\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x88\x01\n\x12\x45rasePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0f\n\x07opt_out\x18\x03 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x15\n\ralso_face_ids\x18\x05 \x03(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"a\n\x0e\x45rasureReceipt\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x01 \x03(\t\x12\x19\n\x11\x64oubtful_face_ids\x18\x02 \x03(\t\x12\x11\n\tphoto_ids\x18\x03 \x03(\t\x12\x0f\n\x07pending\x18\x04 \x01(\x08\x42+\n\rcom.whosin.v1B\x12LibraryPeopleProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,19 +39,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATEPERSONREQUEST']._serialized_start=307
   _globals['_CREATEPERSONREQUEST']._serialized_end=429
   _globals['_GETPERSONREQUEST']._serialized_start=431
-  _globals['_GETPERSONREQUEST']._serialized_end=488
-  _globals['_LISTPEOPLEREQUEST']._serialized_start=490
-  _globals['_LISTPEOPLEREQUEST']._serialized_end=582
-  _globals['_LISTPEOPLERESPONSE']._serialized_start=584
-  _globals['_LISTPEOPLERESPONSE']._serialized_end=664
-  _globals['_UPDATEPERSONREQUEST']._serialized_start=667
-  _globals['_UPDATEPERSONREQUEST']._serialized_end=812
-  _globals['_MERGEPEOPLEREQUEST']._serialized_start=814
-  _globals['_MERGEPEOPLEREQUEST']._serialized_end=917
-  _globals['_DELETEPERSONREQUEST']._serialized_start=919
-  _globals['_DELETEPERSONREQUEST']._serialized_end=1019
-  _globals['_ERASEPERSONREQUEST']._serialized_start=1022
-  _globals['_ERASEPERSONREQUEST']._serialized_end=1158
-  _globals['_ERASURERECEIPT']._serialized_start=1160
-  _globals['_ERASURERECEIPT']._serialized_end=1257
+  _globals['_GETPERSONREQUEST']._serialized_end=511
+  _globals['_LISTPEOPLEREQUEST']._serialized_start=513
+  _globals['_LISTPEOPLEREQUEST']._serialized_end=605
+  _globals['_LISTPEOPLERESPONSE']._serialized_start=607
+  _globals['_LISTPEOPLERESPONSE']._serialized_end=687
+  _globals['_UPDATEPERSONREQUEST']._serialized_start=690
+  _globals['_UPDATEPERSONREQUEST']._serialized_end=835
+  _globals['_MERGEPEOPLEREQUEST']._serialized_start=837
+  _globals['_MERGEPEOPLEREQUEST']._serialized_end=940
+  _globals['_DELETEPERSONREQUEST']._serialized_start=942
+  _globals['_DELETEPERSONREQUEST']._serialized_end=1042
+  _globals['_ERASEPERSONREQUEST']._serialized_start=1045
+  _globals['_ERASEPERSONREQUEST']._serialized_end=1181
+  _globals['_ERASURERECEIPT']._serialized_start=1183
+  _globals['_ERASURERECEIPT']._serialized_end=1280
 # @@protoc_insertion_point(module_scope)

@@ -111,17 +111,23 @@ class GetPersonRequest(google.protobuf.message.Message):
 
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     PERSON_ID_FIELD_NUMBER: builtins.int
+    FOLLOW_MERGES_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     person_id: builtins.str
     """The person."""
+    follow_merges: builtins.bool
+    """For someone who was merged away, return the person whom they are now. For someone who was
+    deleted, fail with the reason DELETED.
+    """
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         person_id: builtins.str = ...,
+        follow_merges: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "person_id", b"person_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["follow_merges", b"follow_merges", "library_id", b"library_id", "person_id", b"person_id"]) -> None: ...
 
 global___GetPersonRequest = GetPersonRequest
 

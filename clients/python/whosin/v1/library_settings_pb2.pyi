@@ -31,6 +31,7 @@ class Library(google.protobuf.message.Message):
     SUGGESTED_COUNT_FIELD_NUMBER: builtins.int
     UNNAMED_COUNT_FIELD_NUMBER: builtins.int
     QUOTA_FIELD_NUMBER: builtins.int
+    SALT_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller."""
     photo_count: builtins.int
@@ -49,6 +50,10 @@ class Library(google.protobuf.message.Message):
     """Output only. Faces with a suggestion that nobody has confirmed, as last settled."""
     unnamed_count: builtins.int
     """Output only. Faces with no label and no suggestion, as last settled."""
+    salt: builtins.str
+    """Random, and kept for the library's life. Hash a name with it to make an id that does not give
+    the name away.
+    """
     @property
     def settings(self) -> global___LibrarySettings:
         """What the library keeps and uses."""
@@ -71,9 +76,10 @@ class Library(google.protobuf.message.Message):
         suggested_count: builtins.int = ...,
         unnamed_count: builtins.int = ...,
         quota: global___Quota | None = ...,
+        salt: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["quota", b"quota", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "quota", b"quota", "settings", b"settings", "settled", b"settled", "suggested_count", b"suggested_count", "unnamed_count", b"unnamed_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "quota", b"quota", "salt", b"salt", "settings", b"settings", "settled", b"settled", "suggested_count", b"suggested_count", "unnamed_count", b"unnamed_count"]) -> None: ...
 
 global___Library = Library
 
@@ -147,7 +153,9 @@ class LibrarySettings(google.protobuf.message.Message):
     keep_previews: builtins.bool
     """Keep a small copy of each photo added from now on. Switching it off erases the copies."""
     enrolled_only: builtins.bool
-    """Keep crops and descriptors only of faces labelled or recognised as someone in the address book."""
+    """Keep crops and descriptors only of faces labelled or recognised as someone in the address book.
+    A stored face that loses its name is kept for one more day, in which that can be undone.
+    """
     ignore_gender: builtins.bool
     """Use no evidence of gender."""
     @property

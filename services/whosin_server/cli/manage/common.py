@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate, ParamSpec, TypedDict, TypeVar
 
 import typer
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from whosin import Action, Client, InvalidArgumentError, LibraryClient, NotFoundError
+from whosin import Action, Client, InvalidArgumentError, LibraryClient, NotFoundError, Person
 from whosin_server.cli import options
 from whosin_server.cli.terminal import counted, one_line, say
 
@@ -22,6 +22,13 @@ _M = TypeVar("_M", bound=Message)
 
 Who = Annotated[str, typer.Argument(metavar="PERSON", help="A name, a nickname or an id.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do, and do nothing.")]
+
+
+class Naming(TypedDict):
+    person_id: str
+    new_person_name: str
+    allow_erasing: bool
 
 
 @dataclass(frozen=True)
@@ -37,22 +44,31 @@ class Session:
             else:
                 say("  ".join(map(one_line, columns(message))).rstrip())
 
-    def show_action(self, action: Action, verb: str = "Changed") -> None:
-        self.show([action], lambda done: [f"{verb} {counted(done.face_count, 'face')}."])
+    def show_action(self, action: Action) -> None:
+        self.show([action], lambda done: [f"Changed {counted(done.face_count, 'face')}."])
 
-    def person_id(self, who: str, *, create: bool = False) -> str:
+    def person_id(self, who: str) -> str:
+        if person := self.find_person(who):
+            return person.id
+        raise NotFoundError(f"nobody is called {who!r}")
+
+    def naming(self, who: str, yes: bool) -> Naming:
+        """Return the SDK's options that name faces as someone, who may be new."""
+        person = self.find_person(who)
+        if person is None:
+            return Naming(person_id="", new_person_name=who, allow_erasing=False)
+        if person.opted_out:
+            confirm(f"{person.name} has opted out, so this erases the face data. Go on?", yes)
+        return Naming(person_id=person.id, new_person_name="", allow_erasing=person.opted_out)
+
+    def find_person(self, who: str) -> Person | None:
         with suppress(NotFoundError):
-            return self.library.get_person(who).id
-        match list(self.library.list_people(name=who)) if who else []:
-            case [person]:
-                return person.id
-            case [] if create:
-                return self.library.create_person(who).id
-            case []:
-                raise NotFoundError(f"nobody is called {who!r}")
-            case several:
-                ids = ", ".join(person.id for person in several)
-                raise InvalidArgumentError(f"several people are called {who!r}; give an id: {ids}")
+            return self.library.get_person(who)
+        called = list(self.library.list_people(name=who)) if who else []
+        if len(called) > 1:
+            ids = ", ".join(person.id for person in called)
+            raise InvalidArgumentError(f"several people are called {who!r}; give an id: {ids}")
+        return called[0] if called else None
 
 
 def _session_options(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from whosin import Box, Face, FaceState, explain, name_of
-from whosin_server.cli.manage.common import Session, Who, enum_word, in_session
+from whosin_server.cli.manage.common import DryRun, Session, Who, Yes, enum_word, in_session
 
 faces = typer.Typer(help="See who faces are, and say so.", no_args_is_help=True)
 
@@ -16,6 +16,8 @@ FaceIds = Annotated[list[str], typer.Argument(metavar="FACE...")]
 
 def face_columns(face: Face) -> list[object]:
     state = enum_word(FaceState.Name(face.state), "FACE_STATE_")
+    if face.erased and not face.name:
+        state = "erased"
     return [face.id, f"{state:<10}", f"{face.name} {face.probability:.0%}" if face.name else ""]
 
 
@@ -45,10 +47,18 @@ def similar(session: Session, face: str, most: Annotated[int, typer.Option(min=1
 
 @faces.command()
 @in_session
-def label(session: Session, who: Who, face_ids: FaceIds) -> None:
+def label(
+    session: Session,
+    who: Who,
+    face_ids: FaceIds,
+    picture: Annotated[
+        bool, typer.Option("--picture", help="They are only pictures of the person.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
     """Say who some faces are. A new name adds a person."""
-    session.library.get_face(face_ids[0], strategy=None)  # so that a slip adds nobody
-    session.show_action(session.library.label(face_ids, session.person_id(who, create=True)))
+    naming = session.naming(who, yes)
+    session.show_action(session.library.label(face_ids, as_picture=picture, **naming))
 
 
 @faces.command()
@@ -63,7 +73,7 @@ def reject(session: Session, who: Who, face_ids: FaceIds) -> None:
 def ignore(
     session: Session,
     face_ids: Annotated[list[str] | None, typer.Argument(metavar="[FACE]...")] = None,
-    photo: Annotated[str, typer.Option(help="All of this photo's unlabelled faces.")] = "",
+    photo: Annotated[str, typer.Option(help="All of this photo's unnamed faces.")] = "",
 ) -> None:
     """Say that some faces are strangers."""
     session.show_action(session.library.ignore(face_ids or (), photo_id=photo))
@@ -94,6 +104,7 @@ def draw(
     ],
     person: str = "",
     file: Annotated[Path | None, typer.Option(help="The photo, if no preview is kept.")] = None,
+    yes: Yes = False,
 ) -> None:
     """Add a face that was missed."""
     x, y, width, height = box
@@ -101,12 +112,18 @@ def draw(
         photo,
         Box(x=x, y=y, width=width, height=height),
         image=file or b"",
-        person_id=person and session.person_id(person, create=True),
+        **session.naming(person, yes),
     )
     session.show([face], face_columns)
 
 
 @in_session
-def undo(session: Session) -> None:
+def undo(
+    session: Session,
+    action: Annotated[int, typer.Option(min=0, help="Only if this action is the latest.")] = 0,
+    dry_run: DryRun = False,
+) -> None:
     """Take back the latest label, merge, split or rename."""
-    session.show([session.library.undo()], lambda action: [f"Took back: {action.kind}."])
+    verb = "Would undo" if dry_run else "Undid"
+    undone = session.library.undo(action, dry_run=dry_run)
+    session.show([undone], lambda it: [f"{verb} action {it.id}: {it.description}."])

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from whosin import MergeSide, Question, QuestionKind
-from whosin_server.cli.manage.common import Session, Who, in_session
+from whosin_server.cli.manage.common import Session, Who, Yes, in_session
 from whosin_server.cli.manage.faces import FaceIds
 from whosin_server.cli.terminal import counted, say
 
@@ -26,6 +26,10 @@ def _wording(question: Question) -> list[str]:
             text = f"Who is in group {question.group_id}, of {faces}?"
         case QuestionKind.QUESTION_KIND_CONFIRM_PERSON:
             text = f"Is {question.name} ({question.person_id}) in these {faces}?"
+        case QuestionKind.QUESTION_KIND_CHECK_LABEL:
+            text = (
+                f"Is {question.name} ({question.person_id}) really in these {faces}, as labelled?"
+            )
         case _:
             text = f"Are {_side(question.merge.source)} and {_side(question.merge.into)} the same?"
     return [text, f"[{question.id}]", *question.face_ids]
@@ -47,11 +51,9 @@ def list_groups(
 
 @groups.command()
 @in_session
-def name(session: Session, group: str, who: Who) -> None:
+def name(session: Session, group: str, who: Who, yes: Yes = False) -> None:
     """Name a group's unlabelled faces. A new name adds a person."""
-    if next(session.library.list_faces(group_id=group), None) is None:
-        raise typer.BadParameter(f"there is no group {group!r}")
-    session.show_action(session.library.label_group(group, session.person_id(who, create=True)))
+    session.show_action(session.library.label_group(group, **session.naming(who, yes)))
 
 
 @groups.command()

@@ -1,16 +1,23 @@
 """`whosin people`."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from whosin import Person
+from whosin import ErasureReceipt, Person
 from whosin.arguments import GenderName
-from whosin_server.cli.manage.common import Session, Who, Yes, confirm, in_session
+from whosin_server.cli.manage.common import DryRun, Session, Who, Yes, confirm, in_session
+from whosin_server.cli.terminal import counted, say
 
 people = typer.Typer(help="The address book.", no_args_is_help=True)
 
 Nicknames = Annotated[list[str] | None, typer.Option(help="Repeat it for several.")]
+Also = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FACE", help="Erase this face too. Repeat it for several."),
+]
 
 
 def _columns(person: Person) -> list[object]:
@@ -68,11 +75,11 @@ def merge(session: Session, who: Who, into: Annotated[str, typer.Option(metavar=
 
 @people.command()
 @in_session
-def opt_out(session: Session, who: Who, yes: Yes = False) -> None:
+def opt_out(
+    session: Session, who: Who, also: Also = None, dry_run: DryRun = False, yes: Yes = False
+) -> None:
     """Stop recognising someone, and erase the crops and descriptors of their faces."""
-    person_id = session.person_id(who)
-    confirm(f"Erase the face data of {who}?", yes)
-    session.show([session.library.update_person(person_id, opted_out=True)], _columns)
+    _erase(session, who, also or (), opt_out=True, dry_run=dry_run, yes=yes)
 
 
 @people.command()
@@ -89,9 +96,44 @@ def delete(
     session: Session,
     who: Who,
     keep_faces: Annotated[bool, typer.Option("--keep-faces", help="Remove only the name.")] = False,
+    also: Also = None,
+    dry_run: DryRun = False,
     yes: Yes = False,
 ) -> None:
     """Erase someone, with the crops and descriptors of their faces."""
-    person_id = session.person_id(who)
-    confirm(f"Erase {who}?", yes)
-    session.library.delete_person(person_id, keep_faces=keep_faces)
+    if not keep_faces:
+        _erase(session, who, also or (), opt_out=False, dry_run=dry_run, yes=yes)
+    elif also or dry_run:
+        raise typer.BadParameter("--keep-faces erases no face, so it takes no --also or --dry-run")
+    else:
+        person_id = session.person_id(who)
+        confirm(f"Delete {who}, and leave their faces unnamed?", yes)
+        session.library.delete_person(person_id, keep_faces=True)
+
+
+def _erase(
+    session: Session, who: str, also: Sequence[str], *, opt_out: bool, dry_run: bool, yes: bool
+) -> None:
+    erase = partial(
+        session.library.erase_person, session.person_id(who), opt_out=opt_out, also=also
+    )
+    if not (dry_run or yes):
+        what = "Opt out" if opt_out else "Delete"
+        confirm(f"{what} {who}, and erase {_what_goes(erase(dry_run=True))}?", yes)
+    receipt = erase(dry_run=dry_run)
+    session.show(
+        [receipt], lambda _: [f"{'Would erase' if dry_run else 'Erased'} {_what_goes(receipt)}."]
+    )
+    if session.json:
+        return
+    if dry_run and receipt.face_ids:
+        say(f"The faces: {' '.join(receipt.face_ids)}")
+    if receipt.doubtful_face_ids:
+        say(f"Doubtful, and kept unless given as --also: {' '.join(receipt.doubtful_face_ids)}")
+    if receipt.pending:
+        say("The library has recent changes. What they add to this is erased in the background.")
+
+
+def _what_goes(receipt: ErasureReceipt) -> str:
+    faces = counted(len(receipt.face_ids), "face")
+    return f"{faces} and {counted(len(receipt.photo_ids), 'reference photo')}"

@@ -25,7 +25,9 @@ MAX_SKIPPED_QUESTIONS = 10_000
 DEFAULT_FACES_IN_QUESTION = 1000
 
 _Item = TypeVar("_Item")
-_Correction = pb.MergeGroupsRequest | pb.SplitGroupRequest | pb.DismissMergeSuggestionRequest
+_Correction = TypeVar(
+    "_Correction", pb.MergeGroupsRequest, pb.SplitGroupRequest, pb.DismissMergeSuggestionRequest
+)
 
 
 class GroupMethods(Methods):
@@ -51,16 +53,14 @@ class GroupMethods(Methods):
         going = {validation.identifier(each, "group_ids") for each in request.group_ids} - {into}
         if not going:
             raise InvalidArgumentError("group_ids must hold a group other than into_group_id")
-        return self._correct(request, lambda scope: group_corrections.merge(scope, going, into))
+        return self._correct(request, group_corrections.merge)
 
     def split_group(self, request: pb.SplitGroupRequest) -> Action:
-        group_id = validation.identifier(request.group_id, "group_id")
+        validation.identifier(request.group_id, "group_id")
         validation.at_most(request.face_ids, validation.MAX_FACES_IN_LABEL, "face_ids")
         if not request.face_ids:
             raise InvalidArgumentError("face_ids is empty")
-        return self._correct(
-            request, lambda scope: group_corrections.split(scope, group_id, request.face_ids)
-        )
+        return self._correct(request, group_corrections.split)
 
     def list_merge_suggestions(
         self, request: pb.ListMergeSuggestionsRequest
@@ -82,7 +82,7 @@ class GroupMethods(Methods):
             validation.identifier(side.group_id or side.person_id, field)
         if (source.group_id, source.person_id) == (into.group_id, into.person_id):
             raise InvalidArgumentError("source and into are the same")
-        return self._correct(request, lambda scope: group_corrections.dismiss(scope, source, into))
+        return self._correct(request, group_corrections.dismiss)
 
     def find_similar_faces(
         self, request: pb.FindSimilarFacesRequest
@@ -116,10 +116,12 @@ class GroupMethods(Methods):
             open_face_count=int(overview.is_open.sum()),
         )
 
-    def _correct(self, request: _Correction, write: Callable[[Scope], Action]) -> Action:
+    def _correct(
+        self, request: _Correction, write: Callable[[Scope, _Correction], Action]
+    ) -> Action:
         with self._database.write(request.library_id) as scope:
             return idempotency.once(
-                scope, request, request.request_id, Action, lambda: write(scope)
+                scope, request, request.request_id, Action, lambda: write(scope, request)
             )
 
 
@@ -139,7 +141,12 @@ def _page(
 
 def _group(overview: Overview, group: Bunch) -> pb.Group:
     samples = overview.most_typical(group.rows, SAMPLE_FACES)
-    shown = pb.Group(id=group.id, size=len(group.rows), sample_face_ids=samples)
+    shown = pb.Group(
+        id=group.id,
+        size=len(group.rows),
+        sample_face_ids=samples,
+        revision=overview.roster.revision,
+    )
     if guess := overview.guesses.get(group.id):
         shown.person_id, shown.probability = guess.person_id, guess.probability
         shown.name = overview.names.get(guess.person_id, "")
@@ -158,12 +165,14 @@ def _side(overview: Overview, bunch: Bunch) -> pb.MergeSide:
 
 def _suggestion(overview: Overview, merge: Merge) -> pb.MergeSuggestion:
     source, into = _side(overview, merge.source), _side(overview, merge.into)
-    return pb.MergeSuggestion(source=source, into=into, probability=merge.probability)
+    return pb.MergeSuggestion(
+        source=source, into=into, probability=merge.probability, revision=overview.roster.revision
+    )
 
 
 def _question(overview: Overview, question: questions.Question, max_faces: int) -> pb.Question:
     face_ids = questions.surest_faces(overview, question, max_faces)
-    shown = pb.Question(id=question.id, face_ids=face_ids)
+    shown = pb.Question(id=question.id, face_ids=face_ids, revision=overview.roster.revision)
     if question.merge:
         shown.kind = pb.QUESTION_KIND_SAME_PERSON
         shown.merge.CopyFrom(_suggestion(overview, question.merge))

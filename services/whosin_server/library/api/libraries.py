@@ -27,7 +27,7 @@ from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import changes, faces, libraries, people, previews, uploads
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.jobs.uploads import WAITING
-from whosin_server.library.store import archive, change_feed, erasure
+from whosin_server.library.store import archive, change_feed, erasure, listings, retention
 from whosin_server.library.store.libraries import new_library
 from whosin_server.library.store.quotas import Quotas
 
@@ -69,8 +69,13 @@ class LibraryMethods(Methods):
             if not scope.library.keep_previews:
                 scope.delete(previews)
                 scope.has_erased = True
+            if not scope.library.enrolled_only:
+                retention.unmark_all(scope)
+        if "face_lifetime" in fields:
+            self._core.eraser.erase_due(request.library_id)
+        if "enrolled_only" in fields and scope.library.enrolled_only:
+            self._erase_unenrolled(request.library_id)
         if fields & {"enrolled_only", "face_lifetime"}:
-            self._core.settler.settle(request.library_id)  # which erases what may not be kept
             self._core.after_erasing(request.library_id)
         return self._library(request.library_id)
 
@@ -137,6 +142,14 @@ class LibraryMethods(Methods):
             cursor=paging.make_token([rows[-1].sequence]) if rows else request.cursor,
         )
 
+    def _erase_unenrolled(self, library_id: str) -> None:
+        """Erasing some faces changes the evidence on the others, so repeat until none goes."""
+        has_erased = True
+        while has_erased:
+            self._core.settler.settle(library_id)
+            with self._database.write(library_id) as scope:
+                has_erased = retention.erase_marked_now(scope)
+
     def _library(self, library_id: str) -> pb.Library:
         with self._database.read(library_id) as scope:
             return _view(scope, self._core.quotas)
@@ -160,12 +173,15 @@ def _view(scope: Scope, quotas: Quotas) -> pb.Library:
     if library.face_lifetime is not None:
         settings.face_lifetime.FromNanoseconds(round(library.face_lifetime * 1e9))
     by_state = scope.query(faces, faces.c.state, func.count().label("size")).group_by(faces.c.state)
-    counts = Counter({row.state: row.size for row in scope.run(by_state)})
+    counts = Counter(
+        {row.state: row.size for row in scope.run(by_state.where(listings.IS_COUNTED))}
+    )
     return pb.Library(
         id=library.id,
+        salt=library.salt,
         settings=settings,
         photo_count=library.photo_count,
-        face_count=counts.total(),
+        face_count=scope.count(faces),
         person_count=scope.count(people),
         queued_count=queued,
         settled=library.settled_revision == library.revision

@@ -4,24 +4,28 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import ColumnElement, func
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1 import library_people_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED, Action
 from whosin_server.common import validation
-from whosin_server.library.api import Methods
+from whosin_server.library.api.erasing import ErasingMethods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import faces, people, photos
+from whosin_server.library.db.schema import faces, people
 from whosin_server.library.db.scope import Query, Record, Scope
-from whosin_server.library.store import address_book, erasure, removed_people, statements, undo
+from whosin_server.library.store import (
+    address_book,
+    person_erasure,
+    statements,
+    undo,
+)
 from whosin_server.library.store.removed_people import Removal
 from whosin_server.library.store.statements import Amendment, Kind
 
 
-class PeopleMethods(Methods):
+class PeopleMethods(ErasingMethods):
     def create_person(self, request: pb.CreatePersonRequest) -> pb.Person:
         details = address_book.checked_details(request.person)
         made_up = idempotency.request_hash(request)[:32] if request.request_id else uuid.uuid4().hex
@@ -39,6 +43,8 @@ class PeopleMethods(Methods):
 
     def get_person(self, request: pb.GetPersonRequest) -> pb.Person:
         with self._database.read(request.library_id) as scope:
+            if request.follow_merges:
+                return _person(scope, address_book.follow_merges(scope, request.person_id))
             return _person(scope, request.person_id)
 
     def list_people(self, request: pb.ListPeopleRequest) -> pb.ListPeopleResponse:
@@ -56,19 +62,19 @@ class PeopleMethods(Methods):
             request.person, request.update_mask, address_book.DETAILS
         )
         details = address_book.checked_details(request.person, fields)
-        if details.get("opted_out"):
-            self._core.settler.settle(request.library_id)  # to know every face suggested as them
         with self._database.write(request.library_id) as scope:
             before = scope.get(people, "person", person_id)
             if not idempotency.is_repeat(scope, request, request.request_id):
-                address_book.put(scope, person_id, address_book.details_of(before) | details)
                 if details.get("opted_out"):
-                    _erase_likeness(scope, person_id)
+                    person_erasure.erase_likeness(scope, person_id, ())
+                address_book.put(scope, person_id, address_book.details_of(before) | details)
                 if fields - {"opted_out"}:
                     undo.record(scope, "update_person", Amendment(), people_before=[before])
-            person = _person(scope, person_id)
-        self._core.after_erasing(request.library_id)
-        return person
+        if details.get("opted_out"):
+            self._finish_erasing(scope, pb.ErasureReceipt())
+        return self.get_person(
+            pb.GetPersonRequest(library_id=scope.library_id, person_id=person_id)
+        )
 
     def merge_people(self, request: pb.MergePeopleRequest) -> Action:
         if request.person_id == request.into_person_id:
@@ -78,17 +84,6 @@ class PeopleMethods(Methods):
                 scope, request, request.request_id, Action, lambda: _merge(scope, request)
             )
 
-    def delete_person(self, request: pb.DeletePersonRequest) -> Empty:
-        if not request.keep_faces:
-            self._core.settler.settle(request.library_id)  # to know every face suggested as them
-        with self._database.write(request.library_id) as scope:
-            address_book.refuse_merged(scope, request.person_id)
-            is_gone = Tombstone.of(scope, "person", request.person_id).exists()
-            if not (is_gone or idempotency.is_repeat(scope, request, request.request_id)):
-                _delete(scope, request)
-        self._core.after_erasing(request.library_id)  # the first try may have failed here
-        return Empty()
-
 
 def _claim_id(scope: Scope, person_id: str, *, reuse: bool) -> None:
     if not reuse:
@@ -96,30 +91,8 @@ def _claim_id(scope: Scope, person_id: str, *, reuse: bool) -> None:
         Tombstone.of(scope, "person", person_id).refuse()
         return
     if address_book.merge_mark(scope, person_id).exists():
-        undo.forget_all(scope)  # undoing the merge would overwrite the newcomer
+        undo.forget(scope)  # undoing the merge would overwrite the newcomer
     address_book.reclaim(scope, person_id)
-
-
-def _delete(scope: Scope, request: pb.DeletePersonRequest) -> None:
-    person = scope.get(people, "person", request.person_id)
-    if not request.keep_faces:
-        _erase_likeness(scope, person.id)
-    statements.amend(scope, remove=statements.about_person(scope, person.id))
-    address_book.remove(scope, person.id)
-    removed_people.record(scope, person.id, Removal(is_erased=not request.keep_faces))
-    undo.forget_all(scope)  # it holds their names, and those of anyone merged into them
-    erasure.note(scope)
-
-
-def _erase_likeness(scope: Scope, person_id: str) -> None:
-    """Erase the faces labelled or suggested as a person, and their reference photos."""
-    theirs = scope.rows(faces, faces.c.person_id == person_id)
-    erasure.erase_faces(scope, theirs)
-    labelled_in = {face.photo_id for face in theirs if face.state == FACE_STATE_LABELLED}
-    for photo in scope.rows_among(photos, "id", labelled_in):
-        said = statements.about_photos(scope, [photo.id])
-        if photo.is_reference and {s.subject for s in said if s.kind == Kind.PERSON} == {person_id}:
-            erasure.delete_photo(scope, photo.id)
 
 
 def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
@@ -135,9 +108,7 @@ def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
     moved = [s._replace(subject=stays.id) for s in theirs if s.face_id not in labels]
     amendment = statements.amend(scope, add=moved, remove=theirs)
     address_book.put(scope, stays.id, _merged_details(goes, stays))
-    address_book.remove(scope, goes.id)
-    removed_people.record(scope, goes.id, Removal(merged_into=stays.id))
-    address_book.merge_mark(scope, goes.id).place()
+    address_book.remove(scope, goes.id, Removal(merged_into=stays.id))
     return undo.record(scope, "merge_people", amendment, people_before=[goes, stays])
 
 

@@ -17,7 +17,7 @@ from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.jobs import uploads
 from whosin_server.library.reading import views
 from whosin_server.library.reading.suggestions import options_from, unstored_photo
-from whosin_server.library.store import address_book, crop_encoding, erasure
+from whosin_server.library.store import address_book, crop_encoding, erasure, undo
 
 
 class PhotoMethods(Methods):
@@ -84,6 +84,7 @@ class PhotoMethods(Methods):
                 uploads.state_of(scope, photo_id)  # raises unless it is stored or queued
             if not idempotency.is_repeat(scope, request, request.request_id):
                 erasure.delete_photo(scope, photo_id)
+                undo.note_erasure(scope)
         self._core.after_erasing(request.library_id)
         return Empty()
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from whosin.errors import FailedPreconditionError
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.library.db.schema import receipts, tombstones
-from whosin_server.library.db.scope import Condition, Scope, select_by
+from whosin_server.library.db.scope import Condition, Record, Scope, select_by
 
 RECEIPT_LIFETIME_SECONDS = 30 * 24 * 3600
 
@@ -86,11 +86,14 @@ class Tombstone:
     def of(cls, scope: Scope, noun: str, deleted_id: str) -> "Tombstone":
         return cls(scope.connection, scope.library_id, noun, deleted_id)
 
-    def exists(self) -> bool:
-        return bool(self._connection.execute(select_by(tombstones, *self._row), self._row).first())
+    def find(self) -> Record | None:
+        return self._connection.execute(select_by(tombstones, *self._row), self._row).first()
 
-    def place(self) -> None:
-        self._connection.execute(tombstones.insert(), self._row)
+    def exists(self) -> bool:
+        return self.find() is not None
+
+    def place(self, merged_into: str = "") -> None:
+        self._connection.execute(tombstones.insert(), {**self._row, "merged_into": merged_into})
 
     def remove(self) -> None:
         self._connection.execute(tombstones.delete().where(*self._key()))

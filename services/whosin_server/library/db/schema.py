@@ -28,6 +28,9 @@ UNDATED = -1e15
 # Ids sort by their bytes on both databases, whatever the server's locale.
 _TEXT = Text().with_variant(Text(collation="C"), "postgresql")
 
+_ADDED = {"added": True}
+"""Marks the columns that format 1 lacks."""
+
 metadata = MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -45,7 +48,7 @@ def _required(
 
 def _added(name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default: str) -> Column[Any]:
     """A required column that a later format added, so the database fills it in for earlier rows."""
-    return Column(name, kind, nullable=False, server_default=text(default))
+    return Column(name, kind, nullable=False, server_default=text(default), info=_ADDED)
 
 
 def _in_library(name: str, key: list[str], *items: SchemaItem, archived: bool = True) -> Table:
@@ -76,6 +79,7 @@ libraries = Table(
     Column("id", _TEXT, primary_key=True),
     # Tells this library from an earlier one of the same id, for caches.
     _required("epoch", _TEXT),
+    _added("salt", _TEXT, "''"),
     _required("keep_previews", Boolean),
     _required("enrolled_only", Boolean),
     _required("ignore_gender", Boolean),
@@ -141,6 +145,7 @@ photos = _in_library(
     _required("added_at", Double),
     _required("revision", BigInteger),
     _required("said_revision", BigInteger, 0),
+    _added("mentions_revision", BigInteger, "0"),
     _required("event_id", _TEXT, ""),
     _required("place_id", _TEXT, ""),
     _index("revision"),
@@ -165,7 +170,7 @@ faces = _in_library(
     _required("missing", Boolean, False),
     _required("erased", Boolean),
     # Under `enrolled_only`, when a face that has lost its name is to be erased.
-    Column("erase_at", Double),
+    Column("erase_at", Double, info=_ADDED),
     # The rest is an index, derived from the statements and the last settling.
     _required("state", Integer),
     _required("person_id", _TEXT, ""),
@@ -174,6 +179,7 @@ faces = _in_library(
     _required("group_id", _TEXT, ""),
     _required("found_group_id", _TEXT, ""),
     _required("said_revision", BigInteger, 0),
+    _added("label_revision", BigInteger, "0"),
     _goes_with("photos", "photo_id"),
     _index("photo_id"),
     _index("person_id", "state", "probability", "photo_id"),
@@ -293,6 +299,18 @@ pending_erasures = _in_library(
     _required("packed", LargeBinary),
 )
 
+# How a photo's imported regions were placed, if any was not taken as drawn or may yet be moved.
+region_checks = _in_library(
+    "region_checks",
+    ["photo_id"],
+    _required("photo_id", _TEXT),
+    _required("said_revision", BigInteger),
+    _required("is_open", Boolean),
+    _required("packed", LargeBinary),
+    _goes_with("photos", "photo_id"),
+    _index("is_open"),
+)
+
 # An event or a place has the id of a photo. Once that is deleted, another of its photos stands in.
 former_scene_ids = _in_library(
     "former_scene_ids",
@@ -363,6 +381,7 @@ tombstones = Table(
     metadata,
     Column("library_id", _TEXT, primary_key=True),
     Column("id_hash", _TEXT, primary_key=True),
+    _added("merged_into", _TEXT, "''"),
     info={"archived": True},
 )
 

@@ -13,7 +13,14 @@ from whosin_server.library.analysis.reembedding import describers_of
 from whosin_server.library.db.schema import crops, descriptors, faces, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.rematching import rematch
-from whosin_server.library.store import address_book, change_feed, erasure, records, statements
+from whosin_server.library.store import (
+    address_book,
+    change_feed,
+    erasure,
+    listings,
+    records,
+    statements,
+)
 from whosin_server.library.store.statements import Kind, Statement
 
 
@@ -178,7 +185,7 @@ def _insert_faces(
     scope: Scope, photo_id: str, analysis: Analysis, face_ids: Mapping[int, str], withheld: Set[int]
 ) -> None:
     rows: Iterable[dict[str, object]] = (
-        {"id": new_id, "photo_id": photo_id, **_as_found(analysis, i, withheld), **erasure.UNNAMED}
+        {"id": new_id, "photo_id": photo_id, **_as_found(analysis, i, withheld), **listings.UNNAMED}
         for i, new_id in face_ids.items()
     )
     scope.insert(faces, rows)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
 from whosin_server.inference import machine_tags
 from whosin_server.inference.context import Scenes
@@ -13,12 +12,12 @@ from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, people, photos
 from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.jobs.erasing import Eraser
 from whosin_server.library.reading.snapshots import Snapshot, Snapshots
-from whosin_server.library.reading.suggestions import suggestion_in
-from whosin_server.library.store import change_feed, erasure
-from whosin_server.library.store.statements import VERDICTS
+from whosin_server.library.store import change_feed, retention
+from whosin_server.library.store.listings import Listing
 
-_INDEX = (*erasure.UNNAMED, "group_id", "found_group_id")
+_INDEX = (*Listing._fields, "group_id", "found_group_id")
 _STEPS = 10_000
 _Columns = dict[str, object]
 
@@ -26,7 +25,7 @@ _Columns = dict[str, object]
 @dataclass(frozen=True)
 class _Findings:
     snapshot: Snapshot
-    suggestions: Mapping[str, _Columns]
+    suggestions: Mapping[str, Listing]
     """By face id."""
     clusters: Sequence[Sequence[str]]
     scenes: Scenes
@@ -38,29 +37,28 @@ class _Findings:
 
 class Settler:
     def __init__(
-        self, database: Database, snapshots: Snapshots, ranker: Ranker, grouper: Grouper
+        self,
+        database: Database,
+        snapshots: Snapshots,
+        ranker: Ranker,
+        grouper: Grouper,
+        eraser: Eraser,
     ) -> None:
         self._database = database
         self._snapshots = snapshots
         self._ranker = ranker
         self._grouper = grouper
+        self._eraser = eraser
 
     def settle(self, library_id: str) -> None:
         """Return once every write made before the call is reflected."""
-        while self._settle_once(library_id):
-            self._snapshots.purge(library_id)
-
-    def _settle_once(self, library_id: str) -> bool:
-        """Return whether faces were erased, which changes the evidence on the others."""
+        self._eraser.erase_due(library_id)
         with self._database.read(library_id) as scope:
-            has_expired = any(erasure.expired(scope))
-            if scope.library.settled_revision == scope.revision and not has_expired:
-                return False
-        if has_expired:
-            with self._database.write(library_id) as scope:
-                erasure.erase_expired(scope)
-
+            if scope.library.settled_revision == scope.revision:
+                return
         snapshot = self._snapshots.current(library_id)
+        while self._eraser.finish_pending(library_id):
+            snapshot = self._snapshots.current(library_id)
         album = snapshot.album
         priors = self._ranker.settle(album)
         options = Options(
@@ -71,14 +69,12 @@ class Settler:
         suggestions = {face_id: _listed(ranking) for face_id, ranking in rankings.items()}
 
         findings = _Findings(snapshot, suggestions, clusters, Scenes(album.photos))
-        if not (library := self._store(library_id, findings, priors)):
-            return False
-        self._snapshots.take_priors(library_id, snapshot, priors)
-        return library.enrolled_only and self._erase_unenrolled(library_id, snapshot)
+        if self._store(library_id, findings, priors):
+            self._snapshots.take_priors(library_id, snapshot, priors)
 
-    def _store(self, library_id: str, findings: _Findings, priors: Priors) -> Record | None:
-        """Return the library, unless a later settling came first. Writers wait only for the rows
-        that change, since those are found beforehand."""
+    def _store(self, library_id: str, findings: _Findings, priors: Priors) -> bool:
+        """Return False if a later settling came first. Writers wait only for the rows that
+        change, since those are found beforehand."""
         snapshot, packed = findings.snapshot, priors.to_bytes()
         while True:
             with self._database.read(library_id) as scope:
@@ -90,7 +86,7 @@ class Settler:
             with self._database.write(library_id, unsettles=False) as scope:
                 library = scope.library
                 if library.epoch != snapshot.epoch or library.settled_revision > snapshot.revision:
-                    return None
+                    return False
                 if library.settled_revision != compared_with:
                     continue
                 rows = [face for face in scope.rows_among(faces, "id", outdated) if not face.erased]
@@ -101,20 +97,9 @@ class Settler:
                 scope.delete(schema.priors)
                 scope.insert(schema.priors, [{"packed": packed}])
                 scope.update_library(settled_revision=snapshot.revision)
+                retention.mark_unenrolled(scope)
                 idempotency.drop_old_receipts(scope)
-                return library
-
-    def _erase_unenrolled(self, library_id: str, snapshot: Snapshot) -> bool:
-        is_unenrolled = faces.c.state.not_in([FACE_STATE_LABELLED, FACE_STATE_SUGGESTED])
-        # A face added or spoken of since the snapshot has not been ranked yet.
-        ranked = {face.id for photo in snapshot.album.photos.by_id.values() for face in photo.faces}
-        where = (is_unenrolled, ~faces.c.erased, faces.c.said_revision <= snapshot.revision)
-        with self._database.read(library_id) as scope:
-            if ranked.isdisjoint(scope.ids(faces, *where)):
-                return False
-        with self._database.write(library_id) as scope:
-            erasure.erase_faces(scope, [f for f in scope.rows(faces, *where) if f.id in ranked])
-        return True
+                return True
 
 
 def doubtful_in(rankings: Mapping[str, Ranking]) -> set[str]:
@@ -126,12 +111,10 @@ def doubtful_in(rankings: Mapping[str, Ranking]) -> set[str]:
     }
 
 
-def _listed(ranking: Ranking) -> _Columns:
+def _listed(ranking: Ranking) -> Listing:
     """Any write moves every probability a little, so rounding spares most rows a rewrite."""
-    suggestion = suggestion_in(ranking)
-    if suggestion["person_id"]:
-        suggestion["probability"] = int(ranking.candidates[0].probability * _STEPS) / _STEPS
-    return suggestion
+    listing = Listing.suggested_by(ranking)
+    return listing._replace(probability=int(listing.probability * _STEPS) / _STEPS)
 
 
 def _name_groups(findings: _Findings, rows: Sequence[Record]) -> dict[str, str]:
@@ -150,8 +133,8 @@ def _face_updates(
             continue
         stored = {column: getattr(face, column) for column in _INDEX}
         index = stored | {"group_id": group_of.get(face.id, "")}
-        if face.state not in VERDICTS.values() and suggestion["person_id"] in recognisable:
-            index |= suggestion
+        if suggestion.person_id in recognisable:
+            index |= Listing.of(face).updated_by(suggestion)._asdict()
         if face.id not in findings.pins:
             index["found_group_id"] = index["group_id"]
         if index != stored:

@@ -7,13 +7,21 @@ from datetime import date
 from typing import Any
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor
-from whosin.v1.evidence_pb2 import MassFunction
+from whosin.v1.evidence_pb2 import Gender, MassFunction
+from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
-from whosin_server.inference.album import Face, Person, Photo, Photos, Statements
-from whosin_server.library.db.schema import descriptors, faces, photos, statements
+from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
+from whosin_server.library.db.schema import descriptors, faces, photos
 from whosin_server.library.db.scope import Condition, Record, Scope
 from whosin_server.library.store import records
-from whosin_server.library.store.statements import ABOUT_A_PERSON, Kind
+from whosin_server.library.store.pending_erasures import HeldFace, PendingErasure
+from whosin_server.library.store.statements import (
+    ABOUT_A_PERSON,
+    Kind,
+    Statement,
+    about_photos,
+    matching,
+)
 
 
 def photos_since(scope: Scope, revision: int, before: Photos) -> Photos:
@@ -30,7 +38,7 @@ def photos_since(scope: Scope, revision: int, before: Photos) -> Photos:
     for row in changed:
         by_id[row.id] = Photo(
             id=row.id,
-            faces=tuple(sorted(faces_of[row.id], key=lambda face: (face.box.x, face.id))),
+            faces=_left_to_right(faces_of[row.id]),
             taken_at=records.parse_moment(records.taken_at_of(row)),
             position=records.position_of(row),
             is_reference=row.is_reference,
@@ -48,25 +56,56 @@ def _faces_by_photo(scope: Scope, of_photos: Condition) -> defaultdict[str, list
     )
     faces_of = defaultdict[str, list[Face]](list)
     for row in scope.run(query):
-        has_clothes = row.clothes is not None and row.clothes_model == library.clothes_model
-        clothes = ClothesDescriptor.FromString(row.clothes) if has_clothes else None
-        evidence, look = MassFunction.FromString(row.detection), FaceDescriptor.FromString(row.look)
-        faces_of[row.photo_id].append(Face(row.id, records.box_of(row), evidence, look, clothes))
+        faces_of[row.photo_id].append(_face(row, library))
     return faces_of
 
 
+def _face(row: Record | HeldFace, library: Record) -> Face:
+    clothes = row.clothes if row.clothes_model == library.clothes_model else None
+    return Face(
+        row.id,
+        Box(x=row.x, y=row.y, width=row.width, height=row.height),
+        MassFunction.FromString(row.detection),
+        FaceDescriptor.FromString(row.look),
+        None if clothes is None else ClothesDescriptor.FromString(clothes),
+    )
+
+
+def _left_to_right(found: Iterable[Face]) -> tuple[Face, ...]:
+    return tuple(sorted(found, key=lambda face: (face.box.x, face.id)))
+
+
+def _person(person_id: str, row: Record | PendingErasure) -> Person:
+    born = date.fromisoformat(row.birth_date) if row.birth_date else None
+    return Person(person_id, Gender.ValueType(row.gender), born)
+
+
+def with_erased_people(scope: Scope, album: Album, erased: Mapping[str, PendingErasure]) -> Album:
+    """Return an album with what is held of some erased people put back, under the given ids."""
+    by_id, people = dict(album.photos.by_id), dict(album.statements.people)
+    said = matching(scope)
+    for person_id, held in erased.items():
+        people[person_id] = _person(person_id, held)
+        said += [statement._replace(subject=person_id) for statement in held.said]
+        for photo_id, taken_at in held.reference_photos.items():
+            moment = records.parse_moment(taken_at)
+            by_id.setdefault(photo_id, Photo(photo_id, (), moment, is_reference=True))
+        for face in held.faces:
+            if (photo := by_id.get(face.photo_id)) and face.recogniser == scope.library.recogniser:
+                found = [*(f for f in photo.faces if f.id != face.id), _face(face, scope.library)]
+                by_id[photo.id] = replace(photo, faces=_left_to_right(found))
+    present = {"", *(face.id for photo in by_id.values() for face in photo.faces)}
+    absent = {statement.face_id for statement in said} - present
+    return Album(Photos(by_id), _gathered(scope, said, people, absent))
+
+
 def recognisable(people: Iterable[Record]) -> dict[str, Person]:
-    return {
-        row.id: Person(row.id, row.gender, date.fromisoformat(day) if day else None)
-        for row in people
-        for day in [row.birth_date]
-        if not row.opted_out
-    }
+    return {row.id: _person(row.id, row) for row in people if not row.opted_out}
 
 
 def all_statements(scope: Scope, people: Mapping[str, Person]) -> Statements:
     erased = set(scope.ids(faces, faces.c.erased))
-    return _gathered(scope, scope.rows(statements), people, erased)
+    return _gathered(scope, matching(scope), people, erased)
 
 
 def touched_since(scope: Scope, revision: int) -> set[str]:
@@ -86,7 +125,7 @@ def statements_again(
     """
     their_faces = scope.rows_among(faces, "photo_id", touched)
     erased = {face.id for face in their_faces if face.erased}
-    news = _gathered(scope, scope.rows_among(statements, "photo_id", touched), people, erased)
+    news = _gathered(scope, about_photos(scope, touched), people, erased)
     keys = {*touched, *(face.id for face in their_faces)}
 
     changes = {}
@@ -113,11 +152,11 @@ def _patched(old: Any, new: Any, keys: set[str]) -> Any:
 
 
 def _gathered(
-    scope: Scope, rows: Iterable[Record], people: Mapping[str, Person], erased: Collection[str]
+    scope: Scope, said: Iterable[Statement], people: Mapping[str, Person], erased: Collection[str]
 ) -> Statements:
     """Keep what ranking may use: nothing of people who opted out, or of erased faces."""
-    subjects = {kind.value: defaultdict[str, dict[str, float]](dict) for kind in Kind}
-    for _, photo_id, face_id, kind, subject, probability in rows:
+    subjects = {kind: defaultdict[str, dict[str, float]](dict) for kind in Kind}
+    for photo_id, face_id, kind, subject, probability in said:
         if face_id not in erased and (subject in people or kind not in ABOUT_A_PERSON):
             subjects[kind][face_id or photo_id][subject] = probability
 
@@ -127,11 +166,11 @@ def _gathered(
     def several(kind: Kind) -> dict[str, frozenset[str]]:
         return {about: frozenset(said) for about, said in subjects[kind].items()}
 
-    labels = one(Kind.PERSON)
     return Statements(
         people=people,
-        labels=labels,
-        pictures={face: labels[face] for face in subjects[Kind.PICTURE] if face in labels},
+        labels=one(Kind.PERSON),
+        pictures=one(Kind.PICTURE),
+        confirmed=frozenset(subjects[Kind.CONFIRMED]),
         rejections=several(Kind.NOT_PERSON),
         strangers=frozenset(subjects[Kind.STRANGER]),
         non_faces=frozenset(subjects[Kind.NOT_A_FACE]),

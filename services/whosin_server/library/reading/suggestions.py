@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from whosin.errors import InvalidArgumentError
-from whosin.v1 import library_faces_pb2 as states
-from whosin.v1 import ranking_pb2 as kinds
 from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.common import validation
@@ -15,7 +13,7 @@ from whosin_server.inference.ranking import Options, Ranker
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.analysis.outages import ClothingDownError, without_clothes
 from whosin_server.library.reading.snapshots import Snapshot
-from whosin_server.library.store import erasure, records
+from whosin_server.library.store import records
 
 _UNSTORED_PHOTO_ID = "\0unstored"
 """No stored photo has this id, since ids hold no control characters."""
@@ -26,17 +24,6 @@ def options_from(given: RankingOptions) -> Options:
         raise InvalidArgumentError(f"ranking.max_candidates is over {validation.MAX_CANDIDATES}")
     options = Options(strategy=given.strategy, without=frozenset(given.without))
     return replace(options, max_candidates=given.max_candidates or options.max_candidates)
-
-
-def suggestion_in(ranking: Ranking) -> dict[str, object]:
-    """Return the state, person and probability that a ranking gives a face with no verdict."""
-    best = ranking.candidates[0]
-    if best.kind == kinds.CANDIDATE_KIND_PERSON:
-        state = states.FACE_STATE_SUGGESTED
-        return {"state": state, "person_id": best.person_id, "probability": best.probability}
-    if best.kind == kinds.CANDIDATE_KIND_NOT_A_FACE:
-        return {**erasure.UNNAMED, "state": states.FACE_STATE_DOUBTFUL}
-    return dict(erasure.UNNAMED)
 
 
 def unstored_photo(
@@ -82,6 +69,21 @@ class Suggester:
             if lacks_clothes:
                 ranking.missing_sources.append("clothes")
         return rankings
+
+    def rank_from_scratch(self, album: Album) -> Mapping[str, Ranking]:
+        """Rank every face of an album that is not the stored one, without clothes if need be."""
+
+        def rank(album: Album) -> Mapping[str, Ranking]:
+            photo_ids = album.photos.by_id
+            options = Options(
+                max_candidates=1, evidence=machine_tags.added_to({}, album, photo_ids)
+            )
+            return self._ranker.rank(album, self._ranker.settle(album), photo_ids, options)
+
+        try:
+            return rank(album)
+        except ClothingDownError:
+            return rank(without_clothes(album))
 
     def rank_names(
         self, snapshot: Snapshot, photo_id: str, options: Options

@@ -12,9 +12,10 @@ from whosin_server.library.analysis.reembedding import describers_of
 from whosin_server.library.db.schema import faces, people, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.reading.snapshots import Snapshot
-from whosin_server.library.reading.suggestions import Suggester, suggestion_in
+from whosin_server.library.reading.suggestions import Suggester
 from whosin_server.library.store import records, statements
-from whosin_server.library.store.statements import VERDICTS, Kind, Statement
+from whosin_server.library.store.listings import Listing
+from whosin_server.library.store.statements import Kind, Statement
 
 
 def position_message(position: tuple[float, float] | None) -> Position | None:
@@ -43,6 +44,9 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) 
             ),
             erased=face.erased,
             missing=face.missing,
+            is_picture=face.is_picture,
+            revision=scope.revision,
+            label_revision=face.label_revision,
             model=str(describers_of(face)),
         )
         for face in rows
@@ -77,6 +81,7 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
             is_reference=photo.is_reference,
             model=photo.model,
             sha256=photo.sha256,
+            mentions_revision=photo.mentions_revision,
         )
         for photo in rows
     ]
@@ -92,10 +97,10 @@ def show_rankings(shown: Iterable[Face], rankings: Mapping[str, Ranking]) -> Non
     for face in shown:
         if ranking := rankings.get(face.id):
             face.ranking.CopyFrom(ranking)
-            if face.state not in VERDICTS.values():
+            listing = Listing.of(face).updated_by(Listing.suggested_by(ranking))
+            if listing.person_id != face.person_id:
                 face.name = ranking.candidates[0].name
-                for field, value in suggestion_in(ranking).items():
-                    setattr(face, field, value)
+            face.state, face.person_id, face.probability = listing
 
 
 def rank_photos(

@@ -1,17 +1,18 @@
 """People as they are stored."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any
 
-from whosin.errors import FailedPreconditionError
+from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1 import library_changes_pb2 as kinds
 from whosin.v1.evidence_pb2 import Gender
 from whosin.v1.library_people_pb2 import Person
 from whosin_server.common import validation
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import faces, people
+from whosin_server.library.db.schema import people, tombstones
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import change_feed, erasure
+from whosin_server.library.store import change_feed, erasure, removed_people
 
 DETAILS = ("name", "nicknames", "gender", "birth_date", "opted_out")
 
@@ -24,10 +25,18 @@ def checked_details(person: Person, fields: Iterable[str] = DETAILS) -> dict[str
         "name": validation.name(person.name, "person.name") if "name" in wanted else "",
         "nicknames": [validation.name(text, "person.nicknames") for text in person.nicknames],
         "gender": person.gender,
-        "birth_date": validation.day(person.birth_date, "person.birth_date"),
+        "birth_date": _birth_date(person.birth_date) if "birth_date" in wanted else "",
         "opted_out": person.opted_out,
     }
     return {field: details[field] for field in wanted}
+
+
+def _birth_date(text: str) -> str:
+    day = validation.day(text, "person.birth_date")
+    # Somewhere it is already tomorrow.
+    if day and date.fromisoformat(day) > date.today() + timedelta(days=1):
+        raise InvalidArgumentError(f"person.birth_date is {day}, which is in the future")
+    return day
 
 
 def details_of(person: Record) -> dict[str, Any]:
@@ -52,6 +61,17 @@ def refuse_merged(scope: Scope, person_id: str) -> None:
         )
 
 
+def follow_merges(scope: Scope, person_id: str) -> str:
+    """Return the id that someone has now, or raise if they were deleted."""
+    seen = set()
+    while person_id not in seen and (mark := merge_mark(scope, person_id).find()):
+        seen.add(person_id)
+        person_id = mark.merged_into or person_id
+    refuse_merged(scope, person_id)
+    Tombstone.of(scope, "person", person_id).refuse()
+    return person_id
+
+
 def reclaim(scope: Scope, person_id: str) -> None:
     """Make the id of someone who was deleted or merged free again."""
     Tombstone.of(scope, "person", person_id).remove()
@@ -67,11 +87,14 @@ def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
     change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)
 
 
-def remove(scope: Scope, person_id: str) -> None:
+def remove(scope: Scope, person_id: str, removal: removed_people.Removal) -> None:
     """Remove a person of whom nothing is said any more."""
     scope.delete(people, people.c.id == person_id)
-    suggested = scope.rows(faces, faces.c.person_id == person_id)
-    scope.update_each(faces, {face.id: erasure.UNNAMED for face in suggested})
-    change_feed.announce_moved(scope, suggested)
+    erasure.withdraw_suggestions(scope, person_id)
+    removed_people.record(scope, person_id, removal)
+    if removal.merged_into:
+        merge_mark(scope, person_id).place(removal.merged_into)
+    else:
+        scope.update(tombstones, tombstones.c.merged_into == person_id, merged_into="")
     Tombstone.of(scope, "person", person_id).place()
     change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_DELETED, person_id=person_id)

@@ -25,9 +25,6 @@ FORMAT_VERSION = 2
 
 _MANIFEST = "library.json"
 _TABLES = [table for table in schema.metadata.sorted_tables if table.info.get("archived")]
-_ADDED = {
-    *("probability", "new_person_id", "made_at", "is_before_erasure", "erase_at", "is_picture")
-}
 _MAX_LINE_BYTES = 2 * MAX_PHOTO_BYTES
 _MAX_EXPANSION = 1000
 _ROWS_IN_BATCH = 200
@@ -86,7 +83,7 @@ def _decoded(table: Table, line: Mapping[str, Any]) -> dict[str, Any]:
     return {
         column.name: base64.b64decode(value) if is_binary and value is not None else value
         for column in table.c
-        if column.name != "library_id" and (column.name in line or column.name not in _ADDED)
+        if column.name != "library_id" and (column.name in line or not column.info.get("added"))
         for value, is_binary in [(line[column.name], isinstance(column.type, LargeBinary))]
     }
 

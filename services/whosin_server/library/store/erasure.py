@@ -1,24 +1,16 @@
 """Removing biometric data for good."""
 
 import hashlib
-import time
 from collections.abc import Iterable
 
 from whosin.v1 import library_changes_pb2 as kinds
-from whosin.v1.library_faces_pb2 import (
-    FACE_STATE_DOUBTFUL,
-    FACE_STATE_SUGGESTED,
-    FACE_STATE_UNNAMED,
-)
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.store import change_feed
-
-UNNAMED = {"state": FACE_STATE_UNNAMED, "person_id": "", "probability": 0.0}
-"""The index of a face of which nothing is said or suggested."""
+from whosin_server.library.store.listings import STATED, UNNAMED
 
 
 def note(scope: Scope) -> None:
@@ -34,9 +26,9 @@ def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
         return
     for table in (schema.descriptors, schema.crops):
         scope.delete_among(table, "face_id", [face.id for face in kept])
-    ungrouped = {"erased": True, "group_id": "", "found_group_id": ""}
+    ungrouped = {"erased": True, "group_id": "", "found_group_id": "", "erase_at": None}
     scope.update_each(faces, {face.id: ungrouped for face in kept})
-    guessed = [face for face in kept if face.state in (FACE_STATE_SUGGESTED, FACE_STATE_DOUBTFUL)]
+    guessed = [face for face in kept if face.state not in STATED]
     scope.update_each(faces, {face.id: UNNAMED for face in guessed})
     scope.update_each(photos, {face.photo_id: {"revision": scope.revision} for face in kept})
     change_feed.announce_moved(scope, kept)
@@ -82,22 +74,7 @@ def delete_library(scope: Scope) -> None:
     scope.has_erased = True
 
 
-def expired(scope: Scope) -> tuple[list[Record], list[str]]:
-    """Return the faces, and the photos with previews, that are past the library's face lifetime."""
-    if scope.library.face_lifetime is None:
-        return [], []
-    cutoff = time.time() - scope.library.face_lifetime
-    old = scope.query(photos, photos.c.id).where(photos.c.added_at < cutoff)
-    previewed = schema.previews.c.photo_id
-    with_preview = scope.run(scope.query(schema.previews, previewed).where(previewed.in_(old)))
-    return (
-        list(scope.rows(faces, ~faces.c.erased, faces.c.photo_id.in_(old))),
-        [row.photo_id for row in with_preview],
-    )
-
-
-def erase_expired(scope: Scope) -> None:
-    old_faces, old_previews = expired(scope)
-    erase_faces(scope, old_faces)
-    scope.delete_among(schema.previews, "photo_id", old_previews)
-    scope.has_erased |= bool(old_previews)
+def withdraw_suggestions(scope: Scope, person_id: str) -> None:
+    suggested = scope.rows(faces, faces.c.person_id == person_id, ~faces.c.state.in_(STATED))
+    scope.update_each(faces, {face.id: UNNAMED for face in suggested})
+    change_feed.announce_moved(scope, suggested)

@@ -1,21 +1,21 @@
 """Merging, splitting and telling apart, written as statements so that they last."""
 
-from collections.abc import Collection, Iterable, Sequence
+import uuid
+from collections.abc import Iterable, Sequence
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
+from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
-from whosin.v1.library_groups_pb2 import MergeSide
-from whosin_server.inference.grouping.claims import new_parting, opposite
-from whosin_server.inference.grouping.naming import group_id_from
-from whosin_server.inference.grouping.overview import OPEN_STATES
 from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import address_book, statements, undo
+from whosin_server.library.store import address_book, listings, statements, undo
 from whosin_server.library.store.statements import Kind, Statement
 
 
-def merge(scope: Scope, group_ids: Collection[str], into_id: str) -> Action:
-    members = _members(scope, {*group_ids, into_id})
+def merge(scope: Scope, request: pb.MergeGroupsRequest) -> Action:
+    into_id = request.into_group_id
+    members = _members(scope, {*request.group_ids, into_id})
+    statements.refuse_stale(members, request)
     people = sorted({face.person_id for face in members if face.state == FACE_STATE_LABELLED})
     if len(people) > 1:
         raise FailedPreconditionError(
@@ -29,20 +29,24 @@ def merge(scope: Scope, group_ids: Collection[str], into_id: str) -> Action:
     outdated = [
         each
         for each in said
-        if (each.kind == Kind.APART and opposite(each.subject) in sides)
+        if (each.kind == Kind.APART and _opposite(each.subject) in sides)
         or (each.kind == Kind.NOT_PERSON and each.subject in people)
     ]
-    amendment = statements.amend(scope, add=_say(members, Kind.GROUP, into_id), remove=outdated)
+    amendment = statements.amend(
+        scope, add=statements.saying(members, Kind.GROUP, into_id), remove=outdated
+    )
     return undo.record(scope, "merge_groups", amendment)
 
 
-def split(scope: Scope, group_id: str, face_ids: Collection[str]) -> Action:
+def split(scope: Scope, request: pb.SplitGroupRequest) -> Action:
+    group_id, face_ids = request.group_id, request.face_ids
     members = {face.id: face for face in _members(scope, {group_id})}
     if absent := set(face_ids) - members.keys():
         raise FailedPreconditionError(
             f"face {min(absent)!r} is not in group {group_id!r}", reason="NOT_IN_GROUP"
         )
     leaving = [members.pop(face_id) for face_id in set(face_ids)]
+    statements.refuse_stale(leaving, request)
     if labelled := [face.id for face in leaving if face.state == FACE_STATE_LABELLED]:
         raise FailedPreconditionError(
             f"face {min(labelled)!r} is labelled, so it stays with its person; change its label",
@@ -50,24 +54,29 @@ def split(scope: Scope, group_id: str, face_ids: Collection[str]) -> Action:
         )
     if not members:
         raise InvalidArgumentError("face_ids holds the whole group; leave at least one face in it")
-    new_id = group_id_from(f"{group_id}\n{scope.revision}")
-    said = [*_say(leaving, Kind.GROUP, new_id), *_part(leaving, members.values())]
+    new_id = _new_id()
+    said = [
+        *statements.saying(leaving, Kind.GROUP, new_id),
+        *_keep_apart(leaving, members.values()),
+    ]
     return undo.record(scope, "split_group", statements.amend(scope, add=said))
 
 
-def dismiss(scope: Scope, one: MergeSide, other: MergeSide) -> Action:
-    one, other = sorted((one, other), key=lambda side: side.person_id)
+def dismiss(scope: Scope, request: pb.DismissMergeSuggestionRequest) -> Action:
+    one, other = sorted((request.source, request.into), key=lambda side: side.person_id)
     address_book.require(scope, {one.person_id, other.person_id} - {""})
+    group_ids = {one.group_id, other.group_id} - {""}
+    statements.refuse_stale(_members(scope, group_ids), request)
     if one.group_id and other.person_id:
-        said = _say(_faces_of(scope, one), Kind.NOT_PERSON, other.person_id)
+        said = statements.saying(_faces_of(scope, one), Kind.NOT_PERSON, other.person_id)
     else:
-        said = _part(_faces_of(scope, one), _faces_of(scope, other))
+        said = _keep_apart(_faces_of(scope, one), _faces_of(scope, other))
     return undo.record(scope, "dismiss_merge", statements.amend(scope, add=said))
 
 
-def _faces_of(scope: Scope, side: MergeSide) -> Sequence[Record]:
+def _faces_of(scope: Scope, side: pb.MergeSide) -> Sequence[Record]:
     if side.group_id:
-        return [face for face in _members(scope, {side.group_id}) if face.state in OPEN_STATES]
+        return [face for face in _members(scope, {side.group_id}) if face.state in listings.OPEN]
     is_labelled = faces.c.state == FACE_STATE_LABELLED
     return scope.rows(faces, faces.c.person_id == side.person_id, is_labelled, ~faces.c.erased)
 
@@ -79,10 +88,17 @@ def _members(scope: Scope, group_ids: set[str]) -> list[Record]:
     return members
 
 
-def _part(some: Iterable[Record], others: Iterable[Record]) -> list[Statement]:
-    one_side, other_side = new_parting()
-    return [*_say(some, Kind.APART, one_side), *_say(others, Kind.APART, other_side)]
+def _keep_apart(some: Iterable[Record], others: Iterable[Record]) -> list[Statement]:
+    side = f"+{_new_id()}"
+    return [
+        *statements.saying(some, Kind.APART, side),
+        *statements.saying(others, Kind.APART, _opposite(side)),
+    ]
 
 
-def _say(members: Iterable[Record], kind: Kind, subject: str) -> list[Statement]:
-    return [Statement(face.photo_id, face.id, kind, subject) for face in members]
+def _opposite(side: str) -> str:
+    return ("-" if side.startswith("+") else "+") + side[1:]
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:16]

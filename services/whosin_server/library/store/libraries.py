@@ -1,5 +1,6 @@
 """Starting a library."""
 
+import secrets
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,7 @@ def new_library(
         row = {
             **columns,
             "id": library_id,
+            "salt": columns.get("salt") or secrets.token_hex(16),
             "epoch": uuid.uuid4().hex,
             "reused_at": time.time() if reuse_deleted_id else None,
         }

@@ -1,15 +1,17 @@
 """What people said of faces and photos. It is stored apart from anything inferred."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
+from whosin.errors import FailedPreconditionError
 from whosin.v1 import library_faces_pb2 as states
 from whosin_server.library.db.schema import faces, people, photos, statements
 from whosin_server.library.db.scope import Condition, Record, Scope
-from whosin_server.library.store import change_feed, erasure
+from whosin_server.library.store import change_feed, erasure, listings
+from whosin_server.library.store.listings import Listing
 
 
 class Kind(StrEnum):
@@ -21,7 +23,9 @@ class Kind(StrEnum):
     APART = "apart"
     """Its subject is one side of a parting between two sets of faces."""
     PICTURE = "picture"
-    """Stands beside a label, and says that the face is only a picture of that person."""
+    """The face is only a picture of the person whom it is labelled as."""
+    CONFIRMED = "confirmed"
+    """The face's label was given a second time, so it is not to be questioned."""
     MENTION = "mention"
     MACHINE_TAG = "hint"
     """Another program's guess, about a face or a photo."""
@@ -34,7 +38,8 @@ VERDICTS = {
 }
 """The kinds that settle who a face is, and the states that they put it in. A face has one."""
 
-ABOUT_A_PERSON = (Kind.PERSON, Kind.NOT_PERSON, Kind.MENTION, Kind.MACHINE_TAG)
+_BESIDE_A_LABEL = (Kind.PICTURE, Kind.CONFIRMED)
+ABOUT_A_PERSON = (Kind.PERSON, *_BESIDE_A_LABEL, Kind.NOT_PERSON, Kind.MENTION, Kind.MACHINE_TAG)
 
 
 class Statement(NamedTuple):
@@ -55,6 +60,9 @@ class Statement(NamedTuple):
         """Say whether an earlier statement about the same face cannot stand beside this one."""
         if self.kind in VERDICTS and other.kind in VERDICTS:
             return True
+        if other.kind in _BESIDE_A_LABEL and self.kind in (*VERDICTS, Kind.NOT_PERSON):
+            is_about_them = self.subject == other.subject
+            return is_about_them if self.kind == Kind.NOT_PERSON else not is_about_them
         if {self.kind, other.kind} == {Kind.PERSON, Kind.NOT_PERSON}:
             return self.subject == other.subject
         if self.kind == other.kind == Kind.MACHINE_TAG:
@@ -90,6 +98,25 @@ def about_person(scope: Scope, person_id: str) -> list[Statement]:
     return matching(scope, statements.c.subject == person_id, statements.c.kind.in_(ABOUT_A_PERSON))
 
 
+def saying(rows: Iterable[Record], kind: Kind, subject: str = "") -> list[Statement]:
+    return [Statement(face.photo_id, face.id, kind, subject) for face in rows]
+
+
+class SeenRevision(Protocol):
+    seen_revision: int
+
+    def HasField(self, field_name: Literal["seen_revision"], /) -> bool: ...  # noqa: N802
+
+
+def refuse_stale(rows: Iterable[Record], request: SeenRevision) -> None:
+    seen = request.seen_revision
+    if request.HasField("seen_revision") and any(face.said_revision > seen for face in rows):
+        raise FailedPreconditionError(
+            "something has been said of these faces since you saw them; look at them again",
+            reason="STALE",
+        )
+
+
 def by_face(said: Iterable[Statement]) -> defaultdict[str, list[Statement]]:
     grouped = defaultdict[str, list[Statement]](list)
     for statement in said:
@@ -104,7 +131,7 @@ def unopposed(offered: Iterable[Statement], standing: Iterable[Statement]) -> li
 
 
 def amend(
-    scope: Scope, *, add: Sequence[Statement] = (), remove: Sequence[Statement] = ()
+    scope: Scope, *, add: Sequence[Statement] = (), remove: Collection[Statement] = ()
 ) -> Amendment:
     """Remove some statements, then add others in order, each replacing those that it overrules."""
     before = set(about_photos(scope, {said.photo_id for said in (*add, *remove)}))
@@ -117,17 +144,11 @@ def amend(
     amendment = Amendment(added=after - before, removed=before - after)
     scope.delete_each(statements, [said._asdict() for said in amendment.removed])
     scope.insert(statements, [said._asdict() for said in amendment.added])
-    photo_ids = {said.photo_id for said in amendment.added | amendment.removed}
-    scope.update_each(
-        photos, {photo_id: {"said_revision": scope.revision} for photo_id in photo_ids}
-    )
+    _note_revisions(scope, amendment.added | amendment.removed)
     touched = scope.rows_among(faces, "id", amendment.face_ids)
     scope.update_each(
         faces,
-        {
-            face.id: {**_index(face, standing[face.id]), "said_revision": scope.revision}
-            for face in touched
-        },
+        {face.id: _columns(face, standing[face.id]) for face in touched},
     )
     change_feed.announce_moved(scope, touched)
     if any(said.kind == Kind.PERSON for said in amendment.added):
@@ -135,21 +156,31 @@ def amend(
     return amendment
 
 
-def _index(face: Record, said: Sequence[Statement]) -> dict[str, object]:
-    """Work out a face's listing from what is said of it, without waiting for the next settling."""
-    pin = next((s.subject for s in said if s.kind == Kind.GROUP), face.found_group_id)
-    rejected = {s.subject for s in said if s.kind == Kind.NOT_PERSON}
-    if verdict := next((s for s in said if s.kind in VERDICTS), None):
-        index = {
-            "state": VERDICTS[verdict.kind],
-            "person_id": verdict.subject,
-            "probability": float(verdict.kind == Kind.PERSON),
-        }
-    elif face.state in VERDICTS.values() or face.person_id in rejected:
-        index = dict(erasure.UNNAMED)
+def _note_revisions(scope: Scope, changed: Collection[Statement]) -> None:
+    for table, column, row_ids in (
+        (photos, "said_revision", {s.photo_id for s in changed}),
+        (photos, "mentions_revision", {s.photo_id for s in changed if s.kind == Kind.MENTION}),
+        (faces, "said_revision", {s.face_id for s in changed if s.face_id}),
+        (faces, "label_revision", {s.face_id for s in changed if s.kind in VERDICTS}),
+    ):
+        scope.update_each(table, {row_id: {column: scope.revision} for row_id in row_ids})
+
+
+def _columns(face: Record, said: Sequence[Statement]) -> dict[str, object]:
+    """Work out how a face is listed from what is said of it, without waiting for a settling."""
+    subjects = {each.kind: each.subject for each in said}
+    rejected = {each.subject for each in said if each.kind == Kind.NOT_PERSON}
+    if kind := next((kind for kind in VERDICTS if kind in subjects), None):
+        listing = Listing(VERDICTS[kind], subjects[kind], float(kind == Kind.PERSON))
+    elif face.state in listings.STATED or face.person_id in rejected:
+        listing = Listing()
     else:
-        index = {column: getattr(face, column) for column in erasure.UNNAMED}
-    return {**index, "group_id": pin}
+        listing = Listing.of(face)
+    return {
+        **listing._asdict(),
+        "is_picture": Kind.PICTURE in subjects,
+        "group_id": "" if face.erased else subjects.get(Kind.GROUP, face.found_group_id),
+    }
 
 
 def honour_opt_outs(scope: Scope) -> None:

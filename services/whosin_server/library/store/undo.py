@@ -1,15 +1,36 @@
-"""The stack of actions that can be taken back."""
+"""The stack of actions that can be taken back. Erasing is never one of them."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import func
 
 from whosin.errors import FailedPreconditionError
-from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, UndoRequest
 from whosin_server.library.db.schema import action_statements, actions, faces, people
-from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.db.scope import Condition, Record, Scope, batches
 from whosin_server.library.store import address_book, erasure, removed_people, statements
-from whosin_server.library.store.statements import Amendment, Statement
+from whosin_server.library.store.statements import Amendment, Kind, Statement
 
 UNDO_DEPTH = 100
+
+_WORDS_FOR_ACTIONS = {
+    "draw_face": "drawing a face",
+    "merge_groups": "merging groups of {faces}",
+    "split_group": "moving faces to a new group",
+    "dismiss_merge": "keeping two apart",
+    "merge_people": "merging {names}",
+    "update_person": "changing the details of {names}",
+}
+_WORDS_FOR_LABELS = {
+    Kind.PICTURE: "marking {faces} as a picture of {names}",
+    Kind.PERSON: "naming {faces} {names}",
+    Kind.CONFIRMED: "confirming {faces} as {names}",
+    Kind.NOT_PERSON: "marking {faces} as not {names}",
+    Kind.STRANGER: "ignoring {faces}",
+    Kind.NOT_A_FACE: "marking {faces} as not a face",
+}
+"""An action that added several kinds of statement is described by the first of them here."""
 
 
 def record(
@@ -19,6 +40,7 @@ def record(
     *,
     people_before: Sequence[Record] = (),
     drawn_face_id: str = "",
+    new_person_id: str = "",
 ) -> Action:
     action = Action(id=scope.revision, kind=kind, face_count=len(amendment.face_ids))
     row = {
@@ -27,6 +49,8 @@ def record(
         "face_count": action.face_count,
         "people_before": {person.id: address_book.details_of(person) for person in people_before},
         "drawn_face_id": drawn_face_id,
+        "new_person_id": new_person_id,
+        "made_at": time.time(),
     }
     scope.insert(actions, [row])
     scope.insert(
@@ -41,30 +65,93 @@ def record(
     return action
 
 
-def take_back(scope: Scope, expected_id: int) -> Action:
-    latest = scope.run(scope.query(actions).order_by(actions.c.id.desc()).limit(1))
-    if not latest:
+def latest(scope: Scope, request: UndoRequest) -> Action:
+    """Return the action that a request would take back, with its description."""
+    found = scope.run(scope.query(actions).order_by(actions.c.id.desc()).limit(1))
+    if not found:
         raise FailedPreconditionError("there is nothing to undo", reason="NOTHING_TO_UNDO")
-    action = latest[0]
-    if expected_id not in (0, action.id):
+    row, amendment = found[0], _amendment_of(scope, found[0].id)
+    words = _describe(scope, row, amendment)
+    if request.action_id not in (0, row.id):
         raise FailedPreconditionError(
-            f"action {expected_id} is not the latest, which is {action.id}", reason="NOT_LATEST"
+            f"action {request.action_id} is not the latest, which is {row.id}: {words}",
+            reason="NOT_LATEST",
         )
+    if row.is_before_erasure and not (request.action_id or request.dry_run):
+        raise FailedPreconditionError(
+            f"the last change erased something, which cannot be undone; to undo {words}, "
+            f"which came before it, ask for action {row.id}",
+            reason="ERASED_SINCE",
+        )
+    return Action(
+        id=row.id,
+        kind=row.kind,
+        face_count=len(amendment.face_ids),
+        description=words,
+    )
+
+
+def take_back(scope: Scope, action_id: int) -> None:
+    (action,) = scope.rows(actions, actions.c.id == action_id)
     _restore_people(scope, action)
-    rows = scope.rows(action_statements, action_statements.c.action_id == action.id)
-    added = [Statement.from_row(row) for row in rows if row.added]
-    removed = [Statement.from_row(row) for row in rows if not row.added]
+    done = _amendment_of(scope, action_id)
     # A label that came with a photo since is on no stack, so nothing could bring it back.
-    standing = set(statements.about_photos(scope, {row.photo_id for row in rows})).difference(added)
-    statements.amend(scope, add=statements.unopposed(removed, standing), remove=added)
+    photo_ids = {said.photo_id for said in done.added | done.removed}
+    standing = set(statements.about_photos(scope, photo_ids)) - done.added
+    statements.amend(scope, add=statements.unopposed(done.removed, standing), remove=done.added)
     is_drawn = (faces.c.id == action.drawn_face_id, faces.c.state != FACE_STATE_LABELLED)
     erasure.delete_faces(scope, scope.rows(faces, *is_drawn))
-    scope.delete(actions, actions.c.id == action.id)
-    return Action(id=action.id, kind=action.kind, face_count=action.face_count)
+    if action.new_person_id and not statements.about_person(scope, action.new_person_id):
+        address_book.remove(scope, action.new_person_id, removed_people.Removal())
+    scope.delete(actions, actions.c.id == action_id)
 
 
-def forget_all(scope: Scope) -> None:
-    scope.delete(actions)
+def note_erasure(scope: Scope) -> None:
+    """Whoever asks to undo now may mean the erasure, so earlier actions must be asked for by id."""
+    scope.update(actions, is_before_erasure=True)
+
+
+def forget(scope: Scope, *where: Condition) -> None:
+    scope.delete(actions, *where)
+
+
+def forget_actions_on(scope: Scope, face_ids: Collection[str]) -> None:
+    for batch in batches(face_ids):
+        _forget_back_from(scope, action_statements.c.face_id.in_(batch))
+
+
+def forget_replaced_labels(scope: Scope, person_id: str) -> None:
+    """Once someone has opted out, bringing back a label of theirs would erase that face."""
+    said = action_statements.c
+    _forget_back_from(scope, (said.kind == Kind.PERSON) & (said.subject == person_id) & ~said.added)
+
+
+def _forget_back_from(scope: Scope, is_affected: Condition) -> None:
+    """An action is undone whole, and only after all later ones, so all earlier ones go with it."""
+    newest = scope.query(action_statements, func.max(action_statements.c.action_id))
+    forget(scope, actions.c.id <= (scope.connection.scalar(newest.where(is_affected)) or 0))
+
+
+def _amendment_of(scope: Scope, action_id: int) -> Amendment:
+    rows = scope.rows(action_statements, action_statements.c.action_id == action_id)
+    return Amendment(
+        added={Statement.from_row(row) for row in rows if row.added},
+        removed={Statement.from_row(row) for row in rows if not row.added},
+    )
+
+
+def _describe(scope: Scope, action: Record, amendment: Amendment) -> str:
+    names = sorted(details["name"] for details in action.people_before.values())
+    count = len(amendment.face_ids)
+    words = "resetting {faces}" if amendment.removed else "a label that changed nothing"
+    for kind, label_words in _WORDS_FOR_LABELS.items() if action.kind == "label" else ():
+        if said := [each for each in amendment.added if each.kind == kind]:
+            names = [person.name for person in scope.rows_among(people, "id", [said[0].subject])]
+            count, words = len(said), label_words
+            break
+    return _WORDS_FOR_ACTIONS.get(action.kind, words).format(
+        faces=f"{count:,} face{'s' * (count != 1)}", names=" and ".join(names)
+    )
 
 
 def _restore_people(scope: Scope, action: Record) -> None:

@@ -50,6 +50,7 @@ _PERMISSIONS = {
         "UpdatePerson": WRITE,
         "MergePeople": WRITE,
         "DeletePerson": WRITE,
+        "ErasePerson": WRITE,
         "AddPhoto": WRITE,
         "AddPhotos": WRITE,
         "QueuePhoto": UPLOAD,

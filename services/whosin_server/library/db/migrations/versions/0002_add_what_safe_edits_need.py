@@ -1,0 +1,77 @@
+"""Add what undo, erasure, checked regions and pictures of people need."""
+
+import secrets
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.types import TypeEngine
+
+revision = "0002"
+down_revision = "0001"
+
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+_NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
+    ("action_statements", "probability", sa.Double(), "0"),
+    ("actions", "new_person_id", TEXT, "''"),
+    ("actions", "made_at", sa.Double(), "0"),
+    ("actions", "is_before_erasure", sa.Boolean(), "false"),
+    ("faces", "is_picture", sa.Boolean(), "false"),
+    ("faces", "label_revision", sa.BigInteger(), "0"),
+    ("libraries", "salt", TEXT, "''"),
+    ("photos", "mentions_revision", sa.BigInteger(), "0"),
+    ("statements", "probability", sa.Double(), "0"),
+    ("tombstones", "merged_into", TEXT, "''"),
+]
+
+
+def upgrade() -> None:
+    _create_table("pending_erasures", ["id"], id=sa.BigInteger(), packed=sa.LargeBinary())
+    _create_table("former_scene_ids", ["kind", "id_hash"], kind=TEXT, id_hash=TEXT, photo_id=TEXT)
+    _create_index("former_scene_ids", "photo_id")
+    _create_table(
+        "region_checks",
+        ["photo_id"],
+        photo_id=TEXT,
+        said_revision=sa.BigInteger(),
+        is_open=sa.Boolean(),
+        packed=sa.LargeBinary(),
+    )
+    _create_index("region_checks", "is_open")
+    op.add_column("faces", sa.Column("erase_at", sa.Double(), nullable=True))
+    for table, name, kind, default in _NEW_COLUMNS:
+        op.add_column(table, sa.Column(name, kind, server_default=sa.text(default), nullable=False))
+
+    op.execute("UPDATE faces SET label_revision = said_revision WHERE said_revision > 0")
+    op.execute("UPDATE photos SET mentions_revision = said_revision WHERE said_revision > 0")
+    connection = op.get_bind()
+    for library_id in connection.scalars(sa.text("SELECT id FROM libraries")).all():
+        salted = {"id": library_id, "salt": secrets.token_hex(16)}
+        connection.execute(sa.text("UPDATE libraries SET salt = :salt WHERE id = :id"), salted)
+
+
+def _create_table(name: str, key: list[str], /, **columns: TypeEngine[Any]) -> None:
+    """Its rows go with their library, and with their photo if they have one."""
+    parents = {"libraries": {"library_id": "id"}}
+    if "photo_id" in columns:
+        parents["photos"] = {"library_id": "library_id", "photo_id": "id"}
+    op.create_table(
+        name,
+        sa.Column("library_id", TEXT, nullable=False),
+        *(sa.Column(column, kind, nullable=False) for column, kind in columns.items()),
+        sa.PrimaryKeyConstraint("library_id", *key, name=op.f(f"pk_{name}")),
+        *(
+            sa.ForeignKeyConstraint(
+                list(links),
+                [f"{parent}.{column}" for column in links.values()],
+                name=op.f(f"fk_{name}_{parent}"),
+                ondelete="CASCADE",
+            )
+            for parent, links in parents.items()
+        ),
+    )
+
+
+def _create_index(table: str, column: str) -> None:
+    op.create_index(op.f(f"ix_{table}_library_id_{column}"), table, ["library_id", column])

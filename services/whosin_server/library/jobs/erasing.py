@@ -1,0 +1,81 @@
+"""The erasing that no one call does: of what has expired, and of what an erasure left pending."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from whosin.errors import NotFoundError
+from whosin.v1.library_people_pb2 import ErasureReceipt
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.schema import faces, libraries, photos
+from whosin_server.library.db.scope import Scope
+from whosin_server.library.reading import loading
+from whosin_server.library.reading.snapshots import Snapshots
+from whosin_server.library.reading.suggestions import Suggester
+from whosin_server.library.store import erasure, listings, pending_erasures, retention
+from whosin_server.library.store.person_erasure import sure_and_doubtful
+
+
+class Eraser:
+    def __init__(self, database: Database, snapshots: Snapshots, suggester: Suggester) -> None:
+        self._database = database
+        self._snapshots = snapshots
+        self._suggester = suggester
+
+    def sweep(self) -> None:
+        """Erase what is due in every library."""
+        has_rule = libraries.c.face_lifetime.is_not(None) | libraries.c.enrolled_only
+        with self._database.reading() as connection:
+            library_ids = connection.scalars(select(libraries.c.id).where(has_rule)).all()
+        for library_id in library_ids:
+            with suppress(NotFoundError):
+                self.erase_due(library_id)
+
+    def erase_due(self, library_id: str) -> None:
+        with self._database.read(library_id) as scope:
+            if not retention.is_any_due(scope):
+                return
+        with self._database.write(library_id) as scope:
+            retention.erase_due(scope)
+        self._snapshots.purge(library_id)
+
+    def finish_pending(self, library_id: str) -> dict[int, ErasureReceipt]:
+        """Rank the library as if its erased people were still in it, and erase their other faces.
+
+        Return what each pending erasure came to, by its id.
+        """
+        with self._database.read(library_id) as scope:
+            if not (pending := pending_erasures.read(scope)):
+                return {}
+        album = self._snapshots.current(library_id).album
+        stand_ins = {f"\0{erasure_id}": held for erasure_id, held in pending.items()}
+        with self._database.read(library_id) as scope:
+            album = loading.with_erased_people(scope, album, stand_ins)
+        suggested = defaultdict[str, dict[str, float]](dict)
+        for face_id, ranking in self._suggester.rank_from_scratch(album).items():
+            best = ranking.candidates[0]
+            suggested[best.person_id][face_id] = best.probability
+
+        receipts = {}
+        with self._database.write(library_id) as scope:
+            for erasure_id, stand_in in zip(pending, stand_ins, strict=True):
+                receipts[erasure_id] = _erase_sure(
+                    scope, suggested[stand_in], pending[erasure_id].asked_at
+                )
+                pending_erasures.release(scope, erasure_id)
+        self._snapshots.purge(library_id)
+        return receipts
+
+
+def _erase_sure(scope: Scope, suggested: Mapping[str, float], asked_at: float) -> ErasureReceipt:
+    later = set(scope.ids(photos, photos.c.added_at > asked_at))
+    rows = {
+        face.id: face
+        for face in scope.rows_among(faces, "id", suggested)
+        if not (face.erased or face.state in listings.STATED or face.photo_id in later)
+    }
+    sure, doubtful = sure_and_doubtful({face_id: suggested[face_id] for face_id in rows})
+    erasure.erase_faces(scope, [rows[face_id] for face_id in sure])
+    return ErasureReceipt(face_ids=sure, doubtful_face_ids=doubtful)
