@@ -3,17 +3,17 @@
 import gc
 import signal
 import sys
-from importlib.util import find_spec
 
+from whosin.errors import WhosinError
 from whosin_server.common import runtime
+from whosin_server.common.extras import require_extra
 
 
 def main() -> None:
-    if not all(map(find_spec, ("typer", "onnxruntime"))):
-        sys.exit(
-            "This is the Whosin SDK alone. The command needs the `server` extra: "
-            'in a checkout, run: pip install ".[server]"'
-        )
+    try:
+        require_extra("server", "The `whosin` command")
+    except WhosinError as error:
+        sys.exit(str(error))
     runtime.tune()
     try:
         from whosin_server.cli.app import run

@@ -159,18 +159,17 @@ def test_child_processes_change_no_result(tmp_path, models, monkeypatch):
 
 
 @contextmanager
-def busy(tmp_path, models):
-    """Yield the command while it analyses, and the child that helps it."""
-    photos = fill(tmp_path, dict.fromkeys((f"{i}.jpg" for i in range(500)), photo_of(ANN)))
+def busy(tmp_path, models, photos=500):
+    """Yield the command while it analyses, and one of its worker processes."""
+    folder = fill(tmp_path, dict.fromkeys((f"{i}.jpg" for i in range(photos)), photo_of(ANN)))
     options = {"process_group": 0, "env": environment(WHOSIN_CORES=2)}
     # A background job is born deaf to Ctrl-C, and would pass that on.
     hearing = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with start(photos, "--models", models, **options) as process:
+    with start(folder, "--models", models, **options) as process:
         signal.signal(signal.SIGINT, hearing)
         try:
             assert process.stderr.read(10) == b"\rAnalysing"
-            [child] = working_children(process)
-            yield process, child
+            yield process, eventually(lambda: working_children(process))[0]
         finally:
             process.kill()
 
@@ -190,10 +189,10 @@ def test_no_child_outlives_it(tmp_path, models):
         eventually(lambda: has_ended(child))
 
 
-def test_a_killed_child_ends_it_with_the_cause(tmp_path, models):
-    with busy(tmp_path, models) as (process, child):
+def test_a_killed_child_costs_no_photo(tmp_path, models):
+    with busy(tmp_path, models, photos=60) as (process, child):
         child.kill()
-        _, remarks = process.communicate(timeout=60)
-    assert process.returncode == 1
-    assert b"a child process was killed" in remarks
+        printed, remarks = process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert printed.count(b".jpg") == 60
     assert b"Traceback" not in remarks

@@ -1,4 +1,3 @@
-import contextvars
 import io
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +12,6 @@ from tests.folders.disk import turned
 from tests.scenes import ANN, BETH, photo_of
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box
-from whosin_server.common import spare
 from whosin_server.common.arrays import from_pixels
 from whosin_server.common.evidence import FIRST_PERSON, from_messages
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
@@ -256,13 +254,6 @@ def test_a_large_jpeg_gives_the_crops_of_its_whole_pixels(detect, heights, orien
     for face, same in zip(found.faces, wanted.faces, strict=True):
         assert box_of(face) == pytest.approx(box_of(same), abs=0.004)
         assert sharpness_of(face) == pytest.approx(sharpness_of(same), rel=0.15)
-
-
-def test_the_spare_thread_changes_no_result(detect):
-    image = group(TWELVE_MP, [(1000, 1500, 1000), *((2100 + 250 * k, 700, 40) for k in range(4))])
-    context = contextvars.Context()
-    context.run(spare.is_free.set, True)
-    assert context.run(detect, image) == detect(image)
 
 
 def test_a_small_drawn_box_is_cropped_from_the_whole_pixels(detect):

@@ -1,27 +1,28 @@
 """Putting the services together: each is built here, or called where it already runs."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from threadpoolctl import threadpool_limits
 
 from whosin import Client, Quota
 from whosin.errors import UnauthenticatedError, UnavailableError, WhosinError
 from whosin.transport.deadlines import deadline
 from whosin.transport.retries import OVERLOADED
+from whosin_server.app.local_workers import LocalWorkers
 from whosin_server.common.cores import available_cores
 from whosin_server.common.workers import Workers
 from whosin_server.transport.services import WORKERS, Handler, Methods, Service, as_servicer
 
 if TYPE_CHECKING:
-    from whosin_server.library.analysis.analyser import Examine
     from whosin_server.library.core import Core
 
 _WORKER_TIMEOUT_SECONDS = 120
+_MOST_PROCESSES = 8
+"""More would only wait for the library's process, which reads and stores every photo."""
 
 Observer = Callable[[Service, str, Handler], Handler]
 """Wraps a worker's method, given its name."""
@@ -51,45 +52,26 @@ class Setup:
     provider: str = ""
     """One of ONNX Runtime's execution providers, in place of the CPU."""
 
+    @property
+    def local_services(self) -> list[Service]:
+        return [service for service in WORKERS if service not in self.addresses]
 
-def build_worker(service: Service, setup: Setup) -> Any:
-    """Import and load a worker. Each process pays only for the services that it hosts."""
-    from whosin_server.models import ModelStore
-
-    threadpool_limits(1)  # calls run side by side, so each gets one thread
-    match service:
-        case Service.DETECTION:
-            from whosin_server.detection.servicer import DetectionServicer
-
-            return DetectionServicer(ModelStore(setup.models, setup.provider))
-        case Service.RECOGNITION:
-            from whosin_server.recognition.router import RecognitionRouter
-            from whosin_server.recognition.servicer import RecognitionServicer
-
-            store = ModelStore(setup.models, setup.provider)
-            manifests = setup.recogniser, *setup.other_recognisers
-            return RecognitionRouter([RecognitionServicer(store, each) for each in manifests])
-        case Service.CLOTHING:
-            from whosin_server.clothing.servicer import ClothingServicer
-
-            return ClothingServicer()
-        case _:
-            from whosin_server.fusion.servicer import FusionServicer
-
-            return FusionServicer()
+    @cached_property
+    def local_workers(self) -> LocalWorkers:
+        manifests = self.recogniser, *self.other_recognisers
+        return LocalWorkers(self.models, manifests, self.provider)
 
 
-def reach_workers(setup: Setup, cleanup: ExitStack, observer: Observer | None = None) -> Workers:
-    def reach(service: Service) -> Any:
-        if service in setup.addresses:
-            methods = _remote_methods(service, setup, cleanup)
-        else:
-            methods = service.methods_of(build_worker(service, setup))
-        if observer:
-            methods = {name: observer(service, name, call) for name, call in methods.items()}
-        return as_servicer({name: partial(_ask, service, call) for name, call in methods.items()})
-
-    return Workers(**{service.value: reach(service) for service in WORKERS})
+def reach_worker(
+    service: Service, setup: Setup, cleanup: ExitStack, observer: Observer | None = None
+) -> Methods:
+    if service in setup.addresses:
+        methods = _remote_methods(service, setup, cleanup)
+    else:
+        methods = setup.local_workers.methods(service)
+    if observer:
+        methods = {name: observer(service, name, call) for name, call in methods.items()}
+    return {name: partial(_ask, service, call) for name, call in methods.items()}
 
 
 def _remote_methods(service: Service, setup: Setup, cleanup: ExitStack) -> Methods:
@@ -119,12 +101,7 @@ def _ask(service: Service, method: Handler, request: object) -> Any:
 
 
 def build_core(
-    setup: Setup,
-    data: Path | None,
-    cleanup: ExitStack,
-    observer: Observer | None = None,
-    *,
-    elsewhere: "Examine | None" = None,
+    setup: Setup, data: Path | None, cleanup: ExitStack, observer: Observer | None = None
 ) -> "Core":
     """Build the library on PostgreSQL, or else on SQLite in `data`, or else in memory."""
     from whosin_server.library.core import Core
@@ -132,7 +109,9 @@ def build_core(
     from whosin_server.library.store.crop_store import open_bucket
     from whosin_server.library.store.quotas import Quotas
 
-    workers = reach_workers(setup, cleanup, observer)
+    setup.local_workers.download(setup.local_services)
+    reached = {s.value: as_servicer(reach_worker(s, setup, cleanup, observer)) for s in WORKERS}
+    workers = Workers(**reached)
     if setup.database_url:
         database = cleanup.enter_context(closing(Database.connect(setup.database_url)))
     elif data:
@@ -141,25 +120,29 @@ def build_core(
         # Never closed, or an interrupted thread could wait for its one connection for ever.
         database = Database.in_memory()
     bucket = open_bucket(setup.crops_url) if setup.crops_url else None
-    return Core(
-        database,
-        workers,
-        setup.parallelism,
-        bucket=bucket,
-        quotas=Quotas(setup.quota),
-        elsewhere=elsewhere,
-    )
+    parallelism = setup.parallelism
+    if Service.DETECTION in setup.local_services:
+        parallelism = min(parallelism, _MOST_PROCESSES)
+    return Core(database, workers, parallelism, bucket=bucket, quotas=Quotas(setup.quota))
 
 
-def embedded_client(
-    setup: Setup, data: Path | None = None, elsewhere: "Examine | None" = None
-) -> Client:
+def embedded_client(setup: Setup, data: Path | None = None, *, preload: bool = False) -> Client:
     """Return the SDK's client on a library service inside this process, with no gRPC between.
 
-    Nothing runs in the background: call `settle` after writing.
+    Nothing runs in the background: call `settle` after writing. With `preload`, a worker process
+    starts while the library does, and not only with the first photo.
     """
+    if preload:
+        setup.local_workers.download(setup.local_services)
+        preloading = partial(_try_preloading, setup.local_workers, setup.local_services)
+        threading.Thread(target=preloading, daemon=True).start()
     from whosin_server.library.api.servicer import LibraryServicer
 
     with ExitStack() as cleanup:
-        servicer = LibraryServicer(build_core(setup, data, cleanup, elsewhere=elsewhere))
+        servicer = LibraryServicer(build_core(setup, data, cleanup))
         return Client(Service.LIBRARY.methods_of(servicer), cleanup.pop_all().close)
+
+
+def _try_preloading(workers: LocalWorkers, services: Sequence[Service]) -> None:
+    with suppress(WhosinError):  # the first photo meets the same error, and reports it
+        workers.preload(services)

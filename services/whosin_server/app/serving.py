@@ -9,8 +9,8 @@ from typing import Protocol
 from prometheus_client import CollectorRegistry
 
 from whosin.transport.addresses import Address, host_and_port
-from whosin_server.app.assembly import Setup, build_core, build_worker
-from whosin_server.app.errands import DistantSettler
+from whosin_server.app.assembly import Setup, build_core, reach_worker
+from whosin_server.app.settling import ChildSettler
 from whosin_server.transport.access import admin_key
 from whosin_server.transport.access.settings import Access
 from whosin_server.transport.access.worker_guard import WorkerGuard
@@ -18,7 +18,7 @@ from whosin_server.transport.gateway import Gateway
 from whosin_server.transport.grpc_host import GrpcHost
 from whosin_server.transport.listening import Listening
 from whosin_server.transport.running import Running, announcing
-from whosin_server.transport.services import ACCESS, Service, methods_of
+from whosin_server.transport.services import ACCESS, WORKERS, Service, methods_of
 from whosin_server.transport.telemetry import metrics, observing, traces
 from whosin_server.transport.telemetry.queues import Queues
 from whosin_server.transport.tls import Certificate
@@ -59,8 +59,11 @@ def serving(
         registry.register(Queues(gateway.lanes.all))
         hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))
         running = Running(str(Address(listening.public_host, grpc_host.port, bool(certificate))))
+        local = setup.local_services if has_library else services
+        setup.local_workers.download(local)
+        setup.local_workers.preload(local)
         if worker_guard:
-            workers = {s.descriptor: s.methods_of(build_worker(s, setup)) for s in services}
+            workers = {s.descriptor: setup.local_workers.methods(s) for s in services}
             gateway.start(workers, worker_guard)
         else:
             from whosin_server.transport.http.host import HttpHost
@@ -99,12 +102,13 @@ def _start_library(
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.
     keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
-    background = Scheduler(core, DistantSettler(setup, data), gateway.is_busy, observing.job)
-    cleanup.callback(background.stop, _BACKGROUND_GRACE_SECONDS)
-    background.start()
-    servicers = {ACCESS: AccessServicer(keys), Service.LIBRARY.descriptor: LibraryServicer(core)}
-    servicers |= {s.descriptor: getattr(core.workers, s) for s in services if s != Service.LIBRARY}
-    gateway.start({service: methods_of(service, it) for service, it in servicers.items()}, guard)
+    scheduler = Scheduler(core, ChildSettler(setup, data), gateway.is_busy, observing.job)
+    cleanup.callback(scheduler.stop, _BACKGROUND_GRACE_SECONDS)
+    scheduler.start()
+    offered = {s.descriptor: reach_worker(s, setup, cleanup) for s in services if s in WORKERS}
+    offered[ACCESS] = methods_of(ACCESS, AccessServicer(keys))
+    offered[Service.LIBRARY.descriptor] = Service.LIBRARY.methods_of(LibraryServicer(core))
+    gateway.start(offered, guard)
     return secret
 
 

@@ -31,10 +31,10 @@ class Lasting:
         """`photos` is how many may be added through it."""
         if self.elsewhere or options.running_on(self.data):
             return options.client_from(self.data, self.server, self.token)
-        from whosin_server.app.errands import client_for_photos
+        from whosin_server.app.assembly import embedded_client
 
         setup = options.setup_from(self.models, self.recogniser, None)
-        return client_for_photos(photos, setup, self.data)
+        return embedded_client(setup, self.data, preload=bool(photos))
 
     @contextmanager
     def ledger(self, library_id: str) -> Iterator["Ledger"]:

@@ -1,1 +1,1 @@
-"""What every part shares: arrays, boxes, limits, errors and processes."""
+"""What every part shares: arrays, boxes, limits and errors."""

@@ -20,7 +20,6 @@ _MALLOC_SETTINGS = {
 def tune() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin while the rest loads
-    os.environ["PYTHONSAFEPATH"] = "1"  # or a child would import from the user's current folder
     if platform.libc_ver()[0] == "glibc":
         for setting in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(*setting)

@@ -81,9 +81,9 @@ def decode(content: bytes, *, draft: bool = False) -> Photo:
 def load_plugin(format_name: str) -> None:
     """These take long to import. Like every part of a call, they keep to one thread."""
     if format_name == "HEIF":
-        import pi_heif
+        import pillow_heif
 
-        pi_heif.register_heif_opener(
+        pillow_heif.register_heif_opener(
             decode_threads=1, thumbnails=False, depth_images=False, aux_images=False
         )
     elif format_name == "AVIF":

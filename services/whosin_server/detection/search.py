@@ -5,12 +5,10 @@ then sort the hints into faces and clutter.
 """
 
 import math
-from functools import partial
 from itertools import product, takewhile
 
 import numpy as np
 
-from whosin_server.common import spare
 from whosin_server.common.boxes import overlaps
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.detection.closeups import Closeups
@@ -79,16 +77,12 @@ class _Search:
         reduction = self._overview
         distant = self._scan(reduction * _DISTANT_VIEW)
         halvings = (reduction >> times for times in range(1, reduction.bit_length()))
-        finer = list(takewhile(self._can_scan, halvings))
-        spots = {
-            level: spare.soon(partial(scan_spots, self._detector, self._pyramid, level, _PLAUSIBLE))
-            for level in finer
-            if level >= _FINEST_SCAN
-        }
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
         faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
-        for level in finer:
-            faces = self._add(faces, spots[level]()) if level in spots else faces
+        for level in takewhile(self._can_scan, halvings):
+            if level >= _FINEST_SCAN:
+                spots = scan_spots(self._detector, self._pyramid, level, _PLAUSIBLE)
+                faces = self._add(faces, spots)
             faces = self._add_smaller(faces, level)
         return _without_echoes(self._try_turning(self._sharpened(faces)))
 
@@ -135,7 +129,7 @@ class _Search:
             small = faces[faces.heights < _TILE_OVERLAP]
             return small.moved(complex(left, top) * reduction, reduction)
 
-        return Faces.join(spare.shared_map(scan, list(product(*starts))))
+        return Faces.join(map(scan, product(*starts)))
 
     def _examine(self, hints: Faces) -> Faces:
         seen = self._closeups.glance(hints)

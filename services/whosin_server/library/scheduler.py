@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 SETTLING_LEASE = "settle"
 
 _POLL_SECONDS = 0.2
-_CHORES_POLL_SECONDS = 1.0
+_SLOW_POLL_SECONDS = 1.0
 _SECONDS_AFTER_FAILURE = 2.0
 _SWEEP_SECONDS = 60.0
 _REST_PER_SECOND_OF_SETTLING = 3.0
@@ -36,14 +36,14 @@ _TURN_SECONDS = 0.0005
 """A call gives up Python's lock dozens of times, and waits this long for settling to yield it."""
 
 
-class _Chore(NamedTuple):
+class _Job(NamedTuple):
     kind: str
     step: Callable[[], bool]
     """Says whether it found work, and so should run again at once."""
     idle_seconds: float
 
 
-class Settling(Protocol):
+class ChildSettler(Protocol):
     def settle(self, library_id: str) -> None: ...
     def stop(self) -> None: ...
 
@@ -52,26 +52,26 @@ class Scheduler:
     def __init__(
         self,
         core: Core,
-        distant: Settling,
+        child: ChildSettler,
         is_busy: Callable[[], bool],
         observe: Callable[[str, Callable[[], bool]], bool],
     ) -> None:
-        """`distant` settles in another process. `is_busy` says whether calls are coming in."""
-        self._core, self._distant, self._is_busy = core, distant, is_busy
+        """`is_busy` says whether calls are coming in."""
+        self._core, self._child, self._is_busy = core, child, is_busy
         self._observe = observe
         self._stopping = threading.Event()
-        chores = [
-            _Chore("leases", self._renew_leases, RENEWAL_SECONDS),
-            _Chore("sweep", self._sweep, _SWEEP_SECONDS),
-            _Chore("upgrade", core.upgrader.work_a_little, _CHORES_POLL_SECONDS),
-            _Chore("objects", self._tend_objects, _CHORES_POLL_SECONDS),
-            _Chore("settle", partial(self._settle, ~_IS_LARGE, core.settler.settle), _POLL_SECONDS),
-            _Chore("settle", partial(self._settle, _IS_LARGE, self._settle_apart), _POLL_SECONDS),
-            *[_Chore("upload", core.uploads.work_on_one, _POLL_SECONDS)] * core.parallelism,
+        jobs = [
+            _Job("leases", self._renew_leases, RENEWAL_SECONDS),
+            _Job("sweep", self._sweep, _SWEEP_SECONDS),
+            _Job("upgrade", core.upgrader.work_a_little, _SLOW_POLL_SECONDS),
+            _Job("objects", self._sync_objects, _SLOW_POLL_SECONDS),
+            _Job("settle", partial(self._settle, ~_IS_LARGE, core.settler.settle), _POLL_SECONDS),
+            _Job("settle", partial(self._settle, _IS_LARGE, self._settle_large), _POLL_SECONDS),
+            *[_Job("upload", core.uploads.work_on_one, _POLL_SECONDS)] * core.parallelism,
         ]
         # Daemons, since all their work is redone after a restart and must not delay a stop.
         self._threads = [
-            threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores
+            threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs
         ]
 
     def start(self) -> None:
@@ -81,27 +81,27 @@ class Scheduler:
 
     def stop(self, grace_seconds: float) -> None:
         self._stopping.set()
-        self._distant.stop()
+        self._child.stop()
         deadline = time.monotonic() + grace_seconds
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(deadline - time.monotonic())
 
-    def _repeat(self, chore: _Chore) -> None:
-        step = as_whosin_error()(chore.step)
+    def _repeat(self, job: _Job) -> None:
+        step = as_whosin_error()(job.step)
         pause = 0.0
         while not self._stopping.wait(pause):
             try:
-                pause = 0.0 if self._observe(chore.kind, step) else chore.idle_seconds
+                pause = 0.0 if self._observe(job.kind, step) else job.idle_seconds
             except WhosinError as error:
                 if not self._stopping.is_set():
-                    logger.warning("The %s job will be tried again: %s", chore.kind, error.reason)
+                    logger.warning("The %s job will be tried again: %s", job.kind, error.reason)
                 pause = _SECONDS_AFTER_FAILURE
 
     def _renew_leases(self) -> bool:
         self._core.leases.renew()
         return False
 
-    def _tend_objects(self) -> bool:
+    def _sync_objects(self) -> bool:
         self._core.crop_store.delete_unwanted()
         return self._core.crop_store.move_some_out()
 
@@ -118,8 +118,8 @@ class Scheduler:
                 self._settle_and_rest(library_id, settle)
         return True
 
-    def _settle_apart(self, library_id: str) -> None:
-        self._distant.settle(library_id)
+    def _settle_large(self, library_id: str) -> None:
+        self._child.settle(library_id)
         self._core.snapshots.purge(library_id)
 
     def _settle_and_rest(self, library_id: str, settle: Callable[[str], None]) -> None:

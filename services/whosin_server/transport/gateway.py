@@ -12,13 +12,12 @@ from google.protobuf.message import Message
 from whosin.errors import UnavailableError, WhosinError
 from whosin.transport.deadlines import Deadline, deadline
 from whosin.transport.retries import OVERLOADED, STARTING, STOPPING
-from whosin_server.common import spare
 from whosin_server.common.failures import as_whosin_error
 from whosin_server.transport.lanes import Lane, Lanes
 from whosin_server.transport.services import Handler, Methods
 from whosin_server.transport.telemetry import metrics, observing
 
-_SPARE_THREADS = 16
+_REFUSING_THREADS = 16
 """For refusals, which must not wait behind the calls that were let in."""
 _BUSY_SECONDS = 0.1
 """A call is often followed by another within this time."""
@@ -66,7 +65,6 @@ class Call:
     def _answer(self, request: Message | Iterator[Message]) -> Any:
         with self._observation.running(), as_whosin_error():
             self.deadline.check()
-            spare.is_free.set(self._lane.has_a_spare_core)
             response = self._handler(request)
             observing.note_answer(response)
             return response
@@ -81,7 +79,7 @@ class Gateway:
         self.services = services
         self.methods = [method for service in services for method in service.methods]
         self.lanes = Lanes(cores)
-        self.threads = sum(lane.places for lane in self.lanes.all) + _SPARE_THREADS
+        self.threads = sum(lane.places for lane in self.lanes.all) + _REFUSING_THREADS
         """How many a port needs, so that no call waits for one."""
         self._lane_of = {method: self.lanes.of(method) for method in self.methods}
         self._handlers: Mapping[ServiceDescriptor, Methods] = {}

@@ -20,17 +20,12 @@ _STREAMS_PER_CORE = 4
 class Lane:
     """Holds up to `places` calls, from before their requests are read; `running` work at once."""
 
-    def __init__(self, name: str, *, running: int, places: int, cores: int = 1) -> None:
+    def __init__(self, name: str, *, running: int, places: int) -> None:
         self.name = name
         self.places = places
         self.taken = 0
-        self._cores = cores
         self._lock = threading.Lock()
         self._runners = ThreadPoolExecutor(running, name)
-
-    @property
-    def has_a_spare_core(self) -> bool:
-        return self.taken < self._cores
 
     def refuse_if_full(self) -> None:
         if self.taken >= self.places:
@@ -58,9 +53,7 @@ class Lanes:
     def __init__(self, cores: int) -> None:
         streams = _STREAMS_PER_CORE * cores
         # One more runs than there are cores, so that storing overlaps with analysing.
-        self._analyses = Lane(
-            "analyses", running=cores + 1, places=_ANALYSES_PER_CORE * cores, cores=cores
-        )
+        self._analyses = Lane("analyses", running=cores + 1, places=_ANALYSES_PER_CORE * cores)
         self._streams = Lane("streams", running=streams, places=streams)
         self._uploads = Lane("uploads", running=2, places=16)
         self._others = Lane("calls", running=16, places=64)

@@ -1,9 +1,7 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
-import threading
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import simplejpeg
@@ -15,25 +13,16 @@ from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
 from whosin_server.common import validation
 from whosin_server.common.workers import Workers
 from whosin_server.inference.album import Face
-from whosin_server.library.analysis.outages import ClothingDownError
+from whosin_server.library.analysis.outages import ClothingDownError, WatchedClothing
 from whosin_server.library.analysis.slots import Slots
+from whosin_server.library.analysis.versions import Describers as Describers
+from whosin_server.library.analysis.versions import ServedVersions
 from whosin_server.library.store import crop_encoding
 
 PREVIEW_SIDE = 1280
 
 _SAME_SHAPE_TOLERANCE = 0.02
 _PROBE_SHAPE = (64, 64, 3)
-
-
-class Describers(NamedTuple):
-    """The versions of the models that describe faces and clothes."""
-
-    recogniser: str
-    clothes_model: str
-    """Empty while the clothing service is down."""
-
-    def __str__(self) -> str:
-        return "+".join(filter(None, self))
 
 
 @dataclass(frozen=True)
@@ -76,13 +65,14 @@ Examine = Callable[[DetectFacesRequest, str], Analysis]
 
 
 class Analyser:
-    def __init__(
-        self, workers: Workers, parallelism: int, elsewhere: Examine | None = None
-    ) -> None:
-        """`elsewhere` examines the photos that come while this process is busy with one."""
-        self._workers = workers
-        self._elsewhere = elsewhere or self.examine
-        self._busy = threading.Lock()
+    def __init__(self, workers: Workers, parallelism: int, _: Examine | None = None) -> None:
+        self._versions = ServedVersions()
+        self.workers = replace(
+            workers,
+            recognition=self._versions.watching(workers.recognition),
+            clothing=WatchedClothing(self._versions.watching(workers.clothing)),
+        )
+        """The rest of the library calls these, so that outages and new models are noticed."""
         # Decoded photos are large, so only as many are open as can be worked on.
         self.slots = Slots(parallelism)
 
@@ -99,19 +89,14 @@ class Analyser:
             image=image, known_boxes=known_boxes, preview_size=PREVIEW_SIDE if preview else 0
         )
         with self.slots.taken(background=background):
-            if not self._busy.acquire(blocking=False):
-                return self._elsewhere(request, recogniser)
-            try:
-                return self.examine(request, recogniser)
-            finally:
-                self._busy.release()
+            return self._analyse(request, recogniser)
 
-    def examine(self, request: DetectFacesRequest, recogniser: str) -> Analysis:
-        found = self._workers.detection.detect_faces(request)
+    def _analyse(self, request: DetectFacesRequest, recogniser: str) -> Analysis:
+        found = self.workers.detection.detect_faces(request)
         packed = [crop_encoding.pack(face.crop) for face in found.faces]
         torsos = [crop_encoding.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
         outfits, clothes_model = self.describe_clothes(torsos)
-        looks, recogniser = self.describe_faces([f.crop for f in found.faces], recogniser)
+        looks, face_model = self.describe_faces([f.crop for f in found.faces], recogniser)
         for face in found.faces:
             face.ClearField("crop")
             face.ClearField("torso")
@@ -126,7 +111,7 @@ class Analyser:
             undetected={i for i, face in enumerate(found.faces) if face.only_known},
             preview=found.preview,
             detector=found.model,
-            describers=Describers(recogniser, clothes_model),
+            describers=self._versions.note(recogniser, Describers(face_model, clothes_model)),
         )
 
     def probe(self) -> None:
@@ -138,7 +123,7 @@ class Analyser:
     ) -> tuple[Sequence[FaceDescriptor], str]:
         """Also name the model, which is the default one if `recogniser` is not on offer."""
         request = DescribeFacesRequest(crops=faces, model=recogniser)
-        response = self._workers.recognition.describe_faces(request)
+        response = self.workers.recognition.describe_faces(request)
         return response.descriptors, response.model
 
     def describe_clothes(
@@ -147,14 +132,17 @@ class Analyser:
         """Work from the stored form, so that a descriptor filled in later comes out the same."""
         torsos = [crop_encoding.unpack(packed, TorsoCrop) for packed in packed_torsos if packed]
         try:
-            response = self._workers.clothing.describe_clothes(
-                DescribeClothesRequest(torsos=torsos)
-            )
+            response = self.workers.clothing.describe_clothes(DescribeClothesRequest(torsos=torsos))
         except ClothingDownError:
             return [None] * len(packed_torsos), ""
         outfits = iter(response.descriptors)
         return [next(outfits) if packed else None for packed in packed_torsos], response.model
 
     def describers(self, recogniser: str) -> Describers:
-        """Name the models that would now describe a library that uses `recogniser`."""
-        return Describers(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])
+        """Ask which models would now describe a library that uses `recogniser`."""
+        served = Describers(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])
+        return self._versions.note(recogniser, served)
+
+    def is_known_to_serve(self, describers: Describers) -> bool:
+        """Say, without a call, whether the workers last answered with these models."""
+        return describers in self._versions
