@@ -33,7 +33,7 @@ _LENGTH_BYTES = 4
 
 class ProcessDiedError(UnavailableError):
     def __init__(self, status: int) -> None:
-        self.cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self.cause = str(signal.strsignal(-status)) if status < 0 else f"exit status {status}"
         super().__init__(f"a worker process died ({self.cause})", reason="PROCESS_DIED")
 
 
