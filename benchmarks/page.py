@@ -46,7 +46,7 @@ _CACHE = Path(".cache")
 _PEOPLE = 80
 _PHOTOS_WITH_PREVIEWS = 300
 """The newest. Previews of all would take gigabytes."""
-_PATIENCE_MS = 600_000
+_TIMEOUT_MS = 600_000
 
 _PICTURES_SHOWN = """() => ![...document.querySelectorAll(".picture:empty, .cover:empty")].some(
   (frame) => frame.getBoundingClientRect().top < innerHeight && frame.checkVisibility()
@@ -133,7 +133,7 @@ def measure(browser: Browser, link: str) -> dict[str, list[Cost]]:
     # Labelling comes last, since the server then settles in the background.
     for steps in [*[_browsing] * _REPEATS, _labelling]:
         page = browser.new_page(viewport={"width": 1360, "height": 860})
-        page.set_default_timeout(_PATIENCE_MS)
+        page.set_default_timeout(_TIMEOUT_MS)
         clocks = _clocks(page)
         started = clocks()
         for step in steps(page, link):
@@ -172,7 +172,7 @@ def _browsing(page: Page, link: str) -> Iterator[str]:
     yield "Open a photo, with its reasons"
     page.keyboard.press("Escape")
     yield ""
-    _click(page, "a[href='#/events']", ".scene-card")
+    _click(page, "a[href='#/events']", ".cover-card")
     yield "Events"
     _click(page, "a[href='#/people']", ".person-card")
     yield "People"

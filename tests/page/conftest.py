@@ -5,13 +5,13 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.page import CHROMIUM_FLAGS
-from tests.page.driving import PATIENCE_MS, link, wait_for_redraws
+from tests.page.helpers import TIMEOUT_MS, link, wait_for_redraws
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import find_program
 from whosin import NewPhoto
 from whosin.v1.library_settings_pb2 import LibrarySettings
 
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=TIMEOUT_MS)
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
@@ -32,7 +32,7 @@ def visit(browser):
     def open_link(url, *, phone=False):
         origin = url.split("/#")[0]
         context = browser.new_context(locale="en-GB", **(PHONE if phone else {}))
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         contexts.append(context)
 
         def check_request(request):

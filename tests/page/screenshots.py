@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 import whosin
 from benchmarks.page import CHROMIUM_FLAGS
-from tests.page.driving import BLURRED_ANN
+from tests.page.helpers import BLURRED_ANN
 from tests.scenes import ANN, BETH, photo_of
 from whosin.v1.library_settings_pb2 import LibrarySettings
 from whosin_server.app.assembly import Setup

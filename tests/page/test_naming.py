@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.page.driving import choose, enter, expect_toast, group_sizes, labelled_counts, press
+from tests.page.helpers import choose, enter, expect_toast, group_sizes, labelled_counts, press
 from tests.scenes import ANN, photo_of
 from whosin import FaceState
 

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 import whosin
-from tests.page.driving import choose, drop, enter, expect_toast, link, press
+from tests.page.helpers import choose, drop, enter, expect_toast, link, press
 from tests.scenes import ANN, BETH, photo_of
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving

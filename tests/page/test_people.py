@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.driving import choose, enter, expect_toast, labelled_counts, press
+from tests.page.helpers import choose, enter, expect_toast, labelled_counts, press
 from tests.scenes import photo_of
 from whosin import NewPhoto
 

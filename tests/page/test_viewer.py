@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.driving import BLURRED_ANN, choose, enter, expect_toast, press
+from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press
 from tests.scenes import ANN, BETH, photo_of
 from whosin import FaceState, NewPhoto
 
@@ -100,7 +100,7 @@ def test_without_previews_crops_stand_in_and_drawing_takes_the_original(show, li
     (file := tmp_path / "half.jpg").write_bytes(photo_of(ANN, None))
     photo = library.add_photo(file)
     page = show(library)
-    page.locator(".photo-tile .stand-in img").click()
+    page.locator(".photo-tile .face-thumbnail img").click()
     expect(page.locator(".box img")).to_be_visible()
 
     press(page, "Add a missed face")

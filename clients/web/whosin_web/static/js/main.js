@@ -1,12 +1,12 @@
 // Starting up: from a link or a stored key to an open library.
 
-import { fill } from "./base/dom.js";
+import { fill } from "./utils/dom.js";
 import { feedEnd } from "./data/feed.js";
 import { library } from "./data/library.js";
 import { rpc, session } from "./data/server.js";
-import { failure, spinner } from "./parts/layout.js";
+import { failure, spinner } from "./components/layout.js";
 import { showShell } from "./shell.js";
-import { askForKey, entrance, offerLibraries, uploadOnly } from "./views/entrance.js";
+import { askForKey, welcomeScreen, offerLibraries, uploadOnly } from "./views/welcome.js";
 import { DEFAULT_LIBRARY } from "./views/libraries.js";
 
 /** Aborts when the key stops working, which ends everything that was started with it. */
@@ -21,7 +21,7 @@ function acceptLink() {
 
 async function start() {
   if (!session.key) return fill(document.body, askForKey());
-  fill(document.body, entrance(spinner()));
+  fill(document.body, welcomeScreen(spinner()));
   library.caller = await rpc("DescribeCaller", {}, "AccessService");
   if (library.caller.role === "ROLE_UPLOAD") {
     library.id = library.caller.libraryId ?? session.libraryId ?? DEFAULT_LIBRARY;
@@ -56,5 +56,5 @@ addEventListener("sessionend", ({ detail: reason }) => {
 
 acceptLink();
 start().catch((error) => {
-  if (session.key) fill(document.body, entrance(failure(error, () => location.reload())));
+  if (session.key) fill(document.body, welcomeScreen(failure(error, () => location.reload())));
 });

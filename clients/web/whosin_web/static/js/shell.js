@@ -1,19 +1,19 @@
 // The frame around the views: navigation, and showing whatever the address asks for.
 
-import { fill, h } from "./base/dom.js";
-import { onKeys } from "./base/keys.js";
-import { linkTo, linkWith, routeOf } from "./base/route.js";
-import { count, number, sentence } from "./base/words.js";
+import { fill, h } from "./utils/dom.js";
+import { onKeys } from "./utils/keys.js";
+import { linkTo, linkWith, routeOf } from "./utils/route.js";
+import { count, number, capitalised } from "./utils/format.js";
 import { undo } from "./data/edits.js";
 import { followFeed } from "./data/feed.js";
 import { library } from "./data/library.js";
-import { button, menu } from "./parts/controls.js";
-import { icon } from "./parts/icons.js";
-import { notice } from "./parts/layout.js";
-import { toasts } from "./parts/toast.js";
-import { acceptUploads, addActions } from "./parts/upload-panel.js";
+import { button, menu } from "./components/controls.js";
+import { icon } from "./components/icons.js";
+import { notice } from "./components/layout.js";
+import { toasts } from "./components/toast.js";
+import { acceptUploads, addActions } from "./components/upload-panel.js";
 import { showViewer } from "./viewer/viewer.js";
-import { brand } from "./views/entrance.js";
+import { brand } from "./views/welcome.js";
 import { groupView } from "./views/group.js";
 import { groupsView, ignoredView, mergesView } from "./views/groups.js";
 import { peopleView } from "./views/people.js";
@@ -40,7 +40,13 @@ const SECTIONS = [
     icon: "face",
     views: { groups: groupsView, group: groupView, merges: mergesView, ignored: ignoredView },
   },
-  { label: "Review", icon: "review", views: { review: reviewView }, writes: true, tally: true },
+  {
+    label: "Review",
+    icon: "review",
+    views: { review: reviewView },
+    writes: true,
+    showsCount: true,
+  },
   { label: "Settings", icon: "settings", views: { settings: settingsView } },
 ];
 const HOME = "photos";
@@ -51,19 +57,19 @@ export function showShell(cursor, signal) {
   const main = h("main");
   const nav = h("nav.sections", { "aria-label": "Sections" });
   const status = h("p.library-status");
-  const trouble = h("p.trouble", { role: "alert" });
+  const banner = h("p.connection-error", { role: "alert" });
   const add = menu("Add photos", addActions, { icon: "plus", kind: "primary add", bare: false });
-  const undoer = button({ label: "Undo", icon: "undo", kind: "quiet undo", run: undo });
+  const undoButton = button({ label: "Undo", icon: "undo", kind: "quiet undo", run: undo });
   const sidebar = h(
     "header.sidebar",
     brand(),
     library.canWrite && add,
     nav,
-    library.canWrite && undoer,
+    library.canWrite && undoButton,
     status,
   );
   const shell = h("div.shell", sidebar, main);
-  fill(document.body, shell, trouble, toasts, library.canWrite && acceptUploads(signal));
+  fill(document.body, shell, banner, toasts, library.canWrite && acceptUploads(signal));
 
   let view = new AbortController();
 
@@ -88,7 +94,7 @@ export function showShell(cursor, signal) {
       nav,
       sections.map((each) => sectionLink(each, each === section)),
     );
-    fill(main, section ? section.views[route.name](route, viewSignal) : nowhere());
+    fill(main, section ? section.views[route.name](route, viewSignal) : notFound());
     document.title = section ? `${section.label} · Whosin` : "Whosin";
     scrollTo(0, 0);
   }
@@ -103,19 +109,19 @@ export function showShell(cursor, signal) {
   library.onChange(showStatus, signal);
   addEventListener("hashchange", show, { signal });
   onKeys(document, { "Mod+z": () => undo() }, signal);
-  followFeed(cursor, (error) => showTrouble(trouble, error), signal);
+  followFeed(cursor, (error) => showConnectionError(banner, error), signal);
   showStatus();
   show();
 }
 
 const withoutViewer = (hash) => linkWith({ photo: null, face: null }, hash);
 
-function sectionLink({ label, icon: iconName, views, tally }, isCurrent) {
+function sectionLink({ label, icon: iconName, views, showsCount }, isCurrent) {
   const attributes = {
     href: linkTo(Object.keys(views)[0]),
     "aria-current": isCurrent ? "page" : null,
   };
-  return h("a", attributes, icon(iconName), h("span", label), tally && openFaces);
+  return h("a", attributes, icon(iconName), h("span", label), showsCount && openFaces);
 }
 
 function libraryStatus() {
@@ -128,13 +134,13 @@ function libraryStatus() {
   ];
 }
 
-function showTrouble(banner, error) {
+function showConnectionError(banner, error) {
   if (error?.code === "not_found") return location.reload(); // the library has been deleted
-  const text = error ? `${sentence(error.message)}. Trying again…` : "";
+  const text = error ? `${capitalised(error.message)}. Trying again…` : "";
   if (banner.textContent !== text) banner.textContent = text;
 }
 
-function nowhere() {
+function notFound() {
   return notice(
     "search",
     "There is no such page",

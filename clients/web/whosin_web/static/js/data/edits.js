@@ -1,8 +1,8 @@
 // Everything that a user can change. Each edit says what it did, or why it could not, brings the
 // page up to date, and resolves to the server's answer, or to null if it failed.
 
-import { count, nameOf } from "../base/words.js";
-import { showError, showToast } from "../parts/toast.js";
+import { count, nameOf } from "../utils/format.js";
+import { showError, showToast } from "../components/toast.js";
 import { OPEN_STATES, library } from "./library.js";
 import { listAll } from "./server.js";
 

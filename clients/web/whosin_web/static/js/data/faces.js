@@ -1,6 +1,6 @@
 // What a face is called, and what a user can say of it.
 
-import { nameOf } from "../base/words.js";
+import { nameOf } from "../utils/format.js";
 import * as edits from "./edits.js";
 import { State } from "./library.js";
 
@@ -18,7 +18,7 @@ export function describeFace(face) {
 
 export const isProbablyReal = (face) => ![State.NOT_A_FACE, State.DOUBTFUL].includes(face.state);
 
-const wasSpokenOf = (face) =>
+const hasStatements = (face) =>
   face.rejectedPersonIds || [State.LABELLED, State.IGNORED, State.NOT_A_FACE].includes(face.state);
 
 /** What can be said of some faces. Confirming and rejecting need them to share one person. */
@@ -33,7 +33,7 @@ export function verdicts(faces) {
     reject: person && (() => edits.reject(target, person)),
     ignore: () => edits.ignore(target),
     notAFace: () => edits.markNotAFace(target),
-    reset: faces.some(wasSpokenOf) ? () => edits.reset(target) : null,
+    reset: faces.some(hasStatements) ? () => edits.reset(target) : null,
     split: (groupId) => edits.splitGroup(groupId, target.faceIds),
   };
 }

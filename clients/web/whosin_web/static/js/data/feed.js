@@ -1,6 +1,6 @@
 // Following the change feed, so that the page shows what other clients and the server do.
 
-import { sleep } from "../base/tasks.js";
+import { sleep } from "../utils/async.js";
 import { library } from "./library.js";
 import { forgetPictures } from "./pictures.js";
 import { MAX_PAGE_SIZE } from "./server.js";

@@ -1,6 +1,6 @@
 // Getting files from the user, as lists of { file, path }.
 
-import { h } from "../base/dom.js";
+import { h } from "../utils/dom.js";
 
 const PHOTO_TYPES = "image/*,.heic,.heif,.avif";
 

@@ -1,6 +1,6 @@
 // The open library: calls on it, what every view needs of it, and word of when it changes.
 
-import { oneAtATime, randomId } from "../base/tasks.js";
+import { oneAtATime, randomId } from "../utils/async.js";
 import { listAll, rpc } from "./server.js";
 
 export const State = Object.freeze({

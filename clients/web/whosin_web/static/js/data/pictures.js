@@ -1,7 +1,7 @@
 // Pictures, fetched with the key once they near the screen. They are kept only in memory.
 
-import { h } from "../base/dom.js";
-import { whenNearScreen } from "../base/lazy.js";
+import { h } from "../utils/dom.js";
+import { whenNearScreen } from "../utils/lazy.js";
 import { library } from "./library.js";
 import { send } from "./server.js";
 

@@ -1,6 +1,6 @@
 // Requests to the server that sent the page, and the key that they carry.
 
-import { sleep } from "../base/tasks.js";
+import { sleep } from "../utils/async.js";
 
 const KEY = "whosin.key";
 const LIBRARY = "whosin.library";

@@ -1,6 +1,6 @@
 // Sending photos, and watching each until the server has added or refused it.
 
-import { oneAtATime, randomId, sleep } from "../base/tasks.js";
+import { oneAtATime, randomId, sleep } from "../utils/async.js";
 import { library } from "./library.js";
 import { send } from "./server.js";
 

@@ -1,16 +1,16 @@
 // The panel beside a photo: its faces, and for the chosen one, who it may be.
 
-import { h } from "../base/dom.js";
-import { linkTo } from "../base/route.js";
-import { nameOf, percent } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { linkTo } from "../utils/route.js";
+import { nameOf, percent } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { describeFace, isProbablyReal, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
-import { avatar, button, menu } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { notice } from "../parts/layout.js";
-import { nameField } from "../parts/name-field.js";
+import { avatar, button, menu } from "../components/controls.js";
+import { icon } from "../components/icons.js";
+import { notice } from "../components/layout.js";
+import { nameField } from "../components/name-field.js";
 import { candidateName, why } from "./why.js";
 
 const STATE_NOTES = {
@@ -22,7 +22,7 @@ const STATE_NOTES = {
 };
 
 /** "Someone new" and "not a face" are listed only if they are at least this likely. */
-const WORTH_A_ROW = 0.01;
+const MIN_LISTED_PROBABILITY = 0.01;
 
 export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   const mentions = (photo.mentionedPersonIds ?? []).map((id) => nameOf(library.people.get(id)));
@@ -32,7 +32,7 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   // What a user said leaves nothing to weigh.
   const isOpen = [State.UNNAMED, State.SUGGESTED, State.DOUBTFUL].includes(face.state);
   const candidates = ((isOpen && face.ranking?.candidates) || []).filter(
-    (each) => each.personId || each.probability >= WORTH_A_ROW,
+    (each) => each.personId || each.probability >= MIN_LISTED_PROBABILITY,
   );
   const explained = candidates[candidateIndex] ?? candidates[0];
   return [

@@ -1,19 +1,19 @@
 // One photo, over whatever view opened it: its faces, their names, and the reasons.
 
-import { fill, h, isTypingIn, noteFocus } from "../base/dom.js";
-import { onKeys } from "../base/keys.js";
-import { linkTo, linkWith, remember } from "../base/route.js";
-import { oneAtATime } from "../base/tasks.js";
-import { coordinates, moment } from "../base/words.js";
+import { fill, h, isTypingIn, noteFocus } from "../utils/dom.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo, linkWith, remember } from "../utils/route.js";
+import { oneAtATime } from "../utils/async.js";
+import { coordinates, moment } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { verdictKeys, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
-import { button, menu } from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
-import { failure, notice, spinner } from "../parts/layout.js";
-import { titleOf } from "../parts/photo-grid.js";
+import { button, menu } from "../components/controls.js";
+import { ask } from "../components/dialog.js";
+import { failure, notice, spinner } from "../components/layout.js";
+import { titleOf } from "../components/photo-grid.js";
 import { facePanel } from "./face-panel.js";
-import { Stage } from "./stage.js";
+import { PhotoCanvas } from "./photo-canvas.js";
 
 let viewer = null;
 
@@ -32,7 +32,7 @@ export function showViewer(params, behind, canGoBack) {
 }
 
 /** The face to start with: the largest of those that most need the user. */
-function mostTelling(faces) {
+function faceToShowFirst(faces) {
   const need = (face) => [State.LABELLED, State.UNNAMED, State.SUGGESTED].indexOf(face.state);
   return faces.toSorted((a, b) => need(b) - need(a) || b.box.height - a.box.height)[0];
 }
@@ -41,7 +41,7 @@ class Viewer {
   #photoId;
   #faceId;
   #photo = null;
-  #look;
+  #fingerprint;
   /** The index of the candidate whose reasons are shown. */
   #candidate = 0;
   #lifetime = new AbortController();
@@ -50,12 +50,12 @@ class Viewer {
   #canGoBack;
   #bar = h("header");
   #panel = h("aside", { "aria-label": "Who is in this photo" });
-  #stage = new Stage({ choose: (faceId) => this.#choose(faceId) });
+  #canvas = new PhotoCanvas({ choose: (faceId) => this.#choose(faceId) });
   #element = h(
     "div.viewer",
     { role: "dialog", "aria-modal": true, "aria-label": "Photo", tabindex: -1 },
     this.#bar,
-    this.#stage.element,
+    this.#canvas.element,
     this.#panel,
   );
 
@@ -76,9 +76,9 @@ class Viewer {
   }
 
   visit(photoId, faceId) {
-    [this.#photoId, this.#faceId, this.#photo, this.#look] = [photoId, faceId, null, null];
+    [this.#photoId, this.#faceId, this.#photo, this.#fingerprint] = [photoId, faceId, null, null];
     this.#candidate = 0;
-    this.#stage.clear();
+    this.#canvas.clear();
     this.#showBar();
     fill(this.#panel, spinner());
     this.#load();
@@ -114,24 +114,24 @@ class Viewer {
     const answer = await library.read("GetPhoto", { photoId }).catch((error) => ({ error }));
     if (photoId !== this.#photoId) return;
     if (answer.error) return this.#showFailure(answer.error);
-    const look = JSON.stringify(answer);
+    const fingerprint = JSON.stringify(answer);
     if (
-      look === this.#look ||
+      fingerprint === this.#fingerprint ||
       isTypingIn(this.#panel) ||
       this.#element.querySelector(":popover-open")
     )
       return;
-    this.#look = look;
+    this.#fingerprint = fingerprint;
     this.#photo = { faces: [], ...answer };
-    this.#faceId = (this.#face ?? mostTelling(this.#photo.faces))?.id;
+    this.#faceId = (this.#face ?? faceToShowFirst(this.#photo.faces))?.id;
     this.#showBar();
     this.#showFaces();
   });
 
   #showFailure(error) {
     if (error.code !== "not_found" && this.#photo) return;
-    this.#photo = this.#look = null;
-    this.#stage.clear();
+    this.#photo = this.#fingerprint = null;
+    this.#canvas.clear();
     this.#showBar();
     fill(
       this.#panel,
@@ -144,7 +144,7 @@ class Viewer {
   #choose(faceId) {
     [this.#faceId, this.#candidate] = [faceId, 0];
     remember({ face: faceId });
-    this.#look = null; // a newly drawn face is not in the photo as last read
+    this.#fingerprint = null; // a newly drawn face is not in the photo as last read
     if (this.#face) this.#showFaces();
     else this.#load();
   }
@@ -156,7 +156,7 @@ class Viewer {
       this.#showFaces();
     };
     const choose = (faceId) => this.#choose(faceId);
-    this.#stage.show(this.#photo, this.#faceId);
+    this.#canvas.show(this.#photo, this.#faceId);
     fill(this.#panel, facePanel(this.#photo, this.#face, this.#candidate, { choose, explain }));
     restoreFocus();
   }
@@ -196,7 +196,7 @@ class Viewer {
       stepper("Next photo", "forward", 1),
       photo &&
         library.canWrite &&
-        quiet({ label: "Add a missed face", icon: "draw", run: () => this.#stage.startDrawing() }),
+        quiet({ label: "Add a missed face", icon: "draw", run: () => this.#canvas.startDrawing() }),
       photo && menu("More for this photo", this.#actions(photo)),
     );
     restoreFocus();

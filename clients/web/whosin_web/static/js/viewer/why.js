@@ -1,8 +1,8 @@
 // Why a candidate ranks where it does: a bar for each source, and the faces that mattered.
 
-import { h } from "../base/dom.js";
-import { linkWith } from "../base/route.js";
-import { nameOf, percent, sentence } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { linkWith } from "../utils/route.js";
+import { nameOf, percent, capitalised } from "../utils/format.js";
 import { faceCrop } from "../data/pictures.js";
 
 /** Each source's label, and what it weighs. A caller's own source goes by its name. */
@@ -67,7 +67,7 @@ export function why(candidate, { candidates, missingSources = [] }) {
 }
 
 function bar({ source, weight = 0 }, fullWeight) {
-  const [label, meaning] = Object.hasOwn(SOURCES, source) ? SOURCES[source] : [sentence(source)];
+  const [label, meaning] = Object.hasOwn(SOURCES, source) ? SOURCES[source] : [capitalised(source)];
   const side = weight < 0 ? "against" : "for";
   const style = { "--share": Math.min(1, Math.abs(weight) / fullWeight) };
   return h(

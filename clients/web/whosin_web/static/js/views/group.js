@@ -1,13 +1,13 @@
 // All the faces of one group, to name together or split apart.
 
-import { h } from "../base/dom.js";
-import { go, linkTo } from "../base/route.js";
+import { h } from "../utils/dom.js";
+import { go, linkTo } from "../utils/route.js";
 import * as edits from "../data/edits.js";
 import { OPEN_STATES, library } from "../data/library.js";
-import { button } from "../parts/controls.js";
-import { faceGrid } from "../parts/face-grid.js";
-import { header, keyHints, notice } from "../parts/layout.js";
-import { nameField } from "../parts/name-field.js";
+import { button } from "../components/controls.js";
+import { faceGrid } from "../components/face-grid.js";
+import { header, keyHints, notice } from "../components/layout.js";
+import { nameField } from "../components/name-field.js";
 
 const BACK = { label: "Unnamed faces", href: linkTo("groups") };
 

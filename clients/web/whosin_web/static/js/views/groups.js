@@ -1,20 +1,20 @@
 // Faces that have no name yet: their groups, the merges suggested, and those set aside.
 
-import { fill, h } from "../base/dom.js";
-import { linkTo, remember } from "../base/route.js";
-import { count, nameOf } from "../base/words.js";
+import { fill, h } from "../utils/dom.js";
+import { linkTo, remember } from "../utils/route.js";
+import { count, nameOf } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { State, library } from "../data/library.js";
-import { avatar, button, removableChip, tabs } from "../parts/controls.js";
-import { makeDropTarget } from "../parts/drag.js";
-import { faceGrid } from "../parts/face-grid.js";
-import { groupCard } from "../parts/group-card.js";
-import { icon } from "../parts/icons.js";
-import { header, notice } from "../parts/layout.js";
-import { mergePair } from "../parts/merge-pair.js";
-import { PagedList } from "../parts/paged-list.js";
-import { noPhotosYet } from "../parts/photo-grid.js";
-import { Selection } from "../parts/selection.js";
+import { avatar, button, removableChip, tabs } from "../components/controls.js";
+import { makeDropTarget } from "../components/drag.js";
+import { faceGrid } from "../components/face-grid.js";
+import { groupCard } from "../components/group-card.js";
+import { icon } from "../components/icons.js";
+import { header, notice } from "../components/layout.js";
+import { mergePair } from "../components/merge-pair.js";
+import { PagedList } from "../components/paged-list.js";
+import { noPhotosYet } from "../components/photo-grid.js";
+import { Selection } from "../components/selection.js";
 import { mostSeenPeople } from "./people.js";
 
 const PEOPLE_IN_DOCK = 10;
@@ -90,12 +90,12 @@ export function groupsView({ params }, signal) {
 
 function controls(groups, selection) {
   const ids = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
-  const merge = () => selection.spend(edits.mergeGroups(ids.slice(1), ids[0]));
+  const merge = () => selection.clearAfter(edits.mergeGroups(ids.slice(1), ids[0]));
   return [
     button({
       label: "Ignore",
       icon: "ignore",
-      run: () => selection.spend(edits.ignoreGroups(ids)),
+      run: () => selection.clearAfter(edits.ignoreGroups(ids)),
     }),
     ids.length > 1
       ? button({ label: `Merge ${ids.length} groups`, icon: "merge", kind: "primary", run: merge })

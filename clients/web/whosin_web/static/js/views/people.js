@@ -1,14 +1,14 @@
 // The address book.
 
-import { h } from "../base/dom.js";
-import { linkTo } from "../base/route.js";
-import { count, folded, nameOf, number } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { linkTo } from "../utils/route.js";
+import { count, caseFolded, nameOf, number } from "../utils/format.js";
 import { mergePeople } from "../data/edits.js";
 import { library } from "../data/library.js";
-import { avatar, button } from "../parts/controls.js";
-import { makeDraggable, makeDropTarget } from "../parts/drag.js";
-import { header, notice } from "../parts/layout.js";
-import { PagedList } from "../parts/paged-list.js";
+import { avatar, button } from "../components/controls.js";
+import { makeDraggable, makeDropTarget } from "../components/drag.js";
+import { header, notice } from "../components/layout.js";
+import { PagedList } from "../components/paged-list.js";
 
 const faceCount = (person) => (person.labelledCount ?? 0) + (person.suggestedCount ?? 0);
 
@@ -23,7 +23,7 @@ export function peopleView(_, signal) {
     oninput: () => list.restart(),
   });
   const matches = ({ name = "", nicknames = [] }) =>
-    [name, ...nicknames].some((each) => folded(each).includes(folded(search.value)));
+    [name, ...nicknames].some((each) => caseFolded(each).includes(caseFolded(search.value)));
 
   async function load({ pageSize, pageToken }) {
     const found = mostSeenPeople().filter(matches);

@@ -1,16 +1,16 @@
 // One person: their faces, the suggestions to confirm, and what can be done with them.
 
-import { fill, h, noteFocus } from "../base/dom.js";
-import { go, linkTo } from "../base/route.js";
-import { nameOf, number, tidy } from "../base/words.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
+import { go, linkTo } from "../utils/route.js";
+import { nameOf, number, collapseSpaces } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { State, library } from "../data/library.js";
-import { avatar, button, menu, tabs } from "../parts/controls.js";
-import { ask, field } from "../parts/dialog.js";
-import { faceGrid } from "../parts/face-grid.js";
-import { header, keyHints, notice } from "../parts/layout.js";
-import { nameField } from "../parts/name-field.js";
-import { photoGrid } from "../parts/photo-grid.js";
+import { avatar, button, menu, tabs } from "../components/controls.js";
+import { ask, field } from "../components/dialog.js";
+import { faceGrid } from "../components/face-grid.js";
+import { header, keyHints, notice } from "../components/layout.js";
+import { nameField } from "../components/name-field.js";
+import { photoGrid } from "../components/photo-grid.js";
 
 const BACK = { label: "People", href: linkTo("people") };
 
@@ -18,13 +18,13 @@ export function personView({ id, params }, signal) {
   const tab = params.get("show") ?? "photos";
   const top = h("div");
   const body = h("div");
-  let shownLook;
+  let shownFingerprint;
 
   function show() {
     const person = library.people.get(id);
-    const look = JSON.stringify(person ?? null);
-    if (look === shownLook || top.querySelector(":popover-open")) return;
-    shownLook = look;
+    const fingerprint = JSON.stringify(person ?? null);
+    if (fingerprint === shownFingerprint || top.querySelector(":popover-open")) return;
+    shownFingerprint = fingerprint;
     body.hidden = !person;
     const restoreFocus = noteFocus(top);
     fill(top, person ? [personHeader(person), personTabs(person, tab)] : gone());
@@ -173,7 +173,7 @@ async function editDetails(person) {
     Object.entries(answer ?? {}).filter(([key, value]) => value !== before[key]),
   );
   if ("nicknames" in changes)
-    changes.nicknames = changes.nicknames.split(",").map(tidy).filter(Boolean);
+    changes.nicknames = changes.nicknames.split(",").map(collapseSpaces).filter(Boolean);
   if (Object.keys(changes).length) await edits.updatePerson(person.id, changes);
 }
 

@@ -1,16 +1,16 @@
 // Browsing photos: all of them, narrowed by people and dates, or by event or place.
 
-import { fill, h } from "../base/dom.js";
-import { whenNearScreen } from "../base/lazy.js";
-import { linkTo, remember, routeOf } from "../base/route.js";
-import { coordinates, count, dayAfter, days, nameOf, time } from "../base/words.js";
+import { fill, h } from "../utils/dom.js";
+import { whenNearScreen } from "../utils/lazy.js";
+import { linkTo, remember, routeOf } from "../utils/route.js";
+import { coordinates, count, dayAfter, days, nameOf, time } from "../utils/format.js";
 import { library } from "../data/library.js";
-import { avatar, button, removableChip, tabs } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { header, notice } from "../parts/layout.js";
-import { nameField } from "../parts/name-field.js";
-import { PagedList } from "../parts/paged-list.js";
-import { noPhotosYet, photoGrid, thumbnail } from "../parts/photo-grid.js";
+import { avatar, button, removableChip, tabs } from "../components/controls.js";
+import { icon } from "../components/icons.js";
+import { header, notice } from "../components/layout.js";
+import { nameField } from "../components/name-field.js";
+import { PagedList } from "../components/paged-list.js";
+import { noPhotosYet, photoGrid, thumbnail } from "../components/photo-grid.js";
 
 function photosHeader(current) {
   const names = { photos: "All", events: "Events", places: "Places" };
@@ -63,7 +63,7 @@ export function photosView(_, signal) {
       const remove = () => narrow({ person: chosenPeople().filter((other) => other !== id) });
       return removableChip(nameOf(person), remove, avatar(person));
     };
-    const sceneChip = (name, label, iconName) =>
+    const filterChip = (name, label, iconName) =>
       param(name) &&
       removableChip(
         param("title") || label,
@@ -72,8 +72,8 @@ export function photosView(_, signal) {
       );
     fill(
       chips,
-      sceneChip("event", "One event", "calendar"),
-      sceneChip("place", "One place", "place"),
+      filterChip("event", "One event", "calendar"),
+      filterChip("place", "One place", "place"),
       chosenPeople().map(personChip),
     );
     picker.firstChild.placeholder = chosenPeople().length ? "Together with…" : "Find by person";
@@ -112,32 +112,32 @@ const noMatch = () =>
 export function eventsView(_, signal) {
   const draw = (event) => {
     const { firstTakenAt: first, lastTakenAt: last } = event;
-    return sceneCard(event, "event", days(first, last), `from ${time(first)}`);
+    return coverCard(event, "event", days(first, last), `from ${time(first)}`);
   };
   const empty = () =>
     notice("calendar", "No events yet", "Photos taken close together in time become an event.");
   const load = library.pages("ListEvents", "events");
   return [
     photosHeader("events"),
-    new PagedList({ kind: "scene-grid", load, draw, empty, signal }).element,
+    new PagedList({ kind: "cover-grid", load, draw, empty, signal }).element,
   ];
 }
 
 export function placesView(_, signal) {
-  const draw = (place) => sceneCard(place, "place", coordinates(place.position));
+  const draw = (place) => coverCard(place, "place", coordinates(place.position));
   const empty = () =>
     notice("place", "No places yet", "Photos that record where they were taken are gathered here.");
   const load = library.pages("ListPlaces", "places");
   return [
     photosHeader("places"),
-    new PagedList({ kind: "scene-grid", load, draw, empty, signal }).element,
+    new PagedList({ kind: "cover-grid", load, draw, empty, signal }).element,
   ];
 }
 
-function sceneCard({ id, photoCount, coverPhotoId }, kind, title, detail) {
+function coverCard({ id, photoCount, coverPhotoId }, kind, title, detail) {
   return h(
-    "a.scene-card",
-    { href: linkTo("photos", "", { [kind]: id, title }), "data-focus": "scene" },
+    "a.cover-card",
+    { href: linkTo("photos", "", { [kind]: id, title }), "data-focus": "cover" },
     cover(coverPhotoId),
     h("strong", title),
     h("small", [count(photoCount, "photo"), detail].filter(Boolean).join(" · ")),

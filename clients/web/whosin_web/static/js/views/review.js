@@ -1,15 +1,15 @@
 // One question at a time, each chosen to settle as many faces as it can.
 
-import { fill, h } from "../base/dom.js";
-import { onKeys } from "../base/keys.js";
-import { linkTo } from "../base/route.js";
-import { oneAtATime } from "../base/tasks.js";
-import { count } from "../base/words.js";
+import { fill, h } from "../utils/dom.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo } from "../utils/route.js";
+import { oneAtATime } from "../utils/async.js";
+import { count } from "../utils/format.js";
 import { library } from "../data/library.js";
-import { button } from "../parts/controls.js";
-import { failure, header, notice, spinner } from "../parts/layout.js";
-import { noPhotosYet } from "../parts/photo-grid.js";
-import { questionCard } from "../parts/question.js";
+import { button } from "../components/controls.js";
+import { failure, header, notice, spinner } from "../components/layout.js";
+import { noPhotosYet } from "../components/photo-grid.js";
+import { questionCard } from "../components/question.js";
 
 /** Every face is shown before it is labelled, and this many can be taken in at a glance. */
 const MAX_FACES = 120;
@@ -17,7 +17,7 @@ const MAX_FACES = 120;
 export function reviewView(_, signal) {
   const skipQuestionIds = [];
   const remaining = h("span");
-  const stage = h("div.review", spinner());
+  const container = h("div.review", spinner());
   /** The question on show: null while one is being fetched, and undefined if there is none. */
   let card = null;
   /** While an answer is on its way, no other is taken. */
@@ -32,21 +32,21 @@ export function reviewView(_, signal) {
       });
       remaining.textContent = `${count(openFaceCount, "face")} left to name`;
       card = question && questionCard(question, { answer, skip: () => skip(question) });
-      fill(stage, card?.element ?? finished());
+      fill(container, card?.element ?? finished());
       card?.focus();
       if (card) scrollTo(0, 0);
     } catch (error) {
       card = undefined;
-      fill(stage, failure(error, askNext));
+      fill(container, failure(error, askNext));
     }
   });
 
   async function answer(edit) {
     if (isAnswering || !card) return null;
-    isAnswering = stage.ariaBusy = true;
+    isAnswering = container.ariaBusy = true;
     const result = await edit();
     if (result) await askNext();
-    isAnswering = stage.ariaBusy = false;
+    isAnswering = container.ariaBusy = false;
     return result;
   }
 
@@ -86,5 +86,5 @@ export function reviewView(_, signal) {
     signal,
   );
   askNext();
-  return [header({ title: "Review", note: remaining }), stage];
+  return [header({ title: "Review", note: remaining }), container];
 }

@@ -1,13 +1,13 @@
 // What the library keeps and uses, and which library is open.
 
-import { fill, h, newId, noteFocus } from "../base/dom.js";
-import { count } from "../base/words.js";
+import { fill, h, newId, noteFocus } from "../utils/dom.js";
+import { count } from "../utils/format.js";
 import { updateSettings } from "../data/edits.js";
 import { library } from "../data/library.js";
 import { session } from "../data/server.js";
-import { button } from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
-import { header } from "../parts/layout.js";
+import { button } from "../components/controls.js";
+import { ask } from "../components/dialog.js";
+import { header } from "../components/layout.js";
 import { askForNewLibrary, libraryList } from "./libraries.js";
 
 const DAY_SECONDS = 24 * 60 * 60;
@@ -38,11 +38,11 @@ const SWITCHES = [
 
 export function settingsView(_, signal) {
   const privacy = h("div.rows");
-  let shownLook;
+  let shownFingerprint;
 
   function show() {
     const settings = library.details.settings ?? {};
-    shownLook = JSON.stringify(settings);
+    shownFingerprint = JSON.stringify(settings);
     const restoreFocus = noteFocus(privacy);
     fill(
       privacy,
@@ -60,7 +60,7 @@ export function settingsView(_, signal) {
   }
 
   library.onChange(
-    () => JSON.stringify(library.details.settings ?? {}) !== shownLook && show(),
+    () => JSON.stringify(library.details.settings ?? {}) !== shownFingerprint && show(),
     signal,
   );
   show();

@@ -1,10 +1,10 @@
 // The faces most like one face.
 
-import { h } from "../base/dom.js";
+import { h } from "../utils/dom.js";
 import { library } from "../data/library.js";
 import { faceCrop } from "../data/pictures.js";
-import { faceGrid } from "../parts/face-grid.js";
-import { header, notice } from "../parts/layout.js";
+import { faceGrid } from "../components/face-grid.js";
+import { header, notice } from "../components/layout.js";
 
 export function similarView({ id: faceId }, signal) {
   async function load(paging) {

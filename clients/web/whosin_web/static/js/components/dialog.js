@@ -1,6 +1,6 @@
 // Questions that need an answer before anything else happens.
 
-import { h, newId } from "../base/dom.js";
+import { h, newId } from "../utils/dom.js";
 import { button } from "./controls.js";
 
 /**

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.scenes import ANN
 
-PATIENCE_MS = 30_000
+TIMEOUT_MS = 30_000
 """Only keeps a failure from hanging."""
 
 

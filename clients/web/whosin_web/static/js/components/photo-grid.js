@@ -1,8 +1,8 @@
 // Photos in even rows, month by month.
 
-import { h } from "../base/dom.js";
-import { linkWith } from "../base/route.js";
-import { month } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { linkWith } from "../utils/route.js";
+import { month } from "../utils/format.js";
 import { describeFace, isProbablyReal } from "../data/faces.js";
 import { library } from "../data/library.js";
 import { faceCrop, photoPreview } from "../data/pictures.js";
@@ -12,7 +12,7 @@ import { notice } from "./layout.js";
 import { PagedList } from "./paged-list.js";
 import { addActions } from "./upload-panel.js";
 
-const MAX_STAND_INS = 4;
+const MAX_THUMBNAIL_FACES = 4;
 /** A suggestion puts a photo among a person's once it is likelier than not. */
 const MIN_PROBABILITY = 0.5;
 
@@ -61,8 +61,11 @@ export function thumbnail({ id, hasPreview, faces = [] }) {
   const shown = faces
     .filter((face) => !face.erased && isProbablyReal(face))
     .sort((a, b) => b.box.height - a.box.height)
-    .slice(0, MAX_STAND_INS);
-  return h("span.stand-in", shown.length ? shown.map((face) => faceCrop(face.id)) : icon("photo"));
+    .slice(0, MAX_THUMBNAIL_FACES);
+  return h(
+    "span.face-thumbnail",
+    shown.length ? shown.map((face) => faceCrop(face.id)) : icon("photo"),
+  );
 }
 
 export function noPhotosYet() {

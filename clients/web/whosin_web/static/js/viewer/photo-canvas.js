@@ -1,12 +1,12 @@
 // The photo itself, with a box round each face.
 
-import { fill, h } from "../base/dom.js";
+import { fill, h } from "../utils/dom.js";
 import { drawFace } from "../data/edits.js";
 import { describeFace, isProbablyReal } from "../data/faces.js";
 import { base64Of, chooseFiles } from "../data/files.js";
 import { State } from "../data/library.js";
 import { faceCrop, photoPreview, showImage } from "../data/pictures.js";
-import { ask } from "../parts/dialog.js";
+import { ask } from "../components/dialog.js";
 import { boxStyle, drawBox } from "./drawing.js";
 
 const BOX_CLASSES = {
@@ -15,7 +15,7 @@ const BOX_CLASSES = {
   [State.UNNAMED]: "unnamed",
 };
 
-export class Stage {
+export class PhotoCanvas {
   #photo = null;
   #choose;
   #boxes = h("div.boxes");
@@ -23,7 +23,7 @@ export class Stage {
   /** The user's own copy of a photo with no preview, which the server needs to add a face. */
   #original = null;
 
-  element = h("div.stage");
+  element = h("div.photo-area");
 
   constructor({ choose }) {
     this.#choose = choose;
@@ -42,7 +42,7 @@ export class Stage {
       fill(
         this.element,
         this.#canvas,
-        !photo.hasPreview && h("p.stage-note", "No preview is kept of this photo"),
+        !photo.hasPreview && h("p.no-preview", "No preview is kept of this photo"),
       );
     }
     this.#photo = photo;

@@ -1,20 +1,20 @@
 // The screens that come before a library is open.
 
-import { h } from "../base/dom.js";
-import { sentence } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { capitalised } from "../utils/format.js";
 import { library } from "../data/library.js";
 import { rpc, session } from "../data/server.js";
-import { button } from "../parts/controls.js";
-import { field } from "../parts/dialog.js";
-import { notice } from "../parts/layout.js";
-import { toasts } from "../parts/toast.js";
-import { acceptUploads, addActions } from "../parts/upload-panel.js";
+import { button } from "../components/controls.js";
+import { field } from "../components/dialog.js";
+import { notice } from "../components/layout.js";
+import { toasts } from "../components/toast.js";
+import { acceptUploads, addActions } from "../components/upload-panel.js";
 import { DEFAULT_LIBRARY, createLibrary, libraryList } from "./libraries.js";
 
 export const brand = () =>
   h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "Whosin");
 
-export const entrance = (...content) => [h("main.entrance", brand(), content), toasts];
+export const welcomeScreen = (...content) => [h("main.welcome", brand(), content), toasts];
 
 export function askForKey(reason) {
   const onsubmit = (event) => {
@@ -31,16 +31,18 @@ export function askForKey(reason) {
     h("button.button.primary", "Open"),
   );
   const text = ["Open the link that ", h("code", "whosin serve"), " printed, or paste it here."];
-  const problem = reason && h("p.problem", { role: "alert" }, sentence(reason));
-  return entrance(notice("lock", "This library is private", text, form), problem);
+  const problem = reason && h("p.problem", { role: "alert" }, capitalised(reason));
+  return welcomeScreen(notice("lock", "This library is private", text, form), problem);
 }
 
 export async function offerLibraries() {
   const { libraries } = await rpc("ListLibraries", { pageSize: 1 });
   if (libraries)
-    return entrance(h("h1", "Choose a library"), libraryList(new AbortController().signal));
+    return welcomeScreen(h("h1", "Choose a library"), libraryList(new AbortController().signal));
   if (!library.isAdmin) {
-    return entrance(notice("photo", "There is no library yet", "Creating one takes an admin key."));
+    return welcomeScreen(
+      notice("photo", "There is no library yet", "Creating one takes an admin key."),
+    );
   }
   const text =
     "A library holds the faces in your photos and the names that you give them. It keeps a small " +
@@ -50,13 +52,13 @@ export async function offerLibraries() {
     kind: "primary",
     run: () => createLibrary(DEFAULT_LIBRARY),
   };
-  return entrance(notice("face", "Find out who is in your photos", text, button(create)));
+  return welcomeScreen(notice("face", "Find out who is in your photos", text, button(create)));
 }
 
 export function uploadOnly(signal) {
   const text = "Your key can add photos to this library, and cannot see any. Drop them here.";
   return [
-    entrance(notice("upload", "Add photos", text, addActions.map(button))),
+    welcomeScreen(notice("upload", "Add photos", text, addActions.map(button))),
     acceptUploads(signal),
   ];
 }

@@ -37,11 +37,12 @@ export function coordinates({ latitude = 0, longitude = 0 } = {}) {
   return `${degrees(latitude, "NS")}, ${degrees(longitude, "EW")}`;
 }
 
-export const tidy = (text) => text.trim().replace(/\s+/g, " ");
+export const collapseSpaces = (text) => text.trim().replace(/\s+/g, " ");
 
 /** The form in which names agree if they differ only in case, spacing or Unicode form. */
-export const folded = (text) => tidy(text.normalize("NFKC")).toUpperCase().toLowerCase();
+export const caseFolded = (text) =>
+  collapseSpaces(text.normalize("NFKC")).toUpperCase().toLowerCase();
 
 export const nameOf = (person) => person?.name || "No name";
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,7 +1,7 @@
 // A list that loads as it is scrolled, and keeps itself current without disturbing the user.
 
-import { arrange, fill, h, hasFocus, isTypingIn, noteFocus } from "../base/dom.js";
-import { oneAtATime } from "../base/tasks.js";
+import { arrange, fill, h, hasFocus, isTypingIn, noteFocus } from "../utils/dom.js";
+import { oneAtATime } from "../utils/async.js";
 import { library } from "../data/library.js";
 import { MAX_PAGE_SIZE } from "../data/server.js";
 import { failure, spinner } from "./layout.js";
@@ -10,11 +10,11 @@ const PAGE_SIZE = 60;
 const LOOK_AHEAD_PX = 1200;
 
 /** Probabilities drift with every label, and an item is redrawn only for what can be seen. */
-const lookOf = (item) =>
+const fingerprintOf = (item) =>
   JSON.stringify(item, (key, value) => (key === "probability" ? Math.round(100 * value) : value));
 
 export class PagedList {
-  /** By id, in the order shown: { item, node, look }. */
+  /** By id, in the order shown: { item, node, fingerprint }. */
   #rows = new Map();
   #headings = new Map();
   #nextPageToken = "";
@@ -129,11 +129,13 @@ export class PagedList {
     }
     for (const [id, item] of fresh) {
       const old = this.#rows.get(id);
-      const look = lookOf(item);
-      const keeps = old && (old.look === look || (inUse.has(old) && !isRestarting));
-      rows.set(id, keeps ? old : { item, look, node: draw(item) });
+      const fingerprint = fingerprintOf(item);
+      const keeps = old && (old.fingerprint === fingerprint || (inUse.has(old) && !isRestarting));
+      rows.set(id, keeps ? old : { item, fingerprint, node: draw(item) });
     }
-    this.#isBehind ||= [...inUse].some(({ item, look }) => lookOf(fresh.get(item.id)) !== look);
+    this.#isBehind ||= [...inUse].some(
+      ({ item, fingerprint }) => fingerprintOf(fresh.get(item.id)) !== fingerprint,
+    );
     return rows;
   }
 
@@ -145,9 +147,9 @@ export class PagedList {
     this.#rows = rows;
     arrange(this.grid, this.#withHeadings());
     if (restoreFocus) {
-      const heirs = [...before.slice(focused), ...before.slice(0, focused).reverse()];
-      const heir = heirs.find((row) => rows.has(row.item.id));
-      if (heir) restoreFocus(rows.get(heir.item.id).node);
+      const successors = [...before.slice(focused), ...before.slice(0, focused).reverse()];
+      const successor = successors.find((row) => rows.has(row.item.id));
+      if (successor) restoreFocus(rows.get(successor.item.id).node);
     }
     const foot = this.#nextPageToken ? spinner() : !rows.size && this.#options.empty();
     // Drawn again, a notice would flicker and its buttons lose the focus.

@@ -1,7 +1,7 @@
 // A field that completes names from the address book.
 
-import { fill, h, newId } from "../base/dom.js";
-import { count, folded, nameOf, tidy } from "../base/words.js";
+import { fill, h, newId } from "../utils/dom.js";
+import { count, caseFolded, nameOf, collapseSpaces } from "../utils/format.js";
 import { library } from "../data/library.js";
 import { avatar, placeBeside } from "./controls.js";
 import { icon } from "./icons.js";
@@ -116,16 +116,18 @@ export function nameField({
  * several share the name, none is active until the user chooses.
  */
 function choicesFor(text, allowNew, except) {
-  const typed = folded(text);
+  const typed = caseFolded(text);
   const people = [...library.people.values()].filter((person) => !except.includes(person.id));
-  const namesOf = (person) => [person.name ?? "", ...(person.nicknames ?? [])].map(folded);
+  const namesOf = (person) => [person.name ?? "", ...(person.nicknames ?? [])].map(caseFolded);
   const exact = typed ? people.filter((person) => namesOf(person).includes(typed)) : [];
   const partial = people
     .filter((person) => !exact.includes(person))
-    .filter((person) => namesOf(person).some((name) => plain(name).includes(plain(typed))))
+    .filter((person) =>
+      namesOf(person).some((name) => withoutAccents(name).includes(withoutAccents(typed))),
+    )
     .sort((a, b) => (b.labelledCount ?? 0) - (a.labelledCount ?? 0))
     .slice(0, MAX_COMPLETIONS);
-  const someoneNew = typed && allowNew ? [{ name: tidy(text) }] : [];
+  const someoneNew = typed && allowNew ? [{ name: collapseSpaces(text) }] : [];
   const choices = exact.length
     ? [...exact, ...partial, ...someoneNew]
     : [...someoneNew, ...partial];
@@ -133,7 +135,7 @@ function choicesFor(text, allowNew, except) {
 }
 
 /** Without accents, so that "zoe" offers Zoë. */
-const plain = (name) => name.normalize("NFD").replace(/\p{Diacritic}/gu, "");
+const withoutAccents = (name) => name.normalize("NFD").replace(/\p{Diacritic}/gu, "");
 
 function knownPerson(person) {
   const note = person.optedOut ? "opted out" : count(person.labelledCount, "face");
@@ -141,7 +143,9 @@ function knownPerson(person) {
 }
 
 function newPerson({ name }, choices) {
-  const isTaken = choices.some((other) => other.id && folded(other.name ?? "") === folded(name));
+  const isTaken = choices.some(
+    (other) => other.id && caseFolded(other.name ?? "") === caseFolded(name),
+  );
   const note = isTaken ? "another person" : "new person";
   return [h("span.avatar", icon("plus")), h("bdi", name), h("small", note)];
 }

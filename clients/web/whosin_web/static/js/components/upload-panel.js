@@ -1,7 +1,7 @@
 // Adding photos: the drop zone that covers the page, and the panel that shows progress.
 
-import { fill, h, noteFocus } from "../base/dom.js";
-import { count, number, sentence } from "../base/words.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
+import { count, number, capitalised } from "../utils/format.js";
 import { chooseFiles, droppedFiles } from "../data/files.js";
 import { Uploads } from "../data/uploads.js";
 import { button } from "./controls.js";
@@ -115,6 +115,6 @@ function showButtons(stage) {
 function extend(list, entries) {
   if (entries.length < list.children.length) fill(list);
   for (const { path, cause } of entries.slice(list.children.length)) {
-    list.append(h("li", h("bdi", path), cause && h("small", sentence(cause))));
+    list.append(h("li", h("bdi", path), cause && h("small", capitalised(cause))));
   }
 }

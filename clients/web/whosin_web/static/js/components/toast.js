@@ -1,7 +1,7 @@
 // One line at the foot of the screen, on what just happened.
 
-import { fill, h } from "../base/dom.js";
-import { sentence } from "../base/words.js";
+import { fill, h } from "../utils/dom.js";
+import { capitalised } from "../utils/format.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -16,7 +16,9 @@ export function showToast(message, action) {
 }
 
 export function showError(error) {
-  show(h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", sentence(error.message))));
+  show(
+    h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", capitalised(error.message))),
+  );
 }
 
 function show(toast) {

@@ -1,8 +1,8 @@
 // Choosing several items of a list, and the bar of things to do with them.
 
-import { fill, h, noteFocus } from "../base/dom.js";
-import { onKeys } from "../base/keys.js";
-import { number } from "../base/words.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
+import { onKeys } from "../utils/keys.js";
+import { number } from "../utils/format.js";
 import { button } from "./controls.js";
 
 export class Selection {
@@ -62,7 +62,7 @@ export class Selection {
   }
 
   /** Wait for an edit of the selected items, and end the selection if it succeeded. */
-  async spend(edit) {
+  async clearAfter(edit) {
     const answer = await edit;
     if (answer) this.clear();
     return answer;

@@ -1,9 +1,9 @@
 // A grid of faces to look through, select and label, by pointer or keyboard.
 
-import { h } from "../base/dom.js";
-import { onKeys } from "../base/keys.js";
-import { linkTo, linkWith } from "../base/route.js";
-import { nameOf, percent } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo, linkWith } from "../utils/route.js";
+import { nameOf, percent } from "../utils/format.js";
 import { describeFace, verdictKeys, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
@@ -13,7 +13,7 @@ import { PagedList } from "./paged-list.js";
 import { Selection } from "./selection.js";
 
 /** Only suggestions below this show their probability, so that the doubtful ones stand out. */
-const ALL_BUT_SURE = 0.99;
+const NEARLY_CERTAIN = 0.99;
 
 /**
  * Takes PagedList's `load`, `empty` and `signal`. With `showNames`, each face has a caption; with
@@ -31,7 +31,7 @@ export function faceGrid({ showNames = false, groupId, ...options }) {
 
 function tile(face, selection, showNames) {
   const label = describeFace(face);
-  const isDoubtful = face.state === State.SUGGESTED && face.probability < ALL_BUT_SURE;
+  const isDoubtful = face.state === State.SUGGESTED && face.probability < NEARLY_CERTAIN;
   const odds = isDoubtful ? percent(face.probability) : "";
   const onclick = (event) => {
     const isEnter = event.detail === 0;
@@ -62,13 +62,13 @@ function controls(faces, selection, groupId) {
     label,
     icon,
     key,
-    run: () => selection.spend(edit()),
+    run: () => selection.clearAfter(edit()),
   });
   const areNamed = faces.every((face) => face.state === State.LABELLED);
   return [
     nameField({
       label: areNamed ? "Move to another person" : "Name the selection",
-      pick: (person) => selection.spend(say.name(person)),
+      pick: (person) => selection.clearAfter(say.name(person)),
     }),
     say.confirm && button({ ...action("Confirm", "check", say.confirm, "Y"), kind: "primary" }),
     say.reject && button(action(`Not ${nameOf(faces[0])}`, "close", say.reject, "N")),
@@ -95,7 +95,7 @@ function handleKeys(list, selection, signal) {
 
   /** Keys act on the selection or, with none, on the face that has the focus. */
   const saying = (verdict) => () => {
-    if (selection.size) return selection.spend(verdicts(selection.items)[verdict]?.());
+    if (selection.size) return selection.clearAfter(verdicts(selection.items)[verdict]?.());
     const face = list.items.find(({ id }) => id === current()?.dataset.id);
     const edit = face && library.canWrite && verdicts([face])[verdict];
     if (!edit) return;

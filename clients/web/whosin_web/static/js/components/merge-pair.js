@@ -1,7 +1,7 @@
 // Two groups or people, side by side, that may be one.
 
-import { h } from "../base/dom.js";
-import { count, nameOf, percent } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { count, nameOf, percent } from "../utils/format.js";
 import { faceCrop } from "../data/pictures.js";
 
 export function mergePair({ source, into, probability }) {

@@ -1,7 +1,7 @@
 // A question, with its faces and the ways to answer it.
 
-import { h } from "../base/dom.js";
-import { count, nameOf } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { count, nameOf } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { library } from "../data/library.js";
 import { faceCrop } from "../data/pictures.js";

@@ -1,7 +1,7 @@
 // The pieces that every view is laid out with.
 
-import { h } from "../base/dom.js";
-import { sentence } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { capitalised } from "../utils/format.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -20,7 +20,7 @@ export function header({ title, note, back, lead, actions }) {
 export function notice(iconName, title, text, ...actions) {
   return h(
     "div.notice",
-    h("span.emblem", icon(iconName)),
+    h("span.notice-icon", icon(iconName)),
     h("h2", title),
     text && h("p", text),
     h("div.actions", actions),
@@ -29,7 +29,7 @@ export function notice(iconName, title, text, ...actions) {
 
 export function failure(error, retry) {
   const again = button({ label: "Try again", run: retry });
-  const shown = notice("alert", "That did not load", sentence(error.message), again);
+  const shown = notice("alert", "That did not load", capitalised(error.message), again);
   shown.role = "alert";
   return shown;
 }

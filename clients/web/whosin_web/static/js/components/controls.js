@@ -1,7 +1,7 @@
 // Buttons, menus and other small controls.
 
-import { h } from "../base/dom.js";
-import { nameOf } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { nameOf } from "../utils/format.js";
 import { faceCrop } from "../data/pictures.js";
 import { icon } from "./icons.js";
 

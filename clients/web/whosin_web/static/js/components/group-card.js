@@ -1,9 +1,9 @@
 // One group of unnamed faces, with everything needed to name it.
 
-import { h } from "../base/dom.js";
-import { onKeys } from "../base/keys.js";
-import { linkTo } from "../base/route.js";
-import { count, nameOf, percent } from "../base/words.js";
+import { h } from "../utils/dom.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo } from "../utils/route.js";
+import { count, nameOf, percent } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { library } from "../data/library.js";
 import { button, menu } from "./controls.js";
