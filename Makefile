@@ -21,10 +21,10 @@ endif
 export PHOTOS PEOPLE MODELS PYTHON
 
 .DEFAULT_GOAL := help
-.PHONY: help setup run test-models test bench lint format stubs check-protos lock
+.PHONY: help setup run test-models test bench lint format stubs reference check-protos check-reference lock
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 setup: .venv/.server ## Install Whosin into .venv
 
@@ -68,6 +68,12 @@ check-protos: stubs ## Lint the protos, and check them against the stubs and the
 	$(BIN)/buf breaking --against protos/released.binpb
 	@test -z "$$(git status --porcelain $(STUBS))" || { echo 'The stubs are stale: commit what `make stubs` wrote.' >&2; exit 1; }
 
+reference: .venv/.dev ## Regenerate docs/reference from the protos and docstrings
+	$(BIN)/python -m scripts.reference
+
+check-reference: .venv/.dev ## Check that docs/reference is up to date
+	$(BIN)/python -m scripts.reference --check
+
 lock: .venv/.dev ## Pin the dependencies in pyproject.toml by version and hash
 	$(LOCK) --output-file requirements/server.txt
 	$(LOCK) --extra kubernetes --constraint requirements/server.txt --output-file requirements/image.txt
@@ -80,8 +86,9 @@ $(BIN)/python:
 .venv/.server: requirements/server.txt pyproject.toml $(BIN)/python
 	@sh scripts/make_venv.sh $(if $(PYTHON),"$$PYTHON",$(PYTHONS))
 	@echo 'Installing Whosin into .venv; this takes about a minute.' >&2
-	@$(PIP) install --quiet --require-hashes --no-deps --requirement $<
+	@$(PIP) install --quiet --require-hashes --no-deps --no-compile --requirement $<
 	@$(PIP) install --quiet --no-deps --editable .
+	@$(BIN)/python scripts/compile_imports.py
 	@touch $@
 
 .venv/.dev: requirements/dev.txt .venv/.server

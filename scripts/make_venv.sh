@@ -9,6 +9,8 @@ is_supported() {
 import platform, sys
 if sys.version_info < (3, 11):
     sys.exit("it is Python %s, which is too old" % platform.python_version())
+if sys.version_info >= (3, 15):
+    sys.exit("it is Python %s, for which the pinned ONNX Runtime is too old" % platform.python_version())
 try:
     import sqlite3
 except ImportError:
@@ -36,7 +38,7 @@ for python; do
 done
 
 cat >&2 <<END
-Whosin needs Python 3.11 or later, with its venv module and SQLite 3.35 or later. Tried:$problems
+Whosin needs Python 3.11 to 3.14, with its venv module and SQLite 3.35 or later. Tried:$problems
 Install one from your system's packages or python.org, and run this again with PYTHON=ITS_PATH.
 Or let uv (https://docs.astral.sh/uv/) fetch one: uv venv --clear --seed --managed-python --python 3.12
 END
