@@ -1,6 +1,7 @@
 """The commands, and the one place where errors reach the terminal."""
 
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 
 import typer
@@ -28,21 +29,26 @@ _COMMANDS = {
 }
 
 
-def run() -> None:
+def build_app(names: Iterable[str] = _COMMANDS) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # they would print local variables, face data among them
     )
     app.callback()(_about)
-    # Only the command that was asked for is loaded, which saves a tenth of a second.
-    for name in _COMMANDS.keys() & sys.argv[1:2] or _COMMANDS:
+    for name in names:
         module, _, attribute = _COMMANDS[name].partition(":")
         command = getattr(import_module(f"{__package__}.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    return app
+
+
+def run() -> None:
+    # Only the command that was asked for is loaded, which saves a tenth of a second.
+    app = build_app(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)
     try:
         app()
     except (WhosinError, OSError) as error:  # such as a data folder that cannot be written
