@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class AccessClient:
+    """Keys and tokens. Get one from `Client.access`."""
+
     def __init__(self, api: "AccessServiceStub") -> None:
         self.api = api
         """The service's own methods, for requests that you build yourself."""
@@ -28,6 +30,7 @@ class AccessClient:
         )
 
     def list_keys(self) -> Iterator[pb.Key]:
+        """Yield every key, without its secret."""
         for page in arguments.pages(self.api.ListKeys, pb.ListKeysRequest()):
             yield from page.keys
 

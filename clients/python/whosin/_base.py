@@ -11,3 +11,4 @@ class LibraryCalls:
         self.api = api
         """The service's own methods, for requests that you build yourself."""
         self.id = library_id
+        """The library's id."""

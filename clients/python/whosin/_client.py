@@ -44,6 +44,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """End the connection, as leaving a `with` block does."""
         self._close()
 
     def library(self, library_id: str) -> LibraryClient:
@@ -66,6 +67,7 @@ class Client:
         return self.library(library_id)
 
     def list_libraries(self) -> Iterator[pb.Library]:
+        """Yield every library, in the order of their ids."""
         for page in arguments.pages(self.api.ListLibraries, pb.ListLibrariesRequest()):
             yield from page.libraries
 

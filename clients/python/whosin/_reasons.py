@@ -7,6 +7,7 @@ _NOTABLE_WEIGHT = 0.25
 
 
 def name_of(candidate: Candidate) -> str:
+    """Return a candidate's name, or else "nobody known" or "not a face"."""
     if candidate.kind == CANDIDATE_KIND_NOT_A_FACE:
         return "not a face"
     return candidate.name or candidate.person_id or "nobody known"
