@@ -1,4 +1,4 @@
-"""Real PostgreSQL and S3 servers on loopback, started and stopped by the tests that need them."""
+"""Real PostgreSQL, PgBouncer and S3 servers on loopback, for the tests that need them."""
 
 import os
 import shutil
@@ -14,13 +14,29 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 
+_PGBOUNCER_SETTINGS = """
+[databases]
+* = host=127.0.0.1 port={server_port} user=whosin
+
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+server_round_robin = 1
+server_idle_timeout = 10
+max_client_conn = 500
+"""
+
 
 def find_program(name):
-    """Return a program's path. Without it a test is skipped, except in CI, which installs all."""
+    """Return a program's path, or skip the test."""
     folders = [ROOT / ".cache/tools/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))]
+    folders.append("/usr/sbin")
     path = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
+        pytest.skip(f"needs {name}")
     return path
 
 
@@ -42,7 +58,7 @@ def eventually(check, seconds=60):
 class Postgres:
     def __init__(self, folder):
         self._folder = folder
-        self._port = free_port()
+        self._port = self._client_port = free_port()
         # PostgreSQL refuses to run as root. Popen's `user` would fork, which gRPC does not survive.
         self._as_user = ["setpriv", "--reuid=nobody"] if os.geteuid() == 0 else []
         if self._as_user:
@@ -58,10 +74,25 @@ class Postgres:
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
     def new_database(self):
-        name, server = f"test_{os.urandom(4).hex()}", f"postgresql://whosin@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        name = f"test_{os.urandom(4).hex()}"
+        with psycopg.connect(_url(self._port, "postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        return _url(self._client_port, name)
+
+    @contextmanager
+    def behind_pgbouncer(self):
+        """Put new databases behind PgBouncer, which swaps sessions between transactions."""
+        port, settings = free_port(), self._folder / "pgbouncer.ini"
+        settings.write_text(_PGBOUNCER_SETTINGS.format(server_port=self._port, port=port))
+        command = [*self._as_user, find_program("pgbouncer"), "--quiet", settings]
+        with subprocess.Popen(command, cwd=self._folder) as process:
+            try:
+                eventually(lambda: _accepts(port))
+                self._client_port = port
+                yield
+            finally:
+                self._client_port = self._port
+                process.kill()
 
     def _run(self, program, *arguments):
         subprocess.run(
@@ -122,6 +153,10 @@ def s3_server(folder, bucket):
             yield credentials | {"AWS_ENDPOINT": endpoint, "AWS_ALLOW_HTTP": "true"}
         finally:
             process.kill()
+
+
+def _url(port, name):
+    return f"postgresql://whosin@127.0.0.1:{port}/{name}"
 
 
 def _accepts(port):

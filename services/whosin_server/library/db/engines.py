@@ -14,11 +14,13 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError
 
-from whosin.errors import InvalidArgumentError, UnavailableError
+from whosin.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from whosin_server.common.failures import disk_full
+
+LOCK_WAIT_SECONDS = 30
+POSTGRES_CONNECTIONS = 16
 
 _PRAGMAS = (
     "journal_mode = WAL",
@@ -27,10 +29,10 @@ _PRAGMAS = (
     "foreign_keys = ON",
     "temp_store = MEMORY",
 )
-_LOCK_WAIT_SECONDS = 30
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 _POSTGRES_DISK_FULL = "53100"
 _DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, _POSTGRES_DISK_FULL)
-_POSTGRES_CONNECTIONS = 16
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
     "application_name": "whosin",
@@ -38,15 +40,23 @@ _POSTGRES_DEFAULTS = {
     "keepalives_idle": "10",
     "tcp_user_timeout": "30000",
 }
+# For one transaction at a time, since behind a pooler the next may run in another session.
 _POSTGRES_SETTINGS = (
-    "synchronous_commit = on",
-    "tcp_keepalives_idle = 10",
-    "tcp_keepalives_interval = 5",
-    "tcp_keepalives_count = 3",
+    "SET LOCAL synchronous_commit = on;"
+    "SET LOCAL tcp_keepalives_idle = 10;"
+    "SET LOCAL tcp_keepalives_interval = 5;"
+    "SET LOCAL tcp_keepalives_count = 3"
 )
 
 
 def sqlite_engine(name: str, *, connections: int) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise FailedPreconditionError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Whosin needs 3.35 or later. "
+            "Install a Python that brings its own, as `uv python install 3.13` does, "
+            "and set Whosin up again with that one",
+            reason="SQLITE_TOO_OLD",
+        )
     engine = create_engine(
         URL.create("sqlite", database=name),
         poolclass=QueuePool,
@@ -58,7 +68,7 @@ def sqlite_engine(name: str, *, connections: int) -> Engine:
         connect_args={
             "check_same_thread": False,
             "isolation_level": None,  # the driver's own transactions leave reads outside
-            "timeout": _LOCK_WAIT_SECONDS,
+            "timeout": LOCK_WAIT_SECONDS,
         },
     )
 
@@ -77,22 +87,18 @@ def postgres_engine(url: str) -> Engine:
         parsed = None
     if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
         raise InvalidArgumentError("the database's URL must be postgresql://USER@HOST:PORT/NAME")
-    engine = create_engine(
+    return create_engine(
         parsed.set(drivername="postgresql+psycopg", query=_POSTGRES_DEFAULTS | dict(parsed.query)),
-        pool_size=_POSTGRES_CONNECTIONS,
+        pool_size=POSTGRES_CONNECTIONS,
         max_overflow=0,
         pool_use_lifo=True,
         pool_pre_ping=True,
         hide_parameters=True,
+        connect_args={
+            "autocommit": True,  # transactions are begun below, with their settings in one trip
+            "prepare_threshold": None,  # a pooler would mix up the sessions' prepared statements
+        },
     )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: DBAPIConnection, _: object) -> None:
-        for setting in _POSTGRES_SETTINGS:
-            connection.cursor().execute(f"SET {setting}")
-        connection.commit()
-
-    return engine
 
 
 def is_sqlite(connectable: Connection | Engine) -> bool:
@@ -111,19 +117,17 @@ def outage_from(error: Exception) -> UnavailableError:
 
 
 def begin_reading(connection: Connection) -> None:
-    if is_sqlite(connection):
-        connection.exec_driver_sql("BEGIN")
-    else:
-        connection.execution_options(isolation_level="REPEATABLE READ")
+    on_postgres = f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_POSTGRES_SETTINGS}"
+    connection.exec_driver_sql("BEGIN" if is_sqlite(connection) else on_postgres)
 
 
 def begin_writing(connection: Connection) -> None:
-    if is_sqlite(connection):
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    on_postgres = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_POSTGRES_SETTINGS}"
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite(connection) else on_postgres)
 
 
-def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
+def lock(connection: Connection, name: str) -> None:
     """Hold a named lock until the transaction ends. SQLite's one writer holds them all already."""
     if not is_sqlite(connection):
-        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        connection.execute(select(take(zlib.crc32(f"whosin:{name}".encode()))))
+        key = zlib.crc32(f"whosin:{name}".encode())
+        connection.execute(select(func.pg_advisory_xact_lock(key)))

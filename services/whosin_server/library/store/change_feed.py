@@ -1,16 +1,36 @@
-"""The change feed."""
+"""The change feed.
 
+On PostgreSQL, libraries commit in another order than they draw their changes' numbers, so a reader
+of all libraries could step over a change. Each writer therefore shows where its numbers start, by
+a shared advisory lock whose key holds the last number before them. Readers only look at those
+locks, and so hold up nobody.
+"""
+
+import time
 from collections.abc import Iterable
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
+from whosin.transport.deadlines import deadline
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_FACE_MOVED, ChangeKind
 from whosin_server.library.db import engines
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import changes
 from whosin_server.library.db.scope import Record, Scope
 
-_LOCK = "feed"
+_WAIT_SECONDS, _POLL_SECONDS = 0.5, 0.01
+_FIRST_KEY, _KEY_COUNT = 0x5748 << 48, 1 << 48
+"""A range of advisory locks that is the feed's own."""
+_LAST_COMMITTED = select(func.coalesce(func.max(changes.c.sequence), 0))
+_SHOW_START = select(
+    func.pg_advisory_xact_lock_shared(_LAST_COMMITTED.scalar_subquery() + _FIRST_KEY)
+)
+_EARLIEST_START = text(f"""
+    SELECT min(key) - {_FIRST_KEY}
+    FROM pg_locks, LATERAL (SELECT classid::bigint << 32 | objid::bigint AS key) AS joined
+    WHERE locktype = 'advisory' AND key BETWEEN {_FIRST_KEY} AND {_FIRST_KEY + _KEY_COUNT - 1}
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+""")
 
 
 def announce(
@@ -29,14 +49,27 @@ def announce_moved(scope: Scope, faces: Iterable[Record]) -> None:
 def horizon(database: Database) -> int:
     """Return a number up to which no change is still to be committed.
 
-    Libraries commit in another order than they draw their numbers, so a reader of all libraries
-    who went further could step over a change.
+    It covers every write that has returned, unless an earlier one is taking long.
     """
-    with database.writing(_LOCK) as connection:
-        return connection.scalar(select(func.max(changes.c.sequence))) or 0
+    with database.reading() as connection:
+        last: int = connection.execute(_LAST_COMMITTED).scalar_one()
+        if engines.is_sqlite(connection):
+            return last
+    give_up_at = time.monotonic() + _WAIT_SECONDS
+    while True:
+        with database.reading() as connection:
+            start: int | None = connection.scalar(_EARLIEST_START)
+        if start is None or start >= last:
+            return last
+        if time.monotonic() > give_up_at:
+            return start
+        deadline.get().sleep(_POLL_SECONDS)
 
 
 def _replace(scope: Scope, kind: ChangeKind.ValueType, abouts: list[dict[str, str]]) -> None:
+    connection = scope.connection
+    # Once for each transaction, since the server has room for only so many locks.
+    if not (engines.is_sqlite(connection) or "shows_start" in connection.get_execution_options()):
+        connection.execution_options(shows_start=True).execute(_SHOW_START)
     scope.delete_each(changes, abouts)
-    engines.lock(scope.connection, _LOCK, shared=True)
     scope.insert(changes, [{"kind": kind, **about} for about in abouts])

@@ -21,7 +21,7 @@ from whosin_server.transport.http.connect import OpenExchange
 from whosin_server.transport.services import Service
 
 _METHODS = Service.LIBRARY.descriptor.methods_by_name
-_UPLOAD_FIELDS = (
+UPLOAD_FIELDS = (
     "library_id",
     "photo_id",
     "title",
@@ -46,7 +46,7 @@ class PlainRoutes:
     async def _put_upload(self, request: Request) -> Response:
         async with self._open_exchange(_METHODS["QueuePhoto"], request) as exchange:
             await exchange.admit(max_bytes=MAX_PHOTO_BYTES)
-            queue = pb.QueuePhotoRequest(photo=_addition(_query(request, _UPLOAD_FIELDS)))
+            queue = pb.QueuePhotoRequest(photo=_addition(_query(request, UPLOAD_FIELDS)))
             queue.photo.image = await _file_in(Request(request.scope, exchange.receive))
             return JSONResponse(MessageToDict(await exchange.answer(queue)), HTTPStatus.ACCEPTED)
 
