@@ -1,5 +1,6 @@
 """The commands that work on a running server's libraries."""
 
+import io
 import json
 import shlex
 import sys
@@ -57,6 +58,31 @@ def test_people_are_edited_merged_and_erased(ask):
     ask("people delete Beth --yes")
     (ann,) = ask("people list")
     assert (ann["nicknames"], ann["birth_date"]) == (["Anne", "Nan"], "1956-11-19")
+
+
+def test_undo_says_what_it_takes_back_and_removes_a_mistyped_person(command, family, data):
+    face_id = family.add_photo(photo_of(ANN)).faces[0].id
+    where = f"--data {data} --library {family.id}"
+    command(f"faces label Annn {face_id} {where}")
+    assert command(f"undo --dry-run {where}")[1].endswith(": naming 1 face Annn.\n")
+    assert command(f"undo {where}")[1].startswith("Undid action")
+    assert [person.name for person in family.list_people()] == ["Ann", "Beth"]
+
+
+def test_erasing_someone_has_a_dry_run_and_a_receipt(command, family, data, monkeypatch):
+    face_id = family.add_photo(photo_of(ANN)).faces[0].id
+    where = f"--data {data} --library {family.id}"
+    plan = command(f"people opt-out Ann --dry-run {where}")[1]
+    assert plan.startswith("Would erase 2 faces and 1 reference photo.")
+    assert face_id in plan
+    assert command(f"people opt-out Ann --yes {where}")[1] == (
+        "Erased 2 faces and 1 reference photo.\n"
+    )
+
+    other = family.add_photo(photo_of(BETH)).faces[0].id
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
+    code, _, errors = command(f"faces label Ann {other} {where}")
+    assert (code, "Ann has opted out" in errors, family.get_face(other).erased) == (1, True, False)
 
 
 def test_a_group_is_found_and_named(command, library, data):

@@ -62,6 +62,7 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
         return self.api.UpgradeModel(request)
 
     def get_upgrade(self) -> jobs.Upgrade:
+        """Say how the latest upgrade stands."""
         return self.api.GetUpgrade(jobs.GetUpgradeRequest(library_id=self.id))
 
     def set_quota(self, quota: pb.Quota | None) -> pb.Quota:
