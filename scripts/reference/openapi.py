@@ -7,7 +7,7 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 
 from scripts.reference.protos import HTTP_SERVICES, Protos, map_entry, scalar_name, who_may_call
 from whosin.transport.channel import REASON_TRAILER, path_of
-from whosin_server.transport.http.plain import _UPLOAD_FIELDS as UPLOAD_FIELDS
+from whosin_server.transport.http.plain import UPLOAD_FIELDS
 
 Json = dict[str, Any]
 

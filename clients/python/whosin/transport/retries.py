@@ -15,6 +15,7 @@ OVERLOADED = "OVERLOADED"
 UNREACHABLE = "UNREACHABLE"
 STARTING = "STARTING"
 STOPPING = "STOPPING"
+ERASURE_PENDING = "ERASURE_PENDING"
 
 BRIEF_SECONDS = 2.0
 _FIRST_PAUSE_SECONDS = 0.05
@@ -27,7 +28,7 @@ class Backoff:
     def __init__(self, *, overload_seconds: float, outage_seconds: float) -> None:
         self._patience = {
             OVERLOADED: overload_seconds,
-            **dict.fromkeys((UNREACHABLE, STARTING, STOPPING), outage_seconds),
+            **dict.fromkeys((UNREACHABLE, STARTING, STOPPING, ERASURE_PENDING), outage_seconds),
         }
         self._since: float | None = None
         self._pause = _FIRST_PAUSE_SECONDS
