@@ -19,7 +19,7 @@ from whosin_server.transport.services import Service
 
 MISHAPS = """
 import logging, sys, threading, warnings
-from whosin_server.telemetry import logs
+from whosin_server.transport.telemetry import logs
 
 logs.configure(logs.LogFormat(sys.argv[1]))
 name = sys.argv[2]

@@ -4,39 +4,24 @@ That puts every core to work, and keeps a file that crashes or subverts a decode
 process that holds the keys and the database.
 """
 
-import os
 import secrets
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from threadpoolctl import threadpool_limits
 
-from whosin.errors import InvalidArgumentError, UnavailableError
-from whosin_server.app.processes import ProcessDiedError, ProcessPool
-from whosin_server.common.cores import available_cores
+from whosin_server.app.isolation import read_untrusted, shared_pool
 from whosin_server.transport.services import Methods, Service
-
-TIMEOUT_SECONDS = 100
-"""For one photo. It is less than a library waits for a remote worker, which can so say why."""
 
 _DESCRIBING = {
     Service.RECOGNITION: ("DescribeFaces", "crops"),
     Service.CLOTHING: ("DescribeClothes", "torsos"),
 }
 """The methods beside DetectFaces that take pictures, and the fields that hold them."""
-_INHERITED_VARIABLES = (
-    *("HOME", "LANG", "LC_ALL", "LC_CTYPE", "PATH", "TMPDIR", "XDG_CACHE_HOME"),
-    *("PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONUTF8"),
-    *("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"),
-    *("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH"),
-)
-"""Enough to find Python, the models and a GPU. Any other variable may be a secret."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +36,7 @@ class LocalWorkers:
 
     def methods(self, service: Service) -> Methods:
         if service == Service.DETECTION:
-            return {"DetectFaces": self._detect}
+            return {"DetectFaces": partial(self._run, service, "DetectFaces")}
         methods = dict(_load(self, service))
         if service in _DESCRIBING:
             methods[_DESCRIBING[service][0]] = partial(self._describe, service)
@@ -69,56 +54,20 @@ class LocalWorkers:
     def preload(self, services: Collection[Service]) -> None:
         """Have one process load the models, and raise if it cannot."""
         if pooled := {Service.DETECTION, *_DESCRIBING}.intersection(services):
-            with _pool().borrow() as process:
+            with shared_pool().borrow() as process:
                 process.run(partial(_preload, self, pooled))
 
-    def _detect(self, request: Message) -> Message:
-        try:
-            return self._run(Service.DETECTION, "DetectFaces", request)
-        except TimeoutError:
-            raise InvalidArgumentError(
-                f"The photo could not be read within {TIMEOUT_SECONDS} seconds",
-                reason="DECODER_TIMED_OUT",
-            ) from None
-        except _DiedTwiceError as error:
-            raise InvalidArgumentError(
-                f"Reading the photo crashed two processes ({error.message}): "
-                "it is damaged, or needs more memory than there is",
-                reason="DECODER_CRASHED",
-            ) from None
-
-    def _describe(self, service: Service, request: Message) -> Any:
+    def _describe(self, service: Service, request: Message) -> object:
         name, pictures = _DESCRIBING[service]
-        if not getattr(request, pictures):
-            return _load(self, service)[name](request)
-        try:
+        if getattr(request, pictures):
             return self._run(service, name, request)
-        except (TimeoutError, _DiedTwiceError) as error:
-            raise UnavailableError(f"the {service} worker's process failed: {error}") from None
+        return _load(self, service)[name](request)  # which only names the model
 
     def _run(self, service: Service, name: str, request: Message) -> Message:
         task = partial(_answer, self, service, name, request.SerializeToString())
-        parse = GetMessageClass(service.descriptor.methods_by_name[name].output_type).FromString
-        with _pool().borrow() as process:
-            with suppress(ProcessDiedError):
-                return parse(process.run(task, TIMEOUT_SECONDS))
-            # It may have been killed from outside. Only a sound process's death is the request's.
-            process.run(partial(_preload, self, [service]))
-            try:
-                return parse(process.run(task, TIMEOUT_SECONDS))
-            except ProcessDiedError as error:
-                raise _DiedTwiceError(error.cause) from None
-
-
-class _DiedTwiceError(UnavailableError):
-    pass
-
-
-@cache
-def _pool() -> ProcessPool:
-    """One for the whole process, however many services and clients share its cores."""
-    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
-    return ProcessPool(available_cores(), inherited | {"HF_HUB_OFFLINE": "1"})
+        response = read_untrusted(task, prepare=partial(_preload, self, [service]))
+        kind = GetMessageClass(service.descriptor.methods_by_name[name].output_type)
+        return kind.FromString(response)
 
 
 def _preload(workers: LocalWorkers, services: Collection[Service]) -> bytes:

@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Protocol
-
-from prometheus_client import CollectorRegistry
+from typing import TYPE_CHECKING, Protocol
 
 from whosin.transport.addresses import Address, host_and_port
 from whosin_server.app.assembly import Setup, build_core, reach_worker
@@ -22,6 +20,9 @@ from whosin_server.transport.services import ACCESS, WORKERS, Service, methods_o
 from whosin_server.transport.telemetry import metrics, observing, traces
 from whosin_server.transport.telemetry.queues import Queues
 from whosin_server.transport.tls import Certificate
+
+if TYPE_CHECKING:
+    from whosin_server.library.core import Core, OnErased
 
 __all__ = ["Listening", "Running", "serving"]
 
@@ -41,6 +42,7 @@ def serving(
     data: Path,
     listening: Listening,
     access: Access | None = None,
+    on_erased: "OnErased | None" = None,
 ) -> Iterator[Running]:
     """Listen at once, yield when every service is ready, and afterwards stop cleanly."""
     access = access or Access()
@@ -67,10 +69,14 @@ def serving(
             gateway.start(workers, worker_guard)
         else:
             from whosin_server.transport.http.host import HttpHost
+            from whosin_server.transport.telemetry.backlog import Backlog
 
             hosts.append(http_host := HttpHost(gateway, listening, certificate))
             place = host_and_port(listening.public_host, http_host.port)
-            secret = _start_library(gateway, services, setup, data, access, registry, cleanup)
+            core = build_core(setup, data, cleanup, observing.worker_method)
+            core.on_erased = on_erased
+            registry.register(Backlog(core.database))
+            secret = _start_library(gateway, core, services, setup, data, access, cleanup)
             url = f"{'https' if certificate else 'http'}://{place}"
             running = Running(running.address, url, secret)
             if not access.admin_key:
@@ -81,11 +87,11 @@ def serving(
 
 def _start_library(
     gateway: Gateway,
+    core: "Core",
     services: Collection[Service],
     setup: Setup,
     data: Path,
     access: Access,
-    registry: CollectorRegistry,
     cleanup: ExitStack,
 ) -> str:
     """Return the admin key. The imports are here so that a process of workers goes without them."""
@@ -94,10 +100,7 @@ def _start_library(
     from whosin_server.transport.access.guard import LibraryGuard
     from whosin_server.transport.access.keys import KeyStore
     from whosin_server.transport.access.servicer import AccessServicer
-    from whosin_server.transport.telemetry.backlog import Backlog
 
-    core = build_core(setup, data, cleanup, observing.worker_method)
-    registry.register(Backlog(core.database))
     guard = LibraryGuard(core.database, access.platform, gateway.methods)
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,8 +9,7 @@ from whosin.errors import NotFoundError
 from whosin_server.common.workers import Workers
 from whosin_server.inference.grouping import Grouper
 from whosin_server.inference.ranking import Ranker
-from whosin_server.library.analysis.analyser import Analyser, Examine
-from whosin_server.library.analysis.outages import WatchedClothing
+from whosin_server.library.analysis.analyser import Analyser
 from whosin_server.library.analysis.reembedding import Reembedder
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases
@@ -32,6 +30,8 @@ if TYPE_CHECKING:
 
 StoredIds = tuple[set[str], set[str]] | None
 """Of a library's photos and of its people, or None if it is gone."""
+OnErased = Callable[[str, Callable[[], StoredIds]], None]
+"""Told of each library that something was erased from, and how to ask what is left."""
 
 
 class Core:
@@ -43,22 +43,20 @@ class Core:
         *,
         bucket: "S3Store | None" = None,
         quotas: Quotas | None = None,
-        elsewhere: Examine | None = None,
     ) -> None:
         """`parallelism` is the number of photos that are analysed at once."""
-        workers = replace(workers, clothing=WatchedClothing(workers.clothing))
-        self.on_erased: Callable[[str, Callable[[], StoredIds]], None] | None = None
-        """Told of each library that something was erased from, and how to ask what is left."""
+        self.analyser = Analyser(workers, parallelism)
+        workers = self.analyser.workers
+        self.on_erased: OnErased | None = None
         self.database = database
         self.workers = workers
         self.parallelism = parallelism
-        self.analyser = Analyser(workers, parallelism, elsewhere)
         self.quotas = quotas or Quotas()
         self.leases = Leases(database)
         self.crop_store = CropStore(database, bucket)
         self.ranker = Ranker(workers)
-        reembedder = Reembedder(database, self.analyser, self.crop_store)
-        self.snapshots = Snapshots(database, reembedder, self.ranker)
+        self.reembedder = Reembedder(database, self.analyser, self.crop_store)
+        self.snapshots = Snapshots(database, self.reembedder, self.ranker)
         self.suggester = Suggester(self.ranker)
         self.grouper = Grouper(workers, self.ranker)
         self.eraser = Eraser(database, self.snapshots, self.suggester)

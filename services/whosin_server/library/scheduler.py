@@ -125,7 +125,9 @@ class Scheduler:
     def _settle_and_rest(self, library_id: str, settle: Callable[[str], None]) -> None:
         started, is_done = time.time(), False
         try:
-            self._core.snapshots.current(library_id)  # which fills in missing descriptors
+            with self._core.database.read(library_id) as scope:
+                library = scope.library
+            self._core.reembedder.reembed_stale(library)
             settle(library_id)
             is_done = True
         finally:

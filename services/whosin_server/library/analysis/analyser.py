@@ -1,6 +1,6 @@
 """Turning a photo's bytes into faces, by way of three workers."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,11 +61,8 @@ class Analysis:
         return abs((width * self.height) / (height * self.width) - 1) < _SAME_SHAPE_TOLERANCE
 
 
-Examine = Callable[[DetectFacesRequest, str], Analysis]
-
-
 class Analyser:
-    def __init__(self, workers: Workers, parallelism: int, _: Examine | None = None) -> None:
+    def __init__(self, workers: Workers, parallelism: int) -> None:
         self._versions = ServedVersions()
         self.workers = replace(
             workers,

@@ -27,6 +27,8 @@ class Reembedder:
 
         Each batch is its own transaction, so an interrupted run goes on where it stopped.
         """
+        if not library.has_stale_faces and self._analyser.is_known_to_serve(describers_of(library)):
+            return
         served = self._analyser.describers(library.recogniser)
         wanted = Describers(served.recogniser, served.clothes_model or library.clothes_model)
         if wanted == describers_of(library) and not library.has_stale_faces:
