@@ -1,8 +1,10 @@
 import csv
+import io
 import json
 import os
 
 import pytest
+from PIL import ImageOps
 
 from tests.detection.files import FORMATS
 from tests.folders.disk import (
@@ -10,10 +12,12 @@ from tests.folders.disk import (
     BETH_AT,
     LABELLED,
     PAIR,
+    digikam,
     exiftool,
     file_of,
     fill,
     labels_of,
+    microsoft,
     mwg,
     stored,
     takeout,
@@ -21,9 +25,13 @@ from tests.folders.disk import (
 )
 from tests.scenes import ANN, photo_of
 from whosin import Box
-from whosin_server.folders.areas import Area
+from whosin_server.folders.rectangles import Rectangle
 
 ODD_NAME = """=Zoë <b>&"李"; 'x', ]]>"""
+LISTED = (
+    b'<e:PersonInImage xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"><rdf:Bag>'
+    b"<rdf:li>Nor Her</rdf:li><rdf:li>Cy</rdf:li></rdf:Bag></e:PersonInImage>"
+)
 
 
 @pytest.fixture
@@ -52,7 +60,7 @@ def names_and_boxes(library):
     return {
         photo.title: (
             [
-                (f.name, *(round(v, 3) for v in Area.of(f.box)))
+                (f.name, *(round(v, 3) for v in Rectangle.of(f.box)))
                 for f in photo.faces
                 if f.state == LABELLED
             ],
@@ -65,6 +73,17 @@ def names_and_boxes(library):
 def regions_in(path):
     (tags,) = exiftool(path)
     return tags["RegionInfo"]["RegionList"]
+
+
+def names_in(path):
+    """Return the names in MWG's regions, in Microsoft's, and in IPTC's list."""
+    (tags,) = exiftool("-validate", "-warning", "-all", path)
+    assert "Warning" not in tags
+    return (
+        [region.get("Name") for region in tags.get("RegionInfo", {}).get("RegionList", [])],
+        [r.get("PersonDisplayName") for r in tags.get("RegionInfoMP", {}).get("Regions", [])],
+        tags.get("PersonInImage", []),
+    )
 
 
 def test_exiftool_reads_the_sidecars_in_every_orientation(run, library, tmp_path):
@@ -141,15 +160,111 @@ def test_an_unparsable_sidecar_is_left_alone_and_reported(run, library, tmp_path
     assert (tmp_path / "b.jpg.xmp").exists()
 
 
-def test_corrections_reach_the_sidecar(run, library, tmp_path):
-    packet = mwg(("Wrong", ANN_AT), ("Nor Her", BETH_AT))
-    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": packet}))
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_corrections_reach_every_kind_of_region(run, library, fresh, tmp_path, orientation):
+    faces = ("Nor Her", stored(BETH_AT, orientation)), ("Wrong", stored(ANN_AT, orientation))
+    packet = digikam(*faces).replace(b"</r:Regions>", b"</r:Regions>" + LISTED)
+    packet = packet.replace(b"p:Rectangle", b'p:PersonEmailDigest="2FD4" p:Rectangle')
+    files = {"a.jpg": file_of(PAIR, "JPEG", orientation), "a.xmp": packet}
+    run("import", folder=fill(tmp_path, files))
     label_face(library, 0, "Ann")
     (photo,) = library.list_photos()
     library.reject(photo.faces[1].id, photo.faces[1].person_id)
     remarks = run("export").stderr
-    assert [region.get("Name") for region in regions_in(tmp_path / "a.xmp")] == ["Ann", None]
-    assert "replaced Wrong with Ann" in remarks
+    assert names_in(tmp_path / "a.xmp") == (["Ann"], ["Ann"], ["Cy"])
+    assert b"2FD4" not in (tmp_path / "a.xmp").read_bytes()
+    assert remarks.count("replaced Wrong with Ann") == 1
+    run("import", library=fresh)
+    assert [person.name for person in fresh.list_people()] == ["Ann", "Cy"]
+    assert "Wrote 0 sidecars" in run("export").stdout
+
+
+def test_a_name_rejected_in_the_photos_own_xmp_does_not_come_back(run, library, fresh, tmp_path):
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR, xmp=digikam(("No", ANN_AT)))}))
+    (photo,) = library.list_photos()
+    library.reject(photo.faces[0].id, photo.faces[0].person_id)
+    run("export")
+    assert "Wrote 0 sidecars" in run("export").stdout
+    assert "left out No" in run("import", library=fresh).stderr
+    assert list(fresh.list_people()) == []
+
+
+def test_regions_with_no_name_go_last_for_digikam_and_placeholders_stay(run, library, tmp_path):
+    packet = mwg(("", (0.9, 0.1, 0.1, 0.1)), ("Ignored", BETH_AT))
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": packet}))
+    label_face(library, 0, "Ann")
+    run("export")
+    assert names_in(tmp_path / "a.xmp") == (["Ignored", "Ann", ""], [], [])
+
+
+@pytest.mark.parametrize("came_by", ["import", "the page"])
+@pytest.mark.parametrize("change", ["clear", "undo", "delete"])
+def test_an_exported_name_goes_when_the_library_drops_it(run, library, tmp_path, came_by, change):
+    fill(tmp_path, {"a.jpg": file_of(PAIR)})
+    run("import") if came_by == "import" else library.add_photo(tmp_path / "a.jpg")
+    label_face(library, 1, "Beth")
+    label_face(library, 0, "Ann")
+    ((photo,), cy) = library.list_photos(), library.create_person("Cy")
+    library.update_photo(photo.id, mentions=[cy.id])
+    run("export")
+    assert names_in(tmp_path / "a.jpg.xmp") == (["Ann", "Beth"], [], ["Cy"])
+    if change == "delete":
+        library.delete_person(photo.faces[0].person_id)
+        library.delete_person(cy.id)
+    else:
+        library.undo() if change == "undo" else library.unlabel(photo.faces[0].id)
+        library.update_photo(photo.id, mentions=[])
+    run("export")
+    assert names_in(tmp_path / "a.jpg.xmp") == (["Beth"], [], [])
+    assert not any(name in (tmp_path / "a.jpg.xmp").read_text() for name in (">Ann<", ">Cy<"))
+
+
+def test_a_name_from_another_program_stays_when_the_library_drops_it(run, library, tmp_path):
+    packet = microsoft(("Ann", ANN_AT), ("Beth", BETH_AT))
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": packet}))
+    run("export")
+    (photo,) = library.list_photos()
+    library.unlabel(photo.faces[0].id)
+    library.delete_person(photo.faces[1].person_id)
+    run("export")
+    assert names_in(tmp_path / "a.xmp")[1] == ["Ann", "Beth"]
+
+
+def test_a_restored_backup_removes_no_newer_name(run, library, client, data, tmp_path):
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
+    label_face(library, 0, "Earlier")
+    label_face(library, 1, "Cleared")
+    (photo,) = library.list_photos()
+    library.unlabel(photo.faces[1].id)
+    library.export(backup := io.BytesIO())
+    label_face(library, 0, "Ann")
+    label_face(library, 1, "Beth")
+    library.update_photo(photo.id, mentions=[library.create_person("Cy").id])
+    run("export")
+    exported, state = (tmp_path / "a.jpg.xmp").read_bytes(), (data / "imports.db").read_bytes()
+
+    library.delete()
+    client.import_library(library.id, io.BytesIO(backup.getvalue()), reuse_deleted_id=True)
+    for _ in range(2):
+        (data / "imports.db").write_bytes(state)  # as when only whosin.db is put back
+        assert "kept Ann" in run("export").stderr
+        assert (tmp_path / "a.jpg.xmp").read_bytes() == exported
+        state = (data / "imports.db").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "edit", [ImageOps.mirror, lambda picture: picture.crop((200, 0, 480, 320))]
+)
+def test_exported_regions_follow_their_faces_through_an_edit(run, library, tmp_path, edit):
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
+    label_face(library, 1, "Beth")
+    run("export")
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(edit(PAIR))}))
+    run("export")
+    (face,) = (face for face in library.list_faces() if face.state == LABELLED)
+    ((region,), (tags,)) = regions_in(tmp_path / "a.jpg.xmp"), exiftool(tmp_path / "a.jpg.xmp")
+    assert region["Area"]["X"] == pytest.approx(Rectangle.of(face.box).x, abs=0.001)
+    assert tags["RegionInfo"]["AppliedToDimensions"]["W"] == edit(PAIR).width
 
 
 def test_a_name_given_elsewhere_since_the_import_is_kept(run, library, tmp_path):

@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import urllib.request
 from itertools import takewhile
 
@@ -22,6 +21,7 @@ from tests.folders.disk import (
     whosin,
 )
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 from whosin_server.transport.running import running_on
 
 BOTH = mwg(("Ann", ANN_AT), ("Beth", BETH_AT))
@@ -55,12 +55,25 @@ def test_a_first_import_prints_names_a_summary_and_how_to_see_the_page(tmp_path,
     arguments = ("import", photos, "--people", people, "--data", data, "--models", models)
     first = whosin(*arguments, status=1)
     assert re.search(r"a\.jpg\n  Ann +\d+%  for: face.*\n  nobody known", first.stdout)
-    assert "Photos: 1 added.\nLibrary 'local' holds 2 photos, 1 person and 3 faces" in first.stdout
+    assert "Photos: 1 added, 1 could not be read.\n" in first.stdout
+    assert "Library 'local' holds 2 photos, 1 person and 3 faces" in first.stdout
     assert "http://127.0.0.1:8051/" in first.stdout
     assert f"serve --data '{data}' --models {models}" in first.stdout
     assert "bad.jpg: The file is not an image" in first.stderr
     assert "Importing: 100%" in first.stderr
-    assert "1 already there.\nLibrary 'local' holds 2 photos" in whosin(*arguments, status=1).stdout
+    assert "Photos: 1 already there, " in whosin(*arguments, "--skip-damaged").stdout
+
+
+def test_damaged_photos_are_not_skipped_if_they_are_all_there_is(take):
+    take({"bad.jpg": b"no"}, "--skip-damaged", status=1)
+
+
+@pytest.mark.parametrize(
+    "command", ["import {}", "identify {}", "export {}", "backfill {}", "import . --people {}"]
+)
+def test_a_url_is_refused_as_one(command):
+    assert "URL" in whosin(*command.format("https://photos.invalid/a.jpg").split(), status=2).stderr
+    assert "exist" in whosin(*command.format("missing").split(), status=2).stderr
 
 
 def test_it_resumes_after_a_kill_and_then_serves_until_stopped(tmp_path, photos, models):
@@ -76,10 +89,7 @@ def test_it_resumes_after_a_kill_and_then_serves_until_stopped(tmp_path, photos,
         try:
             assert process.stdout.readline().startswith("Watch the photos arrive at http://")
             with connect() as client:
-                while process.poll() is None and not any(
-                    library.photo_count for library in client.list_libraries()
-                ):
-                    time.sleep(0.01)
+                eventually(lambda: any(each.photo_count for each in client.list_libraries()))
         finally:
             process.kill()
 
@@ -194,28 +204,13 @@ def test_a_deleted_photo_stays_deleted_when_edited_or_moved(take, library, photo
     assert library.describe().photo_count == 0
 
 
-def test_the_ledger_keeps_only_what_keeps_a_photo_deleted(take, library, photos, data):
-    image = photo_of(ANN, taken_at="2011-02-03T04:05:06")
-    take({"clinic.jpg": image, "clinic.jpg.json": takeout(1713009611, place=(12.3456, 2))})
-    take({"other.jpg": photo_of(BETH)})
-    (photo,) = (each for each in library.list_photos() if each.title.endswith("clinic.jpg"))
-
-    def traces():
-        kept = b"".join(path.read_bytes() for path in data.glob("imports.db*"))
-        texts = ("clinic.jpg", "2011-02-03", "12.3456", "12:00:11")
-        return [text for text in texts if text.encode() in kept]
-
-    assert len(traces()) == 4
-    library.delete_photo(photo.id)
+def test_another_file_may_take_the_name_of_a_deleted_photo(take, library, photos):
+    take({"scan.jpg": photo_of(ANN), "other.jpg": photo_of()})
+    library.delete_photo(next(p.id for p in library.list_photos() if "scan" in p.title))
+    (photos / "scan.jpg").unlink()
     take()
-    assert traces() == ["clinic.jpg", "2011-02-03"]
-    (photos / "clinic.jpg").unlink()
-    take()
-    assert traces() == []
-
-    assert "1 deleted earlier" in take({"restored.jpg": image}).stdout
-    another = photo_of(BETH, shot=1, taken_at="2024-01-01T10:00:00")
-    assert "1 added" in take({"restored.jpg": another}).stdout
+    result = take({"scan.jpg": photo_of(BETH), "restored.jpg": photo_of(ANN)})
+    assert "1 added, 1 already there, 1 deleted earlier" in result.stdout
 
 
 def test_deleted_people_stay_deleted(take, library, tmp_path):
@@ -251,3 +246,17 @@ def test_a_deleted_library_is_filled_again(take, library):
     library.delete()
     take()
     assert labels_of(library) == {"a.jpg": ["Ann", "Beth"]}
+
+
+def test_another_machine_finds_the_renamed_and_leaves_the_deleted(
+    take, library, photos, tmp_path, server, admin_key
+):
+    take({"a.jpg": file_of(PAIR, xmp=BOTH)})
+    ann, beth = library.list_people()
+    library.update_person(ann.id, name="Ann Lee")
+    library.delete_person(beth.id)
+    fill(photos, {"b.png": file_of(PAIR, "PNG", xmp=BOTH)})
+    elsewhere = ("--data", tmp_path / "other", "--server", server, f"--token={admin_key}")
+    whosin("import", photos, "--library", library.id, *elsewhere)
+    assert [person.name for person in library.list_people()] == ["Ann Lee"]
+    assert labels_of(library)["b.png"] == ["Ann Lee"]

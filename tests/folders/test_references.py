@@ -87,8 +87,10 @@ def test_what_is_left_out_is_named_with_the_reason(library, tmp_path):
     }
     fill(tmp_path, {name: content for name, (content, _) in files.items()})
     (tmp_path / "Nobody").mkdir()
+    fill(tmp_path, {"unknown/a.jpg": photo_of(BETH)})
     left_out = {str(p.relative_to(tmp_path)): e for p, e in enrol(library, tmp_path)}
     assert "no photos" in str(left_out.pop("Nobody"))
+    assert "nobody's name" in str(left_out.pop("unknown"))
     assert left_out.keys() == files.keys()
     for name, error in left_out.items():
         assert isinstance(error, WhosinError)

@@ -1,18 +1,17 @@
 """Files written by real cameras and programs, checked against ExifTool."""
 
 import json
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from tests.detection.test_capture import OFFSETS_BY_GPS
-from tests.folders.disk import PAIR, exiftool, file_of, identify
-from whosin_server.folders.details import details_of
+from tests.folders.disk import PAIR, exiftool, file_of, fill, identify
+from whosin_server.folders.metadata import metadata_of
 from whosin_server.folders.sidecars import sidecars_of
 from whosin_server.folders.takeout import parse_takeout
-from whosin_server.folders.walking import photos_in
+from whosin_server.folders.walking import walk
 
 NOT_READ = {"8bit-sRGB.jxl": "JPEG XL is skipped by name", "LICENSE": "not a photo"}
 CLOCKS = ("EXIF:DateTimeOriginal", "XMP:DateTimeOriginal", "XMP:DateCreated", "XMP:CreateDate")
@@ -49,7 +48,7 @@ def samples(folder):
 
 
 def test_every_sample_gives_exiftools_regions(folder, samples):
-    assert photos_in(folder) == sorted(samples)
+    assert walk(folder).photos == sorted(samples)
     with_regions = 0
     for path, sidecars in sidecars_of(samples).items():
         own, sidecar = samples[path]
@@ -59,9 +58,9 @@ def test_every_sample_gives_exiftools_regions(folder, samples):
             x, y, *size = (region["Area"][letter] for letter in "XYWH")
             area = (*UPRIGHT[orientation](x, y), *size[:: -1 if orientation > 4 else 1])
             expected.append((region["Name"], pytest.approx(area)))
-        details = details_of(path.read_bytes(), sidecars)
-        assert [(tag.name, tag.area) for tag in details.tags] == expected, path
-        assert details.notes == [], path
+        metadata = metadata_of(path.read_bytes(), sidecars)
+        assert [(face.name, face.rectangle) for face in metadata.faces] == expected, path
+        assert metadata.notes == [], path
         with_regions += bool(expected)
     assert with_regions >= 29
 
@@ -96,7 +95,7 @@ def test_every_takeout_sample_gives_its_time_and_place(folder, tmp_path):
         stem, dot, rest = path.name.lower().partition(".jpg")
         if dot:
             photo = tmp_path / str(index) / f"{stem}{'(1)' * ('(1)' in rest)}.jpg"
-            shutil.copytree(path.parent, photo.parent)
+            fill(photo.parent, {p.name: p.read_bytes() for p in path.parent.glob("*.json")})
             photo.write_bytes(file_of(PAIR))
             assert sidecars_of([photo])[photo].takeout.name == path.name
             paired += 1

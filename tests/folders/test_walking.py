@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -59,14 +61,16 @@ def test_links_are_followed_once_and_never_back_up(tmp_path):
     assert names(walk(root).photos, root) == ["out/b.jpg", "z/a.jpg"]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every folder")
-def test_an_unreadable_folder_is_a_failure_and_the_rest_is_found(tmp_path):
+def test_an_unreadable_folder_is_a_failure_and_the_rest_is_found(tmp_path, models):
     fill(tmp_path, {"locked/a.jpg": JPEG, "open/b.jpg": JPEG})
     (tmp_path / "locked").chmod(0)
-    contents = walk(tmp_path)
+    # Root reads every folder, unless it gives that up.
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [sys.executable, "-m", "whosin_server", "identify", tmp_path, "--models", models]
+    done = subprocess.run([*as_user, *command], capture_output=True, text=True)
     (tmp_path / "locked").chmod(0o700)
-    assert names(contents.photos, tmp_path) == ["open/b.jpg"]
-    assert "Permission denied" in str(contents.failures[tmp_path / "locked"])
+    assert done.stdout.startswith(f"{tmp_path}/open/b.jpg\n")
+    assert "locked: the folder cannot be read: Permission denied" in done.stderr
 
 
 LONG = "Screenshot_20231027_123303_Some_Long_Application"
@@ -121,4 +125,4 @@ def test_xmp_names(tmp_path):
     fill(tmp_path, dict.fromkeys(files, b""))
     a, b = sidecars_of([tmp_path / "a.jpg", tmp_path / "b.jpg"]).values()
     assert names(a.xmp, tmp_path) == ["a.jpg.xmp", "a.XMP"]
-    assert (b.xmp, b.contested) == ((), tmp_path / "b.xmp")
+    assert (b.xmp, b.ambiguous) == ((), tmp_path / "b.xmp")

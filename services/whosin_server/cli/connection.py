@@ -1,8 +1,7 @@
-"""Reaching the lasting library: on a server if one is named or running, else in this process."""
+"""Reaching a stored library: on a server if one is named or running, else in this process."""
 
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +10,11 @@ from whosin import Client
 from whosin_server.cli import options
 
 if TYPE_CHECKING:
-    from whosin_server.folders.ledger import Ledger
+    from whosin_server.folders.import_state import ImportState
 
 
 @dataclass(frozen=True)
-class Lasting:
+class Connection:
     data: Path
     server: str | None
     token: str | None
@@ -23,22 +22,20 @@ class Lasting:
     recogniser: Path | None
 
     @property
-    def elsewhere(self) -> str:
-        """The server that was named, if any."""
+    def named_server(self) -> str:
         return self.server or os.environ.get("WHOSIN_SERVER", "")
 
-    def client(self, photos: int = 0) -> AbstractContextManager[Client]:
-        """`photos` is how many may be added through it."""
-        if self.elsewhere or options.running_on(self.data):
+    def client(self, *, adds_photos: bool = False) -> AbstractContextManager[Client]:
+        if self.named_server or options.running_on(self.data):
             return options.client_from(self.data, self.server, self.token)
         from whosin_server.app.assembly import embedded_client
 
         setup = options.setup_from(self.models, self.recogniser, None)
-        return embedded_client(setup, self.data, preload=bool(photos))
+        return embedded_client(setup, self.data, preload=adds_photos)
 
-    @contextmanager
-    def ledger(self, library_id: str) -> Iterator["Ledger"]:
-        from whosin_server.folders.ledger import ledger_in
+    def import_state(self, library_id: str) -> AbstractContextManager["ImportState"]:
+        from whosin_server.folders.import_state import opened
 
-        with ledger_in(self.data, f"{library_id!r} at {self.elsewhere!r}") as ledger:
-            yield ledger
+        server = self.named_server
+        is_local = bool(server and options.running_at(server, self.data))
+        return opened(self.data, library_id, server, is_local=is_local)

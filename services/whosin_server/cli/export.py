@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,12 +12,13 @@ import typer
 from whosin import Photo, WhosinError
 from whosin.arguments import path_text
 from whosin_server.cli import folder, options
-from whosin_server.cli.connection import Lasting
+from whosin_server.cli.connection import Connection
 from whosin_server.cli.terminal import counted, say, warn, with_progress
 
 if TYPE_CHECKING:
-    from whosin_server.folders.exporting import Selection, SidecarExport
-    from whosin_server.folders.ledger import Ledger
+    from whosin_server.folders.import_state import ImportState
+    from whosin_server.folders.selection import Selection
+    from whosin_server.folders.sidecar_export import SidecarExport
     from whosin_server.folders.walking import Contents
 
 Format = Literal["xmp", "csv", "jsonl"]
@@ -25,7 +27,9 @@ Format = Literal["xmp", "csv", "jsonl"]
 def export(
     photos: Annotated[
         Path | None,
-        typer.Argument(exists=True, help="The folder of photos. A table can do without it."),
+        typer.Argument(
+            callback=options.existing_path, help="The folder of photos. A table can do without it."
+        ),
     ] = None,
     form: Annotated[
         Format, typer.Option("--format", help="Sidecars beside the photos, or a table.")
@@ -47,32 +51,36 @@ def export(
     recogniser: options.Recogniser = None,
 ) -> None:
     """Write a library's names as XMP sidecars, CSV or JSON Lines. Photos are never changed."""
-    from whosin_server.folders.exporting import Selection, SidecarExport
+    from whosin_server.folders.people import PeopleByName
+    from whosin_server.folders.selection import Selection
+    from whosin_server.folders.sidecar_export import SidecarExport
 
     _check(form, photos, output)
     selection = Selection(min_probability if guesses else None)
-    lasting = Lasting(data, server, token, models, recogniser)
-    with lasting.client() as client:
+    connection = Connection(data, server, token, models, recogniser)
+    with connection.client() as client:
         opened = client.library(library)
         if guesses:
             opened.settle()
         stored = [photo for photo in opened.list_photos() if photos or not photo.is_reference]
         names = {person.id: person.name for person in opened.list_people()}
-    if photos is None:
-        by_title = sorted(stored, key=lambda photo: photo.title)
-        _write_table(((photo.title, photo) for photo in by_title), names, selection, form, output)
-        return
+        if photos is None:
+            by_title = sorted(((photo.title, photo) for photo in stored), key=lambda pair: pair[0])
+            _write_table(by_title, names, selection, form, output)
+            return
 
-    contents = folder.survey(photos.resolve())
-    with lasting.ledger(library) as ledger:
-        found, failures = _find(contents, stored, ledger)
-        if form == "xmp":
-            others = {p.with_suffix("") for paths in contents.skipped.values() for p in paths}
-            writer = SidecarExport(names, selection, ledger, others, folder.report)
-            failures |= _write_sidecars(writer, found)
-        else:
-            files = ((path_text(path), photo) for path, photo in found.items())
-            _write_table(files, names, selection, form, output)
+        contents = folder.find_photos(photos.resolve())
+        with connection.import_state(library) as state:
+            found, failures = _match_files(contents, stored, state)
+            if form == "xmp":
+                others = {p.with_suffix("") for paths in contents.skipped.values() for p in paths}
+                people = PeopleByName(opened, state)
+                writer = SidecarExport(names, people, selection, state, others, folder.report)
+                failures |= _write_sidecars(writer, found)
+            else:
+                files = ((path_text(path), photo) for path, photo in found.items())
+                _write_table(files, names, selection, form, output)
+            state.forget_erased(partial(folder.stored_ids, opened))
     folder.report_failures(failures)
     raise typer.Exit(bool(failures))
 
@@ -88,13 +96,13 @@ def _check(form: Format, photos: Path | None, output: Path | None) -> None:
         raise typer.BadParameter("that is a photo's name", param_hint="--output")
 
 
-def _find(
-    contents: "Contents", stored: Iterable[Photo], ledger: "Ledger"
+def _match_files(
+    contents: "Contents", stored: Iterable[Photo], state: "ImportState"
 ) -> tuple[dict[Path, Photo], dict[Path, WhosinError]]:
     """Match files to photos by content, since boxes fit only the pixels that they were drawn on."""
     references_first = sorted(stored, key=lambda photo: not photo.is_reference)
     by_content = {photo.sha256: photo for photo in references_first}
-    hashes, failures = folder.hash_files(contents, ledger)
+    hashes, failures = folder.hash_files(contents, state)
     found = {path: by_content[sha256] for path, sha256 in hashes.items() if sha256 in by_content}
     if unknown := [path for path in hashes if path not in found]:
         warn(
@@ -107,11 +115,11 @@ def _find(
 def _write_sidecars(
     writer: "SidecarExport", found: Mapping[Path, Photo]
 ) -> dict[Path, WhosinError]:
-    from whosin_server.folders.importing import each
+    from whosin_server.folders.importing import try_each
     from whosin_server.folders.sidecars import sidecars_of
 
     sidecars = sidecars_of(found)
-    writing = each(lambda path: writer.write(path, found[path], sidecars[path]), found)
+    writing = try_each(lambda path: writer.write(path, found[path], sidecars[path]), found)
     results = dict(zip(found, with_progress(writing, len(found), "Exporting"), strict=True))
     written = sum(result is True for result in results.values())
     say(f"Wrote {counted(written, 'sidecar')} for {counted(len(found), 'photo')}.")
@@ -125,11 +133,13 @@ def _write_table(
     form: Format,
     output: Path | None,
 ) -> None:
-    from whosin_server.folders import files, tables
+    from whosin_server.folders import files, table_export
 
-    rows = (row for file, photo in photos for row in tables.rows_of(file, photo, names, selection))
+    rows = (
+        row for file, photo in photos for row in table_export.rows_of(file, photo, names, selection)
+    )
     text = io.StringIO(newline="")
-    (tables.write_csv if form == "csv" else tables.write_json_lines)(rows, text)
+    (table_export.write_csv if form == "csv" else table_export.write_json_lines)(rows, text)
     if output:
         # Excel reads a CSV as UTF-8 only if it starts with a byte order mark.
         files.replace(output, text.getvalue().encode("utf-8-sig" if form == "csv" else "utf-8"))

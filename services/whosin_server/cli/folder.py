@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from whosin import WhosinError
+from whosin import LibraryClient, Photo, WhosinError
+from whosin_server.cli.options import existing_path
 from whosin_server.cli.terminal import counted, one_line, warn, with_progress
 
 if TYPE_CHECKING:
+    from whosin_server.folders.import_state import ImportState
     from whosin_server.folders.importing import Outcome
-    from whosin_server.folders.ledger import Ledger
     from whosin_server.folders.walking import Contents
 
-Photos = Annotated[Path, typer.Argument(exists=True, help="A folder of photos, or one photo.")]
+Photos = Annotated[
+    Path, typer.Argument(callback=existing_path, help="A folder of photos, or one photo.")
+]
 People = Annotated[
     Path | None,
     typer.Option(
-        exists=True, file_okay=False, help="Holds a folder of reference photos for each name."
+        callback=existing_path,
+        file_okay=False,
+        help="Holds a folder of reference photos for each name.",
     ),
 ]
 Library = Annotated[str, typer.Option(help="The library's id.")]
@@ -29,7 +34,7 @@ DEFAULT_LIBRARY = "local"
 _MOST_SKIPPED_ON_SCREEN = 20
 
 
-def survey(photos: Path) -> "Contents":
+def find_photos(photos: Path) -> "Contents":
     """Walk a folder, and say what in it is skipped."""
     from whosin_server.folders.walking import walk
 
@@ -46,21 +51,33 @@ def survey(photos: Path) -> "Contents":
 
 
 def hash_files(
-    contents: "Contents", ledger: "Ledger"
+    contents: "Contents", state: "ImportState"
 ) -> tuple[dict[Path, str], dict[Path, WhosinError]]:
     """Return the SHA-256 of each photo that can be read, and the errors of all that cannot."""
-    from whosin_server.folders.importing import each
+    from whosin_server.folders.importing import try_each
 
     paths = contents.photos
-    results = with_progress(each(ledger.sha256_of, paths), len(paths), "Checking")
+    results = with_progress(try_each(state.sha256_of, paths), len(paths), "Checking")
     found = dict(zip(paths, results, strict=True))
     failures = {path: error for path, error in found.items() if isinstance(error, WhosinError)}
     hashes = {path: sha256 for path, sha256 in found.items() if isinstance(sha256, str)}
     return hashes, {**contents.failures, **failures}
 
 
+def stored_ids(library: LibraryClient) -> tuple[set[str], set[str]]:
+    return {p.id for p in library.list_photos()}, {p.id for p in library.list_people()}
+
+
 def report(path: Path, note: object) -> None:
     warn(one_line(f"{path}: {note}"))
+
+
+def report_regions(library: LibraryClient, photos: Iterable[tuple[Path, Photo]]) -> None:
+    """Say which regions did not fit their photos. That is known only once the library settles."""
+    names = {person.id: person.name for person in library.list_people()}
+    for path, photo in photos:
+        for note in photo.region_notes:
+            report(path, f"{names.get(note.region.person_id, 'a region')}: {note.message}")
 
 
 def report_references(outcomes: Iterable["Outcome"]) -> None:

@@ -28,16 +28,16 @@ def identify(
     worker: options.RemoteWorkers = None,
 ) -> None:
     """Print who is in each photo, and keep nothing."""
-    contents = folder.survey(photos)
-    reaching: AbstractContextManager[Client]
+    contents = folder.find_photos(photos)
+    connecting: AbstractContextManager[Client]
     if server:
-        reaching = options.client_from(data, server, token)
+        connecting = options.client_from(data, server, token)
     else:
-        from whosin_server.app.errands import client_for_photos
+        from whosin_server.app.assembly import embedded_client
 
         setup = options.setup_from(models, recogniser, worker)
-        reaching = client_for_photos(len(contents.photos), setup)
-    with reaching as client, _scratch_library(client, is_remote=bool(server)) as library:
+        connecting = embedded_client(setup, preload=True)
+    with connecting as client, _temporary_library(client, is_remote=bool(server)) as library:
         results = _identify(library, photos, contents.photos, people, strategy)
 
     results.update(contents.failures)
@@ -52,7 +52,7 @@ def identify(
 
 
 @contextmanager
-def _scratch_library(client: Client, *, is_remote: bool) -> Iterator[LibraryClient]:
+def _temporary_library(client: Client, *, is_remote: bool) -> Iterator[LibraryClient]:
     library = client.create_library(f"identify-{new_id()}")
     try:
         yield library
@@ -76,4 +76,6 @@ def _identify(
     added = dict(with_progress(adding, len(paths), "Analysing"))
     library.settle()
     ranked = {photo.id: photo for photo in library.list_photos(strategy=strategy)}
-    return {path: ranked[o.id] if isinstance(o, Photo) else o for path, o in added.items()}
+    photos = {path: ranked[o.id] for path, o in added.items() if isinstance(o, Photo)}
+    folder.report_regions(library, photos.items())
+    return added | photos

@@ -4,22 +4,30 @@ import shlex
 import sys
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from whosin import Client, LibraryClient, LibrarySettings, NotFoundError, WhosinError
+from whosin import (
+    Client,
+    InvalidArgumentError,
+    LibraryClient,
+    LibrarySettings,
+    NotFoundError,
+    WhosinError,
+)
 from whosin_server.cli import folder, options, output
-from whosin_server.cli.connection import Lasting
+from whosin_server.cli.connection import Connection
 from whosin_server.cli.serve import until_stopped
 from whosin_server.cli.terminal import counted, say, with_progress
 from whosin_server.transport.listening import Listening
 from whosin_server.transport.services import Service
 
 if TYPE_CHECKING:
-    from whosin_server.folders.ledger import Ledger
-    from whosin_server.folders.syncing import Synced
+    from whosin_server.folders.import_state import ImportState
+    from whosin_server.folders.incremental import Imported
     from whosin_server.folders.walking import Contents
 
 
@@ -33,6 +41,14 @@ def import_(
     serve: Annotated[
         bool, typer.Option("--serve", help="Serve the page meanwhile, and until Ctrl-C.")
     ] = False,
+    skip_damaged: Annotated[
+        bool,
+        typer.Option(
+            "--skip-damaged",
+            help="Exit with status 0 if the only failures are files that cannot be read as photos. "
+            "They are still listed.",
+        ),
+    ] = False,
     data: options.Data = options.DEFAULT_DATA,
     port: options.Port = options.DEFAULT_PORT,
     http_port: options.HttpPort = options.DEFAULT_HTTP_PORT,
@@ -41,14 +57,16 @@ def import_(
     models: options.Models = None,
     recogniser: options.Recogniser = None,
 ) -> None:
-    """Add a folder to a lasting library, with the names that its files hold.
+    """Add a folder to a library, with the names that its files hold.
 
     Run it again to resume, or to take in what has changed.
     """
-    lasting = Lasting(data, server, token, models, recogniser)
-    contents = folder.survey(photos.resolve())
+    from whosin_server.folders.import_state import forget_erased
+
+    connection = Connection(data, server, token, models, recogniser)
+    contents = folder.find_photos(photos.resolve())
     with ExitStack() as cleanup:
-        is_host = serve and not lasting.elsewhere and not options.running_on(data)
+        is_host = serve and not connection.named_server and not options.running_on(data)
         if is_host:
             from whosin_server.app.serving import serving
 
@@ -56,22 +74,32 @@ def import_(
             listening = Listening(port=port, http_port=http_port)
             services = [Service.LIBRARY, Service.FUSION]
             running = cleanup.enter_context(
-                serving(services, setup, data=data, listening=listening)
+                serving(
+                    services,
+                    setup,
+                    data=data,
+                    listening=listening,
+                    on_erased=partial(forget_erased, data),
+                )
             )
             say(f"Watch the photos arrive at {running.page_link(library)}")
 
-        with lasting.client(len(contents.photos)) as client, lasting.ledger(library) as ledger:
+        with (
+            connection.client(adds_photos=True) as client,
+            connection.import_state(library) as state,
+        ):
             opened = _open_or_create(client, library)
-            synced, failures = _import(opened, ledger, contents, people)
-            _show(opened, synced, show)
+            imported, failures = _import(opened, state, contents, people)
+            _show(opened, imported, show)
             folder.report_failures(failures)
-            say(_summary(opened, synced))
+            say(_summary(opened, imported, len(failures)))
         with until_stopped() as wait_for_stop:
-            say(_directions(lasting, library, port, http_port))
+            say(_directions(connection, library, port, http_port))
             if is_host:
                 say("Press Ctrl-C to stop serving it.")
                 wait_for_stop()
-    raise typer.Exit(bool(failures))
+    are_damaged = all(isinstance(error, InvalidArgumentError) for error in failures.values())
+    raise typer.Exit(bool(failures) and not (skip_damaged and are_damaged and imported))
 
 
 def _open_or_create(client: Client, library_id: str) -> LibraryClient:
@@ -84,46 +112,52 @@ def _open_or_create(client: Client, library_id: str) -> LibraryClient:
 
 
 def _import(
-    library: LibraryClient, ledger: "Ledger", contents: "Contents", people: Path | None
-) -> tuple[dict[Path, "Synced"], dict[Path, WhosinError]]:
+    library: LibraryClient, state: "ImportState", contents: "Contents", people: Path | None
+) -> tuple[dict[Path, "Imported"], dict[Path, WhosinError]]:
+    from whosin_server.folders.incremental import Effect, IncrementalImport
     from whosin_server.folders.references import enrol
-    from whosin_server.folders.syncing import Sync
 
-    sync = Sync(library, ledger, folder.report)
+    run = IncrementalImport(library, state, folder.report)
     if people:
         folder.report_references(
-            enrol(library, people, folder.report, names=sync.names, stored=sync.stored)
+            enrol(library, people, folder.report, people=run.people, stored=run.stored)
         )
-    hashes, failures = folder.hash_files(contents, ledger)
-    synced = {}
-    for path, outcome in with_progress(sync.run(hashes), len(hashes), "Importing"):
+    hashes, failures = folder.hash_files(contents, state)
+    imported = {}
+    for path, outcome in with_progress(run.import_files(hashes), len(hashes), "Importing"):
         if isinstance(outcome, WhosinError):
             failures[path] = outcome
         else:
-            synced[path] = outcome
+            imported[path] = outcome
     library.settle()
-    return synced, failures
+    photos = {photo.id: photo for photo in library.list_photos()}
+    changed = (Effect.ADDED, Effect.UPDATED)
+    ids = {path: done.photo_id for path, done in imported.items() if done.effect in changed}
+    folder.report_regions(library, ((path, photos[i]) for path, i in ids.items() if i in photos))
+    state.forget_erased(partial(folder.stored_ids, library))
+    return imported, failures
 
 
-def _show(library: LibraryClient, synced: dict[Path, "Synced"], most: int) -> None:
+def _show(library: LibraryClient, imported: dict[Path, "Imported"], most: int) -> None:
     """Print who is in the photos, or in a sample spread evenly over them."""
-    from whosin_server.folders.syncing import Effect
+    from whosin_server.folders.incremental import Effect
 
-    paths = sorted(path for path, outcome in synced.items() if outcome.effect != Effect.DELETED)
+    paths = sorted(path for path, outcome in imported.items() if outcome.effect != Effect.DELETED)
     count = min(most, len(paths))
     for path in (paths[index * len(paths) // count] for index in range(count)):
         with suppress(NotFoundError):  # it was deleted on the page meanwhile
-            say(output.text(path, library.get_photo(synced[path].photo_id)))
+            say(output.text(path, library.get_photo(imported[path].photo_id)))
     if 0 < count < len(paths):
         say(f"That was {count:,} of {len(paths):,} photos; --show prints more.")
 
 
-def _summary(library: LibraryClient, synced: dict[Path, "Synced"]) -> str:
-    effects = Counter(outcome.effect for outcome in synced.values())
-    done = ", ".join(f"{count:,} {effect}" for effect, count in sorted(effects.items()))
+def _summary(library: LibraryClient, imported: dict[Path, "Imported"], failed: int) -> str:
+    effects = Counter(outcome.effect for outcome in imported.values())
+    counts = [*sorted(effects.items()), ("could not be read", failed)]
+    done = ", ".join(f"{count:,} {effect}" for effect, count in counts if count)
     about, people = library.describe(), list(library.list_people())
     return (
-        f"\nPhotos: {done or 'none added'}.\n"
+        f"\nPhotos: {done}.\n"
         f"Library {library.id!r} holds {counted(about.photo_count, 'photo')}, "
         f"{counted(len(people), 'person', 'people')} and {counted(about.face_count, 'face')}: "
         f"{sum(person.labelled_count for person in people):,} labelled, "
@@ -131,16 +165,16 @@ def _summary(library: LibraryClient, synced: dict[Path, "Synced"]) -> str:
     )
 
 
-def _directions(lasting: Lasting, library_id: str, port: int, http_port: int) -> str:
-    if lasting.elsewhere:
-        return f"The page is on the HTTP port of the server at {lasting.elsewhere}"
-    if running := options.running_on(lasting.data):
+def _directions(connection: Connection, library_id: str, port: int, http_port: int) -> str:
+    if connection.named_server:
+        return f"The page is on the HTTP port of the server at {connection.named_server}"
+    if running := options.running_on(connection.data):
         return f"The page is at {running.page_link(library_id)}"
     command = [sys.argv[0], "serve"]
     for option, value, default in (
-        ("--data", lasting.data.absolute(), options.DEFAULT_DATA),
-        ("--models", lasting.models and lasting.models.absolute(), None),
-        ("--recogniser", lasting.recogniser and lasting.recogniser.absolute(), None),
+        ("--data", connection.data.absolute(), options.DEFAULT_DATA),
+        ("--models", connection.models and connection.models.absolute(), None),
+        ("--recogniser", connection.recogniser and connection.recogniser.absolute(), None),
         ("--port", port, options.DEFAULT_PORT),
         ("--http-port", http_port, options.DEFAULT_HTTP_PORT),
     ):

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ import typer
 from whosin import Client, connect
 from whosin.errors import FailedPreconditionError
 from whosin.transport.addresses import DEFAULT_PORT, Address
+from whosin_server.cli.terminal import one_line
 from whosin_server.common.cores import available_cores
 from whosin_server.transport.access.settings import checked_secret
 from whosin_server.transport.listening import DEFAULT_HOST, DEFAULT_HTTP_PORT
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from whosin_server.app.assembly import Setup
 
 __all__ = ["DEFAULT_HOST", "DEFAULT_HTTP_PORT", "DEFAULT_PORT", "running_on"]
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
+"""As a path, it has lost one of its two slashes."""
 
 DEFAULT_DATA = platformdirs.user_data_path("whosin")
 _PHOTOS_PER_CORE_WHEN_WAITING = 4
@@ -83,14 +88,31 @@ def client_from(data: Path, server: str | None, token: str | None) -> Client:
     """
     usual = os.environ.get("WHOSIN_SERVER")
     address = server or usual or require_running(data).address
-    is_at = Address.parse(address).is_same_server
-    if token is None and not (
-        usual and is_at(Address.parse(usual)) and "WHOSIN_TOKEN" in os.environ
-    ):
-        running = running_on(data)
-        if running and is_at(Address.parse(running.address)):
-            token = running.admin_key or None
+    has_token = usual and _is_same_server(address, usual) and "WHOSIN_TOKEN" in os.environ
+    if token is None and not has_token and (running := running_at(address, data)):
+        token = running.admin_key or None
     return connect(address, token=token)
+
+
+def running_at(address: str, data: Path) -> Running | None:
+    """Return the server that runs on `data`, if it is the one at `address`."""
+    running = running_on(data)
+    return running if running and _is_same_server(address, running.address) else None
+
+
+def _is_same_server(first: str, second: str) -> bool:
+    return Address.parse(first).is_same_server(Address.parse(second))
+
+
+def existing_path(path: Path | None) -> Path | None:
+    """Check an argument, as its `callback`."""
+    if path is None or os.path.exists(path):  # noqa: PTH110 - Path.exists may raise
+        return path
+    if _URL.match(str(path)):
+        raise typer.BadParameter(
+            "this is a URL, and Whosin fetches none; download it, and give the file or folder"
+        )
+    raise typer.BadParameter(f"{one_line(path)} does not exist")
 
 
 def require_running(data: Path) -> Running:

@@ -26,11 +26,11 @@ def json_line(path: Path, result: Photo | WhosinError) -> str:
 
 
 def text(path: Path, photo: Photo) -> str:
-    lines = [f"  {_verdict(face)}" for face in photo.faces if not face.missing]
+    lines = [f"  {_face_line(face)}" for face in photo.faces if not face.missing]
     return "\n".join([one_line(path), *(lines or ["  no faces"])])
 
 
-def _verdict(face: Face) -> str:
+def _face_line(face: Face) -> str:
     if not face.ranking.candidates:
         return f"{face.name or 'unnamed':<24} {'':>4}  its face data is not kept"
     best, *others = face.ranking.candidates

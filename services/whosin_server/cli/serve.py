@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,6 +88,7 @@ def serve(
 ) -> None:
     """Serve Whosin over gRPC and HTTP: all of it in one process, or only some services."""
     from whosin_server.app.serving import serving
+    from whosin_server.folders.import_state import forget_erased
 
     services = sorted(set(service or (Service.LIBRARY, Service.FUSION)))
     setup = replace(
@@ -115,7 +117,14 @@ def serve(
     )
     with (
         until_stopped(log_format) as wait_for_stop,
-        serving(services, setup, data=data, listening=listening, access=access) as running,
+        serving(
+            services,
+            setup,
+            data=data,
+            listening=listening,
+            access=access,
+            on_erased=partial(forget_erased, data),
+        ) as running,
     ):
         say(f"Serving {', '.join(services)} over gRPC at {running.address}")
         if running.http_url:

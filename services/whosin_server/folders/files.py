@@ -5,8 +5,8 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 
@@ -36,6 +36,16 @@ def opened(path: Path, limit: int) -> Iterator[BufferedReader]:
 def read(path: Path, limit: int) -> bytes:
     with opened(path, limit) as file:
         return file.read()
+
+
+def stamp_of(paths: Iterable[Path]) -> str:
+    """Sum up some files' state. Editors that keep the time of modification still move `ctime`."""
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            stamps.append(f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
+    return " ".join(stamps)
 
 
 def replace(path: Path, content: bytes) -> None:

@@ -12,9 +12,8 @@ from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.common.cores import available_cores
 from whosin_server.common.streams import parallel_map
 from whosin_server.folders import files
-from whosin_server.folders.details import details_of
-from whosin_server.folders.names import Names
-from whosin_server.folders.offers import offer_from
+from whosin_server.folders.metadata import metadata_of
+from whosin_server.folders.people import PeopleByName
 from whosin_server.folders.sidecars import sidecars_of
 
 _In = TypeVar("_In")
@@ -31,11 +30,11 @@ _DELETIONS = ("DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
 """Someone may be at work on the page meanwhile."""
 
 
-def ignore(path: Path, note: str) -> None:
+def no_report(path: Path, note: str) -> None:
     pass
 
 
-def each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | WhosinError]:
+def try_each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out | WhosinError]:
     """Work in parallel, and yield each result or its error. What would stop them all is raised."""
 
     def attempt(item: _In) -> _Out | WhosinError:
@@ -53,29 +52,29 @@ def add_photos(
     library: LibraryClient,
     root: Path,
     paths: Sequence[Path],
-    report: Report = ignore,
+    report: Report = no_report,
     *,
     with_names: bool = True,
 ) -> Iterator[Outcome]:
-    """Add each file as a photo of its own, to a library that is not meant to last.
+    """Add each file as a photo of its own, to a library that is temporary.
 
     Ids go by the path within `root`, so that the same folder gives the same results anywhere.
     """
-    names, sidecars = Names(library), sidecars_of(paths)
+    people, sidecars = PeopleByName(library), sidecars_of(paths)
 
     def add(path: Path) -> Photo:
         image = files.read(path, MAX_PHOTO_BYTES)
-        details = details_of(image, sidecars[path])
+        metadata = metadata_of(image, sidecars[path])
         if not with_names:
-            details.tags, details.mentions = [], []
-        offer = offer_from(details, image, library, names)
+            metadata.faces, metadata.mentions = [], []
+        tags = people.tags_from(metadata)
         photo_id = hashed_id(os.fsencode(path.relative_to(root)))
-        photo = library.add_photo(offer.with_photo(image, photo_id, path_text(path)), strategy=None)
-        for note in details.notes:
+        photo = library.add_photo(tags.new_photo(image, photo_id, path_text(path)), strategy=None)
+        for note in metadata.notes:
             report(path, note)
         return photo
 
-    return zip(paths, each(add, paths), strict=True)
+    return zip(paths, try_each(add, paths), strict=True)
 
 
 def hashed_id(*parts: bytes) -> str:

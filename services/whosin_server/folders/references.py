@@ -9,13 +9,16 @@ from whosin import Face, FaceState, InvalidArgumentError, LibraryClient, Photo, 
 from whosin.arguments import path_text
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files, walking
-from whosin_server.folders.areas import Area
-from whosin_server.folders.details import details_of
-from whosin_server.folders.importing import Outcome, Report, each, hashed_id, ignore
-from whosin_server.folders.names import Names
-from whosin_server.folders.offers import Label, offer_from
+from whosin_server.folders.importing import Outcome, Report, hashed_id, no_report, try_each
+from whosin_server.folders.metadata import metadata_of
+from whosin_server.folders.people import PeopleByName
+from whosin_server.folders.placeholders import is_placeholder
+from whosin_server.folders.rectangles import Rectangle
 from whosin_server.folders.sidecars import Sidecars, sidecars_of
+from whosin_server.folders.tags import Label
 
+_TITLE = "Reference photo"
+"""Its path holds a name, which would outlive the person in a photo that others share."""
 _RECOGNISED = 0.9
 """The least probability at which a face in a group photo counts as known."""
 
@@ -23,24 +26,24 @@ _RECOGNISED = 0.9
 def enrol(
     library: LibraryClient,
     root: Path,
-    report: Report = ignore,
+    report: Report = no_report,
     *,
-    names: Names | None = None,
+    people: PeopleByName | None = None,
     stored: Collection[str] = (),
 ) -> list[Outcome]:
     """Add a person for each folder in `root`, with the photos in it as their references.
 
     `stored` holds the ids of the library's photos, which are not analysed again.
     """
-    enrolment = _Enrolment(library, names or Names(library), stored, report)
+    enrolment = _Enrolment(library, people or PeopleByName(library), stored, report)
     references, left_out = enrolment.find(root)
-    outcomes = dict(zip(references, each(enrolment.add, references), strict=True))
+    outcomes = dict(zip(references, try_each(enrolment.add, references), strict=True))
     # Group photos go in rounds, each judged on the same library, so that order plays no part.
     while groups := [ref for ref, outcome in outcomes.items() if _is_ambiguous(outcome)]:
         subjects = enrolment.subjects_of(groups)
         if not subjects:
             break
-        added = each(partial(enrolment.add, subjects=subjects), subjects)
+        added = try_each(partial(enrolment.add, subjects=subjects), subjects)
         outcomes.update(zip(subjects, added, strict=True))
     return [*left_out, *((reference.path, outcome) for reference, outcome in outcomes.items())]
 
@@ -55,7 +58,7 @@ class _Reference:
 @dataclass(frozen=True)
 class _Enrolment:
     library: LibraryClient
-    names: Names
+    people: PeopleByName
     stored: Collection[str]
     report: Report
 
@@ -74,7 +77,9 @@ class _Enrolment:
             try:
                 if not contents.photos:
                     raise InvalidArgumentError("the folder has no photos")
-                person_id = self.names.id_for(path_text(folder.name))
+                if is_placeholder(folder.name):
+                    raise InvalidArgumentError("that is nobody's name")
+                person_id = self.people.find_or_add(path_text(folder.name))
             except InvalidArgumentError as error:
                 left_out.append((folder, error))
             else:
@@ -82,28 +87,30 @@ class _Enrolment:
                 references += (_Reference(path, sidecars, person_id) for path, sidecars in found)
         return references, left_out
 
-    def add(self, reference: _Reference, subjects: dict[_Reference, Area] | None = None) -> Photo:
+    def add(
+        self, reference: _Reference, subjects: dict[_Reference, Rectangle] | None = None
+    ) -> Photo:
         path, person_id = reference.path, reference.person_id
         image = files.read(path, MAX_PHOTO_BYTES)
         photo_id = hashed_id(b"reference", person_id.encode(), image)
         if photo_id in self.stored:
             return self.library.get_photo(photo_id, strategy=None)
-        details = details_of(image, reference.sidecars)
-        offer = offer_from(details, image, self.library, self.names)
+        metadata = metadata_of(image, reference.sidecars)
+        tags = self.people.tags_from(metadata)
         if subjects:
-            offer.labels.append(Label(person_id, subjects[reference]))
-        new = offer.with_photo(image, photo_id, path_text(path.absolute()), person_id)
+            tags.labels.append(Label(person_id, subjects[reference]))
+        new = tags.new_photo(image, photo_id, _TITLE, person_id)
         photo = self.library.add_photo(new, strategy=None)
-        for note in details.notes:
+        for note in metadata.notes:
             self.report(path, note)
         return photo
 
-    def subjects_of(self, groups: Sequence[_Reference]) -> dict[_Reference, Area]:
+    def subjects_of(self, groups: Sequence[_Reference]) -> dict[_Reference, Rectangle]:
         """Find the person in those group photos where the references so far leave no doubt."""
         self.library.settle()
         known = {person.id for person in self.library.list_people() if person.labelled_count}
 
-        def subject_of(reference: _Reference) -> Area | None:
+        def subject_of(reference: _Reference) -> Rectangle | None:
             image = files.read(reference.path, MAX_PHOTO_BYTES)
             faces = self.library.identify(image, strategy="face").faces
             if reference.person_id in known:
@@ -111,10 +118,10 @@ class _Enrolment:
             else:  # whoever is left, when all the others are known
                 real = (face for face in faces if face.state != FaceState.FACE_STATE_DOUBTFUL)
                 possible = [face for face in real if _recognised(face) not in known]
-            return Area.of(possible[0].box) if len(possible) == 1 else None
+            return Rectangle.of(possible[0].box) if len(possible) == 1 else None
 
-        found = zip(groups, each(subject_of, groups), strict=True)
-        return {reference: area for reference, area in found if isinstance(area, Area)}
+        found = zip(groups, try_each(subject_of, groups), strict=True)
+        return {reference: face for reference, face in found if isinstance(face, Rectangle)}
 
 
 def _recognised(face: Face) -> str:

@@ -28,13 +28,13 @@ _EDITED = re.compile(
 class Sidecars:
     xmp: tuple[Path, ...] = ()
     """`photo.jpg.xmp` before `photo.xmp`."""
-    contested: Path | None = None
+    ambiguous: Path | None = None
     """A `photo.xmp` that could as well be another photo's."""
     takeout: Path | None = None
 
     @property
     def paths(self) -> list[Path]:
-        return list(filter(None, (*self.xmp, self.contested, self.takeout)))
+        return list(filter(None, (*self.xmp, self.ambiguous, self.takeout)))
 
 
 def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
@@ -68,10 +68,10 @@ class _Folder:
         stem = Path(name).stem
         own = self._find(name, ".xmp")
         short = self._find(stem, ".xmp", rivals=name) if stem != name else None
-        is_contested = self._stems[stem] > 1
+        is_ambiguous = self._stems[stem] > 1
         return Sidecars(
-            xmp=tuple(filter(None, (own, None if is_contested else short))),
-            contested=short if is_contested else None,
+            xmp=tuple(filter(None, (own, None if is_ambiguous else short))),
+            ambiguous=short if is_ambiguous else None,
             takeout=next(self._takeout_candidates(name), None),
         )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TextIO
 
 from whosin import Photo
-from whosin_server.folders.exporting import Selection
+from whosin_server.folders.selection import Selection
 
 Row = dict[str, str | float | None]
 

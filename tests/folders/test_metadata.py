@@ -23,11 +23,11 @@ from whosin import InvalidArgumentError
 from whosin_server.common import validation
 from whosin_server.common.limits import MAX_XMP_BYTES
 from whosin_server.common.xmp import parse_xmp
-from whosin_server.folders.areas import Area
-from whosin_server.folders.details import details_of
 from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, MAX_NAMES_IN_PHOTO
-from whosin_server.folders.mwg_writer import SidecarEditor
-from whosin_server.folders.regions import marks_in
+from whosin_server.folders.metadata import metadata_of
+from whosin_server.folders.rectangles import Rectangle
+from whosin_server.folders.regions import regions_in
+from whosin_server.folders.sidecar_editor import SidecarEditor
 from whosin_server.folders.sidecars import sidecars_of
 from whosin_server.folders.takeout import parse_takeout
 
@@ -42,34 +42,34 @@ def read(tmp_path):
         files = {"p.jpg": image, "p.jpg.xmp": xmp, "p.jpg.json": json}
         fill(tmp_path, {name: content for name, content in files.items() if content is not None})
         (sidecars,) = sidecars_of([tmp_path / "p.jpg"]).values()
-        return details_of(image, sidecars)
+        return metadata_of(image, sidecars)
 
     return read
 
 
-def tags_of(details):
-    return {tag.name: pytest.approx(tag.area, abs=0.002) for tag in details.tags}
+def faces_of(metadata):
+    return {face.name: pytest.approx(face.rectangle, abs=0.002) for face in metadata.faces}
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("kind", FORMATS)
 def test_embedded_regions_come_upright_from_every_format(read, kind, orientation):
     packet = mwg(("Ann", stored(ANN_AT, orientation)))
-    details = read(file_of(SMALL, kind, orientation, packet))
-    assert (tags_of(details), details.notes) == ({"Ann": ANN_AT}, [])
+    metadata = read(file_of(SMALL, kind, orientation, packet))
+    assert (faces_of(metadata), metadata.notes) == ({"Ann": ANN_AT}, [])
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("write", [mwg, microsoft])
 def test_a_sidecars_regions_come_upright(read, write, orientation):
     packet = write(("Ann", stored(ANN_AT, orientation)))
-    assert tags_of(read(file_of(SMALL, "JPEG", orientation), xmp=packet)) == {"Ann": ANN_AT}
+    assert faces_of(read(file_of(SMALL, "JPEG", orientation), xmp=packet)) == {"Ann": ANN_AT}
 
 
 def test_in_heic_the_container_decides_and_not_exif(read):
     image = file_of(SMALL, "HEIF", 6, mwg(("Ann", stored(ANN_AT, 3))))
     turned_further = image.replace(b"irot\3", b"irot\2")
-    assert tags_of(read(turned_further)) == {"Ann": ANN_AT}
+    assert faces_of(read(turned_further)) == {"Ann": ANN_AT}
 
 
 def test_xmp_after_a_pngs_pixels_is_read(read):
@@ -77,7 +77,7 @@ def test_xmp_after_a_pngs_pixels_is_read(read):
     start = png.index(b"iTXt") - 4
     end = start + 12 + int.from_bytes(png[start : start + 4])
     moved = png[:start] + png[end:-12] + png[start:end] + png[-12:]
-    assert tags_of(read(moved)) == {"Ann": ANN_AT}
+    assert faces_of(read(moved)) == {"Ann": ANN_AT}
 
 
 def test_a_jpegs_extended_xmp_is_read(read):
@@ -87,28 +87,53 @@ def test_a_jpegs_extended_xmp_is_read(read):
         head = b"http://ns.adobe.com/xmp/extension/\0" + b"A" * 32
         body = head + struct.pack(">II", len(packet), offset) + packet[offset : offset + 60_000]
         segments += b"\xff\xe1" + struct.pack(">H", len(body) + 2) + body
-    assert len(read(JPEG[:2] + segments + JPEG[2:]).tags) == 600
+    assert len(read(JPEG[:2] + segments + JPEG[2:]).faces) == 600
 
 
 def test_a_sidecar_overrules_the_file_face_by_face(read):
     image = file_of(SMALL, xmp=mwg(("Wrong", ANN_AT), ("Beth", BETH_AT)))
-    assert tags_of(read(image, xmp=mwg(("Ann", ANN_AT)))) == {"Ann": ANN_AT, "Beth": BETH_AT}
+    assert faces_of(read(image, xmp=mwg(("Ann", ANN_AT)))) == {"Ann": ANN_AT, "Beth": BETH_AT}
 
 
 def test_one_person_may_be_marked_twice_as_in_a_mirror(read):
-    assert len(read(xmp=mwg(("Ann", ANN_AT), ("Ann", BETH_AT))).tags) == 2
+    assert len(read(xmp=mwg(("Ann", ANN_AT), ("Ann", BETH_AT))).faces) == 2
 
 
 def test_names_without_a_box_are_mentions_once(read):
     packet = microsoft(("Ann", ANN_AT), ("Zoe\u0308  Li", None), ("", None))
-    details = read(xmp=packet, json=takeout(0, "ANN", "zoë li", "Beth"))
-    assert (list(tags_of(details)), details.mentions) == (["Ann"], ["zoë li", "Beth"])
+    metadata = read(xmp=packet, json=takeout(0, "ANN", "zoë li", "Beth"))
+    assert (list(faces_of(metadata)), metadata.mentions) == (["Ann"], ["zoë li", "Beth"])
 
 
 @pytest.mark.parametrize("packet", [mwg(("Rex", ANN_AT), kind="Pet"), mwg((" ", ANN_AT))])
 def test_only_named_faces_count(read, packet):
-    details = read(xmp=packet)
-    assert details.tags == details.mentions == details.notes == []
+    metadata = read(xmp=packet)
+    assert metadata.faces == metadata.mentions == metadata.notes == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Unknown", "UNBEKANNT", "Non confirmé", "不明", "_UNKNOWN_", "<unnamed>", "?", "f" * 16],
+)
+def test_a_placeholder_is_nobodys_name_and_hides_no_real_one(read, name):
+    image = file_of(SMALL, xmp=mwg(("Ann", ANN_AT)))
+    metadata = read(image, xmp=microsoft((name, ANN_AT), (name, None)), json=takeout(0, name))
+    assert (faces_of(metadata), metadata.mentions, metadata.notes) == ({"Ann": ANN_AT}, [], [])
+
+
+@pytest.mark.parametrize("name", ["Unknown 2", "Unknown uncle", "Ignacio", "N", "❤️"])
+def test_a_name_that_resembles_a_placeholder_is_a_name(read, name):
+    assert faces_of(read(xmp=mwg((name, ANN_AT)))) == {name: ANN_AT}
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+@pytest.mark.parametrize("kind", FORMATS)
+def test_regions_may_be_stale_once_the_stored_shape_has_changed(read, kind, orientation):
+    width, height = SMALL.size[:: -1 if orientation > 4 else 1]
+    sizes = {(2 * width, 2 * height): False, (height, width): True, (width, width): True}
+    for size, expected in sizes.items():
+        (face,) = read(file_of(SMALL, kind, orientation), xmp=mwg(("A", ANN_AT), size=size)).faces
+        assert face.may_be_stale == expected
 
 
 @pytest.mark.parametrize(
@@ -123,16 +148,16 @@ def test_only_named_faces_count(read, packet):
     ],
 )
 def test_other_spellings_give_the_same_region(read, packet):
-    assert tags_of(read(xmp=packet)) == {"Zoë": ANN_AT}
+    assert faces_of(read(xmp=packet)) == {"Zoë": ANN_AT}
 
 
 @pytest.mark.parametrize(
     "area", [(0.5, 0.5, 0, 0), (120, 80, 30, 30), ("nan", 0.5, 0.1, 0.1), ("x", 0.5, 0.1, 0.1)]
 )
 def test_a_broken_region_keeps_its_name_and_the_other_regions(read, area):
-    details = read(xmp=mwg(("Ann", area), ("Beth", BETH_AT)))
-    assert (list(tags_of(details)), details.mentions) == (["Beth"], ["Ann"])
-    assert details.notes == ["kept Ann without a box: the region is not on the photo"]
+    metadata = read(xmp=mwg(("Ann", area), ("Beth", BETH_AT)))
+    assert (list(faces_of(metadata)), metadata.mentions) == (["Beth"], ["Ann"])
+    assert metadata.notes == ["kept Ann without a box: the region is not on the photo"]
 
 
 @pytest.mark.parametrize(
@@ -152,8 +177,8 @@ def test_a_broken_region_keeps_its_name_and_the_other_regions(read, area):
     ],
 )
 def test_takeouts_instant_wins_and_the_clock_gives_its_offset(read, clock, timestamp, expected):
-    details = read(file_of(SMALL, clock=clock), json=takeout(timestamp))
-    assert (details.taken_at and details.taken_at.isoformat(), details.notes) == (expected, [])
+    metadata = read(file_of(SMALL, clock=clock), json=takeout(timestamp))
+    assert (metadata.taken_at and metadata.taken_at.isoformat(), metadata.notes) == (expected, [])
 
 
 def test_takeouts_place(read):
@@ -167,9 +192,9 @@ def test_takeouts_place(read):
 
 
 def test_a_broken_takeout_field_costs_only_itself(read):
-    details = read(json=takeout("soon", "Ann", place=(91, 0)))
-    assert (details.taken_at, details.position, details.mentions) == (None, None, ["Ann"])
-    assert [note.split()[1] for note in details.notes] == ["photoTakenTime", "geoData"]
+    metadata = read(json=takeout("soon", "Ann", place=(91, 0)))
+    assert (metadata.taken_at, metadata.position, metadata.mentions) == (None, None, ["Ann"])
+    assert [note.split()[1] for note in metadata.notes] == ["photoTakenTime", "geoData"]
 
 
 def test_an_xmp_sidecars_time_only_fills_a_gap(read):
@@ -202,22 +227,22 @@ PAST_A_LIMIT = {
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
 def test_what_cannot_be_used_is_noted_and_the_rest_is_kept(read, case):
     sidecar, words = PAST_A_LIMIT[case]
-    details = read(file_of(SMALL, xmp=mwg(("Beth", BETH_AT))), **sidecar())
-    (note,) = details.notes
+    metadata = read(file_of(SMALL, xmp=mwg(("Beth", BETH_AT))), **sidecar())
+    (note,) = metadata.notes
     assert words in note
-    assert (list(tags_of(details)), details.mentions) == (["Beth"], [])
+    assert (list(faces_of(metadata)), metadata.mentions) == (["Beth"], [])
 
 
 def test_json_at_the_limit_of_nesting_passes(read):
     assert read(json=nested(MAX_JSON_DEPTH)).notes == []
 
 
-def assert_a_library_would_take(details):
-    for name in (*details.mentions, *(tag.name for tag in details.tags)):
+def assert_a_library_would_take(metadata):
+    for name in (*metadata.mentions, *(face.name for face in metadata.faces)):
         assert validation.name(name.encode().decode(), "name") == name
-    for tag in details.tags:
-        validation.box(tag.area.box, "box")
-    assert details.position is None or abs(details.position[0]) <= 90
+    for face in metadata.faces:
+        validation.box(face.rectangle.box, "box")
+    assert metadata.position is None or abs(metadata.position[0]) <= 90
 
 
 def mangled(content, rng):
@@ -231,7 +256,7 @@ def mangled(content, rng):
 
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("kind", FORMATS)
-def test_mangled_files_give_usable_details_or_none(read, kind):
+def test_mangled_files_give_usable_metadata_or_none(read, kind):
     rng = random.Random(kind)
     image = file_of(
         SMALL.resize((16, 16)), kind, 6, microsoft(("Beth", BETH_AT)), "2024:04:13 14:00:00"
@@ -239,9 +264,9 @@ def test_mangled_files_give_usable_details_or_none(read, kind):
     packet, document = mwg(("Ann", ANN_AT), size=(3, 2)), takeout(NOON_UTC, "Cy", place=(1, 2))
     usable = 0
     for _ in range(150):
-        details = read(mangled(image, rng), xmp=mangled(packet, rng), json=mangled(document, rng))
-        assert_a_library_would_take(details)
-        usable += bool(details.tags or details.mentions)
+        metadata = read(mangled(image, rng), xmp=mangled(packet, rng), json=mangled(document, rng))
+        assert_a_library_would_take(metadata)
+        usable += bool(metadata.faces or metadata.mentions)
     assert usable
 
 
@@ -266,9 +291,9 @@ def test_any_json_gives_a_real_time_and_place_or_none(time, place, people):
 def test_any_name_is_written_as_text_or_refused(name, orientation):
     editor = SidecarEditor(None, (3, 2), orientation)
     try:
-        editor.label(Area(*ANN_AT), name)
+        editor.add_face(Rectangle(*ANN_AT), name)
     except InvalidArgumentError:
         assert not name.isprintable()
     else:
-        (mark,) = marks_in(parse_xmp(editor.result()))
-        assert (mark.name, mark.area.upright(orientation)) == (name, pytest.approx(ANN_AT))
+        (region,) = regions_in(parse_xmp(editor.result()))
+        assert (region.name, region.rectangle.upright(orientation)) == (name, pytest.approx(ANN_AT))

@@ -9,46 +9,46 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from whosin import InvalidArgumentError, Photo
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files
-from whosin_server.folders.header import Header
-from whosin_server.folders.ledger import Entry, Ledger, stamp_of
+from whosin_server.folders.embedded import EmbeddedMetadata, embedded_in
+from whosin_server.folders.import_state import FileRecord, ImportState
 
-_ENDING_BYTES = 256
+_TAIL_BYTES = 256
 
 
-def traits_of(image: bytes) -> tuple[str, str]:
-    """Return a file's `clock` and `ending`, as the ledger keeps them."""
-    clock = None
-    with suppress(InvalidArgumentError):
-        clock = Header(image).metadata.taken_at
-    ending = hashlib.sha256(image[-_ENDING_BYTES:]).hexdigest()[:16]
-    return (clock.replace(tzinfo=None).isoformat() if clock else ""), ending
+def time_and_tail_hashes(
+    image: bytes, embedded: EmbeddedMetadata | None, state: ImportState
+) -> tuple[str, str]:
+    time = embedded.taken_at if embedded else None
+    tail_hash = hashlib.sha256(image[-_TAIL_BYTES:]).hexdigest()[:16]
+    return state.hash(time.replace(tzinfo=None).isoformat() if time else ""), tail_hash
 
 
 def files_by_photo(
-    hashes: Mapping[Path, str], stored: Mapping[str, Photo], ledger: Ledger
+    hashes: Mapping[Path, str], stored: Mapping[str, Photo], state: ImportState
 ) -> dict[str, list[Path]]:
     """Map each photo's id, be it stored, deleted or new, to the files that hold it."""
-    _follow_moves(hashes, ledger)
-    known = ledger.imported()
+    _follow_moves(hashes, state)
+    state.free_paths_in({path.parent for path in hashes})
+    known = state.imported(hashes)
     ids = {e.imported_sha256: e.photo_id for e in known.values() if e.photo_id not in stored}
     ids |= {photo.sha256: photo.id for photo in stored.values() if not photo.is_reference}
     taken = {ids[sha256] for sha256 in hashes.values() if sha256 in ids} | {
-        entry.photo_id
-        for path, entry in known.items()
-        if path not in hashes and stamp_of([path]) == entry.stamp
+        record.photo_id
+        for path, record in known.items()
+        if path not in hashes and record.stamp and files.stamp_of([path]) == record.stamp
     }
     for path, sha256 in hashes.items():
-        entry = known.get(path)
-        if entry and sha256 not in ids and entry.photo_id not in taken and _is_edit(path, entry):
-            ids[sha256] = entry.photo_id
-            taken.add(entry.photo_id)
+        record = known.get(path)
+        is_free = record and sha256 not in ids and record.photo_id not in taken
+        if record and is_free and _is_edit(path, record, state):
+            ids[sha256] = record.photo_id
+            taken.add(record.photo_id)
 
     found = defaultdict[str, list[Path]](list)
     for path, sha256 in hashes.items():
@@ -64,26 +64,27 @@ def _new_id(sha256: str, stored: Mapping[str, Photo], taken: set[str]) -> str:
     return photo_id
 
 
-def _is_edit(path: Path, entry: Entry) -> bool:
+def _is_edit(path: Path, record: FileRecord, state: ImportState) -> bool:
     try:
-        clock, ending = traits_of(files.read(path, MAX_PHOTO_BYTES))
+        image = files.read(path, MAX_PHOTO_BYTES)
+        time, tail = time_and_tail_hashes(image, embedded_in(image), state)
     except InvalidArgumentError:
         return False
-    return not (clock and entry.clock) or clock == entry.clock or ending == entry.ending
+    return not (time and record.time_hash) or time == record.time_hash or tail == record.tail_hash
 
 
-def _follow_moves(hashes: Mapping[Path, str], ledger: Ledger) -> None:
-    """Carry entries over to their files' new paths. An edited file moved as its neighbours did."""
-    known = ledger.imported()
-    gone = {p: entry for p, entry in known.items() if p not in hashes and not os.path.lexists(p)}
+def _follow_moves(hashes: Mapping[Path, str], state: ImportState) -> None:
+    """Carry records over to their files' new paths. An edited file moved as its neighbours did."""
+    known = state.imported(hashes)
+    gone = {p: record for p, record in known.items() if p not in hashes and not os.path.lexists(p)}
     by_content = defaultdict[str, list[Path]](list)
-    for path, entry in gone.items():
-        by_content[entry.sha256].append(path)
+    for path, record in gone.items():
+        by_content[record.sha256].append(path)
     origins: dict[Path, Path] = {}
 
     def move(old: Path, new: Path) -> None:
-        ledger[new] = replace(gone.pop(old), stamp=ledger[new].stamp, sha256=hashes[new])
-        del ledger[old]
+        state[new] = replace(gone.pop(old), stamp=state[new].stamp, sha256=hashes[new])
+        del state[old]
         while old.name and old.name == new.name:
             old, new = old.parent, new.parent
         origins[new] = old
