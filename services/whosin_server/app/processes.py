@@ -29,6 +29,7 @@ Task = Callable[[], bytes]
 """It must be picklable."""
 
 _LENGTH_BYTES = 4
+_GRACE_SECONDS = 10
 
 
 class ProcessDiedError(UnavailableError):
@@ -45,7 +46,7 @@ class ChildProcess:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._stop: Callable[[], object] = lambda: None
 
-    def run(self, task: Task, timeout: float | None = None) -> bytes:
+    def run(self, task: Task, timeout: int | None = None) -> bytes:
         """Raise what the task raises, or ProcessDiedError, or TimeoutError."""
         if self._running is None or self._running[0].poll() is not None:
             self._stop()
@@ -53,7 +54,7 @@ class ChildProcess:
         process, channel = self._running
         channel.settimeout(timeout)
         try:
-            _send(channel, pickle.dumps(task))
+            _send(channel, pickle.dumps((task, timeout)))
             failure, result = _receive(channel), _receive(channel)
         except BaseException as error:  # Even after Ctrl-C, a late answer must reach no other task.
             self._stop()
@@ -127,16 +128,20 @@ def _read(channel: socket.socket, count: int) -> bytes:
     return b"".join(pieces)
 
 
-def _answer(channel: socket.socket, task: bytes) -> None:
+def _answer(channel: socket.socket, message: bytes) -> None:
     failure, result = "", b""
     try:
         with as_whosin_error():
-            result = pickle.loads(task)()
+            task, timeout = pickle.loads(message)
+            # Should the parent be killed, the kernel still ends a task that hangs in native code.
+            signal.alarm(timeout + _GRACE_SECONDS if timeout else 0)
+            result = task()
     except WhosinError as error:
         # The stack without the exception's own words, which may hold names or face data.
         cause = error.__cause__ if error.code == WhosinError.code else None
         stack = "".join(traceback.format_tb(cause.__traceback__)) if cause else ""
         failure = json.dumps([error.code, error.message, error.reason, stack])
+    signal.alarm(0)
     _send(channel, failure.encode())
     _send(channel, result)
 
