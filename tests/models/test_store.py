@@ -1,3 +1,4 @@
+import json
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from tests.rpc.processes import WHOSIN, run
+from tests.scenes import ANN, photo_of
 from whosin.errors import FailedPreconditionError
 from whosin_server.models import SFACE, YUNET, ModelFile, ModelStore, Tuning
 from whosin_server.models.files import sha256_of
@@ -35,35 +38,33 @@ def graphs(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hub(models):
-    """A local stand-in for the hub, which serves YuNet at its pinned address."""
+    """A local stand-in for the hub, which serves the models at their pinned addresses."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.requests.append(self.command)
-            self.send_response(server.status if YUNET.url.endswith(self.path) else 404)
-            self.send_header("X-Repo-Commit", YUNET.revision)
-            self.send_header("ETag", f'"{YUNET.sha256}"')
-            self.send_header("Content-Length", str(len(server.content)))
+            server.agents.add(self.headers["User-Agent"])
+            [file] = [file for file in (YUNET, SFACE) if file.url.endswith(self.path)]
+            self.send_response(server.status)
+            self.send_header("X-Repo-Commit", file.revision)
+            self.send_header("ETag", f'"{file.sha256}"')
+            self.send_header("Content-Length", str(len(server.contents[file])))
             self.end_headers()
+            return file
 
         def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(server.content)
+            self.wfile.write(server.contents[self.do_HEAD()])
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status = [], 200
-        server.content = (models / YUNET.name).read_bytes()
+        server.requests, server.agents, server.status = [], set(), 200
+        server.contents = {file: (models / file.name).read_bytes() for file in (YUNET, SFACE)}
         Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
 
 
 def download(port, home):
-    settings = {
-        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
-        "HF_HOME": str(home),
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-    }
+    settings = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(home)}
     command = [sys.executable, "-c", FROM_THE_HUB]
     return subprocess.run(command, env=settings, capture_output=True, text=True)
 
@@ -74,6 +75,21 @@ def test_a_file_is_downloaded_once(hub, tmp_path):
     hub.requests.clear()
     assert download(hub.server_port, tmp_path).stdout == first.stdout
     assert hub.requests == []
+
+
+def test_the_hub_is_told_nothing_of_this_machine(hub, tmp_path):
+    download(hub.server_port, tmp_path)
+    [agent] = hub.agents
+    assert [part.partition("/")[0] for part in agent.split("; ")] == ["unknown", "hf_hub", "python"]
+
+
+def test_worker_processes_find_what_their_parent_downloaded(hub, tmp_path):
+    (photo := tmp_path / "photos" / "ann.jpg").parent.mkdir()
+    photo.write_bytes(photo_of(ANN))
+    settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": tmp_path / "hub"}
+    done = run(*WHOSIN, "identify", photo.parent, "--json", **settings)
+    assert len(json.loads(done.stdout)["faces"]) == 1, done.stderr
+    assert hub.requests.count("GET") == 2
 
 
 @pytest.mark.parametrize("status", [403, 503])
@@ -94,7 +110,7 @@ def test_an_unreachable_hub_names_the_cause(tmp_path):
 
 
 def test_a_download_is_checked(hub, tmp_path):
-    hub.content = hub.content[::-1]
+    hub.contents[YUNET] = hub.contents[YUNET][::-1]
     assert "is damaged or is another model" in download(hub.server_port, tmp_path).stderr
 
 

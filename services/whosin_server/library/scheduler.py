@@ -63,6 +63,7 @@ class Scheduler:
         jobs = [
             _Job("leases", self._renew_leases, RENEWAL_SECONDS),
             _Job("sweep", self._sweep, _SWEEP_SECONDS),
+            _Job("purge", self._purge_log, _SLOW_POLL_SECONDS),
             _Job("upgrade", core.upgrader.work_a_little, _SLOW_POLL_SECONDS),
             _Job("objects", self._sync_objects, _SLOW_POLL_SECONDS),
             _Job("settle", partial(self._settle, ~_IS_LARGE, core.settler.settle), _POLL_SECONDS),
@@ -99,6 +100,10 @@ class Scheduler:
 
     def _renew_leases(self) -> bool:
         self._core.leases.renew()
+        return False
+
+    def _purge_log(self) -> bool:
+        self._core.database.purge_log()
         return False
 
     def _sync_objects(self) -> bool:
@@ -142,5 +147,4 @@ class Scheduler:
         self._core.eraser.sweep()
         for library_id in self._core.snapshots.cached_ids():
             self._core.snapshots.purge(library_id)  # another replica may have erased from it
-        self._core.database.purge_log()
         return False
