@@ -1,4 +1,4 @@
-"""Every test of the library runs on SQLite and on PostgreSQL."""
+"""Every test of the library runs on SQLite, and on PostgreSQL behind PgBouncer."""
 
 from contextlib import contextmanager
 
@@ -13,7 +13,7 @@ from whosin_server.transport.services import Service
 
 @pytest.fixture(scope="session")
 def postgres():
-    with postgres_server() as server:
+    with postgres_server() as server, server.behind_pgbouncer():
         yield server
 
 

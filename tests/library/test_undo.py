@@ -184,6 +184,9 @@ def test_a_write_is_refused_if_its_faces_were_spoken_of_since_it_looked(library,
         library.label(question.face_ids, "beth", seen_revision=question.revision)
     with refused("STALE"):
         library.ignore(question.face_ids, seen_revision=question.revision)
+    for revision in (question.revision, None):
+        with refused("STALE"):
+            library.label_group(group.id, new_person_name="Cy", seen_revision=revision)
     assert {face.name for face in library.list_faces()} == {"Ann"}
     face = library.get_face(question.face_ids[0])
     assert library.unlabel(face.id, seen_revision=face.revision).face_count == 1

@@ -85,6 +85,7 @@ class Core:
         self.snapshots.purge(library_id)
         if self.on_erased:
             self.on_erased(library_id, partial(self._stored_ids, library_id))
+        self.database.finish_erasing()
         self.crop_store.delete_unwanted()
 
     def _stored_ids(self, library_id: str) -> StoredIds:

@@ -331,8 +331,8 @@ class ErasureReceipt(google.protobuf.message.Message):
     PHOTO_IDS_FIELD_NUMBER: builtins.int
     PENDING_FIELD_NUMBER: builtins.int
     pending: builtins.bool
-    """The library has recent changes that could not be taken into account yet. Any more faces that
-    those show to be the person's are erased in the background; SettleLibrary waits for that.
+    """The erasure is recorded, and the rest of it follows in the background: the library has recent
+    changes that may show more of their faces, or a backup or object storage still holds copies.
     """
     @property
     def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:

@@ -131,7 +131,7 @@ def _erase(
     if receipt.doubtful_face_ids:
         say(f"Doubtful, and kept unless given as --also: {' '.join(receipt.doubtful_face_ids)}")
     if receipt.pending:
-        say("The library has recent changes. What they add to this is erased in the background.")
+        say("This is not yet all: the rest is erased in the background.")
 
 
 def _what_goes(receipt: ErasureReceipt) -> str:

@@ -39,12 +39,12 @@ class ErasingMethods(Methods):
         ids = {name: getattr(request, name) for name in ("library_id", "person_id", "request_id")}
         if not request.keep_faces:
             self.erase_person(pb.ErasePersonRequest(**ids))
-            return Empty()
-        with self._database.write(request.library_id) as scope:
-            is_repeat = idempotency.is_repeat(scope, request, request.request_id)
-            if _find(scope, request.person_id) and not is_repeat:
-                person_erasure.delete(scope, request.person_id, is_erased=False)
-        self._core.after_erasing(request.library_id)
+        else:
+            with self._database.write(request.library_id) as scope:
+                is_repeat = idempotency.is_repeat(scope, request, request.request_id)
+                if _find(scope, request.person_id) and not is_repeat:
+                    person_erasure.delete(scope, request.person_id, is_erased=False)
+        self._core.after_erasing(request.library_id)  # it raises if copies are left
         return Empty()
 
     def _dry_run(self, request: pb.ErasePersonRequest) -> pb.ErasureReceipt:
@@ -65,9 +65,12 @@ class ErasingMethods(Methods):
             if rest := finished.get(written.revision):
                 receipt.face_ids[:] = sorted({*receipt.face_ids, *rest.face_ids})
                 receipt.doubtful_face_ids[:] = rest.doubtful_face_ids
-        self._core.after_erasing(written.library_id)
+        try:
+            self._core.after_erasing(written.library_id)
+        except UnavailableError:  # a backup or the bucket holds copies, which go in the background
+            receipt.pending = True
         with self._database.read(written.library_id) as scope:
-            receipt.pending = bool(scope.count(pending_erasures))
+            receipt.pending |= bool(scope.count(pending_erasures))
         return receipt
 
 

@@ -72,6 +72,7 @@ class PeopleMethods(ErasingMethods):
                     undo.record(scope, "update_person", Amendment(), people_before=[before])
         if details.get("opted_out"):
             self._finish_erasing(scope, pb.ErasureReceipt())
+            self._core.after_erasing(request.library_id)  # it raises if copies are left
         return self.get_person(
             pb.GetPersonRequest(library_id=scope.library_id, person_id=person_id)
         )

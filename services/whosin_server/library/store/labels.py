@@ -29,13 +29,15 @@ def label(
     person_id = person_named(scope, quotas, request)
     targets = faces_with_ids(scope, request.face_ids)
     if request.group_id:
-        targets += _open_in_group(scope, request.group_id, person_id, request.verdict in NAMING)
+        targets += _open_in_group(scope, request, person_id)
     if request.photo_id:
         targets += [f for f in _open_in_photo(scope, request.photo_id) if f.id not in spared]
     rejected = faces_with_ids(scope, request.rejected_face_ids)
     excepted = {face.id for face in rejected}
     targets = [face for face in targets if face.id not in excepted]
     statements.refuse_stale([*targets, *rejected], request)
+    if request.new_person_name and not targets:
+        raise FailedPreconditionError("none of these faces is left to name", reason="STALE")
 
     add, remove = _statements_for(scope, targets, request.verdict, person_id)
     add += statements.saying(rejected, Kind.NOT_PERSON, person_id)
@@ -117,15 +119,16 @@ def _statements_for(
     return said, [each for each in earlier if each.kind == Kind.PICTURE]
 
 
-def _open_in_group(scope: Scope, group_id: str, person_id: str, is_naming: bool) -> list[Record]:
-    members = scope.rows(faces, faces.c.group_id == group_id)
+def _open_in_group(scope: Scope, request: pb.LabelFacesRequest, person_id: str) -> list[Record]:
+    members = scope.rows(faces, faces.c.group_id == request.group_id)
     if not members:
-        raise scope.not_found("group", group_id)
+        raise scope.not_found("group", request.group_id)
+    statements.refuse_stale(members, request)
     open_faces = _open(members)
     earlier = statements.about_faces(scope, [face.id for face in open_faces])
     rejected = {s.face_id for s in earlier if (s.kind, s.subject) == (Kind.NOT_PERSON, person_id)}
     # A few rejected faces are the odd ones out. If most are, the user has changed their mind.
-    if is_naming and 2 * len(rejected) <= len(open_faces):
+    if request.verdict in NAMING and 2 * len(rejected) <= len(open_faces):
         return [face for face in open_faces if face.id not in rejected]
     return open_faces
 

@@ -1,7 +1,8 @@
 """The schema's history: one numbered Alembic revision for each stored format.
 
-A release adds at most one, and it only adds what the release before can ignore. That release
-therefore runs on it, which is what makes a rolling upgrade and its rollback safe.
+A release adds at most one. If that only adds what the release before can ignore, it takes the next
+number, and that release runs on it, which makes a rolling upgrade and its rollback safe. Otherwise
+it skips a number, and the release before refuses to start on it.
 """
 
 from pathlib import Path
