@@ -31,7 +31,7 @@ setup: .venv/.server ## Install Whosin into .venv
 run: setup ## Name the faces in PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]
 	@test -n "$$PHOTOS" || { echo 'Usage: make run PHOTOS=DIR [PEOPLE=DIR] [MODELS=DIR|test]' >&2; exit 2; }
 	@if test -t 0 && test -t 1; then serve=--serve; else serve=; fi; \
-		exec $(BIN)/whosin import $$serve $${PEOPLE:+--people "$$PEOPLE"} \
+		exec $(BIN)/whosin import --skip-damaged $$serve $${PEOPLE:+--people "$$PEOPLE"} \
 		$${MODELS:+--models "$$MODELS"} -- "$$PHOTOS"
 
 test-models: setup ## Fetch checked copies of the models, without the hub
