@@ -219,6 +219,27 @@ def test_an_exported_name_goes_when_the_library_drops_it(run, library, tmp_path,
     assert not any(name in (tmp_path / "a.jpg.xmp").read_text() for name in (">Ann<", ">Cy<"))
 
 
+def test_a_cleared_name_goes_from_a_sidecar_that_the_last_release_wrote(run, library, tmp_path):
+    packet = mwg(("Ann", ANN_AT), ("Beth", BETH_AT))
+    signed = packet.replace(b"<x:xmpmeta ", b'<x:xmpmeta x:xmptk="Whosin" ')
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": signed}))
+    library.unlabel(next(library.list_photos()).faces[0].id)
+    run("export")
+    assert names_in(tmp_path / "a.xmp") == (["Beth"], [], [])
+
+
+def test_a_deleted_person_does_not_come_back_from_what_was_exported(run, library, tmp_path):
+    run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR)}))
+    label_face(library, 0, "Ann")
+    run("export")
+    library.delete_person(next(library.list_people()).id)
+    (tmp_path / "a.jpg.xmp").touch()
+    run("import")
+    assert list(library.list_people()) == []
+    run("export")
+    assert names_in(tmp_path / "a.jpg.xmp") == ([], [], [])
+
+
 def test_a_name_from_another_program_stays_when_the_library_drops_it(run, library, tmp_path):
     packet = microsoft(("Ann", ANN_AT), ("Beth", BETH_AT))
     run("import", folder=fill(tmp_path, {"a.jpg": file_of(PAIR), "a.xmp": packet}))

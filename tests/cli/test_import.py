@@ -260,3 +260,9 @@ def test_another_machine_finds_the_renamed_and_leaves_the_deleted(
     whosin("import", photos, "--library", library.id, *elsewhere)
     assert [person.name for person in library.list_people()] == ["Ann Lee"]
     assert labels_of(library)["b.png"] == ["Ann Lee"]
+
+
+def test_a_person_made_of_a_placeholder_is_pointed_out(take, library):
+    library.create_person("Ignored", person_id="x")
+    advice = f"whosin people delete --keep-faces --library {library.id} -- x"
+    assert advice in take({"a.jpg": photo_of()}).stderr

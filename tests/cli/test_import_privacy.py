@@ -112,3 +112,13 @@ def test_erasing_reaches_imports_db_at_once(served, take, erased, is_named):
         edited = {"clinic/visit.jpg": photo_of(ANN, shot=1, taken_at="2011-02-03T04:05:06")}
         assert "1 deleted earlier" in take(library_id, edited, *options).stdout
     assert traces(data, "imports.db*", *details, "2011-02-03") == []
+
+
+def test_people_with_the_last_releases_ids_are_found_or_stay_deleted(served, take):
+    library = served[1].create_library("old-ids")
+    for name in ("Ann", "Beth"):
+        library.create_person(name, person_id=plain_hash(name))
+    library.update_person(plain_hash("Ann"), name="Ann Lee")
+    library.delete_person(plain_hash("Beth"))
+    take(library.id, {"a.jpg": file_of(PAIR, xmp=mwg(("Ann", ANN_AT), ("Beth", BETH_AT)))})
+    assert labels_of(library) == {"a.jpg": ["Ann Lee"]}

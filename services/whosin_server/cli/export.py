@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -80,7 +79,7 @@ def export(
             else:
                 files = ((path_text(path), photo) for path, photo in found.items())
                 _write_table(files, names, selection, form, output)
-            state.forget_erased(partial(folder.stored_ids, opened))
+            folder.forget_erased(opened, opened.list_photos(), state)
     folder.report_failures(failures)
     raise typer.Exit(bool(failures))
 

@@ -64,8 +64,10 @@ def hash_files(
     return hashes, {**contents.failures, **failures}
 
 
-def stored_ids(library: LibraryClient) -> tuple[set[str], set[str]]:
-    return {p.id for p in library.list_photos()}, {p.id for p in library.list_people()}
+def forget_erased(library: LibraryClient, photos: Iterable[Photo], state: "ImportState") -> None:
+    """A server on another machine cannot do this for itself."""
+    ids = {photo.id for photo in photos}, {person.id for person in library.list_people()}
+    state.forget_erased(lambda: ids)
 
 
 def report(path: Path, note: object) -> None:

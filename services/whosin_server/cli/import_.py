@@ -21,7 +21,8 @@ from whosin import (
 from whosin_server.cli import folder, options, output
 from whosin_server.cli.connection import Connection
 from whosin_server.cli.serve import until_stopped
-from whosin_server.cli.terminal import counted, say, with_progress
+from whosin_server.cli.terminal import counted, say, warn, with_progress
+from whosin_server.folders.placeholders import is_placeholder
 from whosin_server.transport.listening import Listening
 from whosin_server.transport.services import Service
 
@@ -92,6 +93,7 @@ def import_(
             imported, failures = _import(opened, state, contents, people)
             _show(opened, imported, show)
             folder.report_failures(failures)
+            _report_placeholders(opened)
             say(_summary(opened, imported, len(failures)))
         with until_stopped() as wait_for_stop:
             say(_directions(connection, library, port, http_port))
@@ -134,7 +136,7 @@ def _import(
     changed = (Effect.ADDED, Effect.UPDATED)
     ids = {path: done.photo_id for path, done in imported.items() if done.effect in changed}
     folder.report_regions(library, ((path, photos[i]) for path, i in ids.items() if i in photos))
-    state.forget_erased(partial(folder.stored_ids, library))
+    folder.forget_erased(library, photos.values(), state)
     return imported, failures
 
 
@@ -149,6 +151,17 @@ def _show(library: LibraryClient, imported: dict[Path, "Imported"], most: int) -
             say(output.text(path, library.get_photo(imported[path].photo_id)))
     if 0 < count < len(paths):
         say(f"That was {count:,} of {len(paths):,} photos; --show prints more.")
+
+
+def _report_placeholders(library: LibraryClient) -> None:
+    """Release 0.1.0 made people of them. Only their user may delete them."""
+    for person in library.list_people():
+        if is_placeholder(person.name):
+            command = ["whosin", "people", "delete", "--keep-faces", "--library", library.id]
+            warn(
+                f"The library has a person called {person.name!r}, which is nobody's name. To stop "
+                f"it being suggested: {shlex.join([*command, '--', person.id])}"
+            )
 
 
 def _summary(library: LibraryClient, imported: dict[Path, "Imported"], failed: int) -> str:

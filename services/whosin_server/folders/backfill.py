@@ -151,10 +151,17 @@ class _Batch:
         return person.id
 
     def _find(self, person_id: str, name: str) -> Person | None:
-        with suppress(whosin.NotFoundError):
+        try:
             return self.library.get_person(person_id, follow_merges=True)
-        if is_placeholder(name):
-            return None
+        except whosin.NotFoundError:
+            if is_placeholder(name):
+                return None
+        except whosin.FailedPreconditionError as error:
+            # All that is left of a merge under release 0.1.0 may be the nickname that it gave.
+            called = list(self.library.list_people(name=name)) if error.reason == "MERGED" else []
+            if len(called) != 1:
+                raise
+            return called[0]
         with suppress(whosin.AlreadyExistsError):  # another backfill may be running
             return self.library.create_person(name, person_id=person_id)
         return self.library.get_person(person_id)

@@ -28,6 +28,7 @@ _BLANK = (
 )
 _REGION_PREFIXES = {"mwg-rs": MWG[1:-1], "stArea": AREA[1:-1], "stDim": DIMENSIONS[1:-1]}
 _ARRAY_PREFIXES = {PEOPLE: "Iptc4xmpExt", EXPORTED: "whosin", OVERRULED: "whosin"}
+_REGION_HOLDERS = (f"{MWG}Regions", "{http://ns.microsoft.com/photo/1.2/}RegionInfo")
 _STRUCTURE = {f"{RDF}parseType": "Resource"}
 _CONTACT_FIELDS = ("{*}PersonEmailDigest", "{*}PersonLiveIdCID", "{*}PersonSourceID")
 """With these, a Microsoft region would go on pointing to the person whom it named before."""
@@ -108,9 +109,9 @@ class SidecarEditor:
             return None
         names = self._names().items()
         self._set_array(EXPORTED, [name for key, name in names if key not in self._others_names])
-        for array in _ARRAY_PREFIXES:
-            if not regions.items_of(self._root, array):
-                etree.strip_elements(self._root, array)
+        for holder in list(self._root.iter(*_ARRAY_PREFIXES, *_REGION_HOLDERS)):
+            if holder.find(f".//{RDF}li") is None:
+                _remove(holder)  # ExifTool warns of an empty list
         if self._is_new:
             etree.indent(self._root, " ")
         return self._serialised()
