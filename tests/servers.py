@@ -150,7 +150,7 @@ def s3_server(folder, bucket):
                 check=True,
             )
             endpoint = f"http://127.0.0.1:{ports['-s3.port']}"
-            yield credentials | {"AWS_ENDPOINT": endpoint, "AWS_ALLOW_HTTP": "true"}
+            yield credentials | {"AWS_ENDPOINT": endpoint}
         finally:
             process.kill()
 

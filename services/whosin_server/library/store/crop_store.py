@@ -5,6 +5,9 @@ the storage loses nothing and delays no upload. Each object has a row, written b
 itself; once a row points to no crop, its object is deleted.
 """
 
+import logging
+import os
+import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -15,13 +18,20 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 from sqlalchemy import select
 
-from whosin.errors import FailedPreconditionError, NotFoundError, UnavailableError
+from whosin.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    UnavailableError,
+)
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import crops, objects
 from whosin_server.library.db.scope import Record
 
 if TYPE_CHECKING:
     from obstore.store import S3Store
+
+logger = logging.getLogger(__name__)
 
 _CROPS_IN_BATCH = 32
 _SECONDS_TO_UPLOAD = 600.0
@@ -35,9 +45,37 @@ class Crops(NamedTuple):
 
 def open_bucket(url: str) -> "S3Store":
     """The endpoint and credentials come from the usual AWS_* variables."""
+    from obstore.exceptions import BaseError
     from obstore.store import S3Store
 
-    return S3Store.from_url(url, retry_config={"retry_timeout": timedelta(seconds=5)})
+    for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+        if not re.fullmatch(r"https?://\S+", os.environ.get(name, "https://unset")):
+            raise InvalidArgumentError(f"{name} must be a URL, such as https://HOST:PORT")
+    try:
+        return S3Store.from_url(
+            url,
+            client_options={"allow_http": True},  # only an endpoint that says http:// uses it
+            retry_config={"retry_timeout": timedelta(seconds=5)},
+        )
+    except (BaseError, ValueError) as error:
+        raise InvalidArgumentError(
+            f"--crops must be s3://BUCKET/PREFIX, with valid AWS_* variables: {_cause(error)}"
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    """Keep the storage's code and message. What it says after them may quote credentials."""
+    start = re.split("</Message>|Debug source:", str(error))[0]
+    return " ".join(re.sub("<.*?>", " ", start).split())
+
+
+def _download(bucket: "S3Store", key: str) -> bytes | None:
+    try:
+        return bytes(bucket.get(key).bytes())
+    except FileNotFoundError as error:
+        if "NoSuchBucket" in str(error):  # which has the same status as a missing object
+            raise
+        return None
 
 
 class CropStore:
@@ -45,17 +83,50 @@ class CropStore:
         self._database = database
         self._bucket = bucket
 
+    def check_bucket(self) -> None:
+        """Raise if the bucket refuses what will be asked of it. An outage is only logged."""
+        if self._bucket is None:
+            return
+        from obstore.exceptions import GenericError, PermissionDeniedError
+
+        key = f"probe-{uuid.uuid4().hex}"
+        try:
+            with self._reaching() as bucket:
+                # First, since some servers make a bucket that is written to. S3 denies this to
+                # those who may not list.
+                with suppress(PermissionDeniedError):
+                    _download(bucket, key)
+                bucket.put(key, b"probe")
+                _download(bucket, key)
+                bucket.delete(key)
+        except UnavailableError as error:
+            if not isinstance(error.__cause__, GenericError):
+                raise FailedPreconditionError(
+                    f"check --crops and the AWS_* variables: {error.message}", reason=error.reason
+                ) from error
+
     def read(self, library_id: str, face_ids: Iterable[str]) -> dict[str, Crops]:
-        """Return the crops of those faces that have any."""
+        """Return the crops of those faces that have any, leaving out what the bucket has lost."""
         with self._database.read(library_id) as scope:
             rows = scope.rows_among(crops, "face_id", face_ids)
-        return {row.face_id: self.crops_of(row) for row in rows}
+        found = {}
+        for row in rows:
+            with suppress(NotFoundError):
+                found[row.face_id] = self.crops_of(row)
+        return found
 
     def crops_of(self, row: Record) -> Crops:
         if row.object_key is None:
             return Crops(row.face, row.torso)
         with self._reaching() as bucket:
-            return msgspec.msgpack.decode(bucket.get(row.object_key).bytes(), type=Crops)
+            packed = _download(bucket, row.object_key)
+        try:
+            return msgspec.msgpack.decode(packed or b"", type=Crops)
+        except msgspec.DecodeError as error:
+            logger.warning("Object storage has lost or damaged %s", row.object_key)
+            raise NotFoundError(
+                f"object storage has lost the crop of face {row.face_id!r}", reason="CROP_LOST"
+            ) from error
 
     def move_some_out(self) -> bool:
         """Move a batch of crops to the bucket; return whether there were any."""
@@ -114,6 +185,7 @@ class CropStore:
         try:
             yield self._bucket
         except (BaseError, FileNotFoundError) as error:
+            logger.warning("Object storage failed: %s", _cause(error))
             raise UnavailableError(
-                f"object storage failed ({type(error).__name__})", reason="OBJECT_STORAGE"
+                f"object storage failed: {_cause(error)}", reason="OBJECT_STORAGE"
             ) from error

@@ -4,6 +4,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from whosin.errors import FailedPreconditionError
 from whosin_server.library.db.database import Database
 from whosin_server.library.store import archive, erasure
 from whosin_server.library.store.crop_store import CropStore, open_bucket
@@ -21,7 +22,12 @@ def move_library(
         crop_store = CropStore(source, open_bucket(crops_url) if crops_url else None)
         # Locked throughout, so that no write lands between the copy and the erasure.
         with source.write(library_id, unsettles=False) as scope:
-            archive.write(scope, crop_store, file)
+            if (lost := archive.write(scope, crop_store, file)) and not keep:
+                raise FailedPreconditionError(
+                    f"object storage lacks {len(lost):,} of the library's crops, so nothing was "
+                    "moved; check --crops, or add --keep to copy the library without them",
+                    reason="CROP_LOST",
+                )
             archive.restore(target, new_id, file, reuse_deleted_id=False)
             if not keep:
                 erasure.delete_library(scope)
