@@ -1,14 +1,15 @@
 import io
 import queue
+import socket
 import stat
 import time
 import zipfile
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 
 import whosin
-from tests.http.calls import fetch
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin import NewPhoto, UploadState
@@ -17,6 +18,7 @@ from whosin.v1.library_photos_pb2 import AddPhotoRequest, AddPhotosRequest
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving
 from whosin_server.library.db.database import Database
+from whosin_server.transport.access.guard import FRESH_SECONDS
 from whosin_server.transport.access.keys import KeyStore
 from whosin_server.transport.access.settings import Access
 from whosin_server.transport.services import Service
@@ -68,15 +70,19 @@ def test_revoking_a_key_ends_its_tokens_too(server, client, library, holder):
 
 def test_a_key_that_is_revoked_during_its_upload_stores_nothing(http_url, client, library):
     key = client.access.create_key("phone", role="upload", library_id=library.id)
-
-    def slowly():
-        yield b"half"
-        time.sleep(0.3)
+    place = urlsplit(http_url)
+    head = (
+        f"PUT /v1/upload?library_id={library.id} HTTP/1.1\r\nhost: {place.netloc}\r\n"
+        f"authorization: Bearer {key.secret}\r\ncontent-length: 4\r\nexpect: 100-continue\r\n\r\n"
+    )
+    with socket.create_connection((place.hostname, place.port)) as phone:
+        phone.sendall(head.encode())
+        assert phone.recv(1024).startswith(b"HTTP/1.1 100")  # the call has been let in
+        stale_at = time.monotonic() + FRESH_SECONDS
         client.access.revoke_key(key.key.id)
-        yield b"rest"
-
-    options = {"token": key.secret, "library_id": library.id, "body": slowly()}
-    assert fetch(http_url, "/v1/upload", method="PUT", **options).status == 401
+        eventually(lambda: time.monotonic() > stale_at)
+        phone.sendall(b"file")
+        assert phone.recv(1024).startswith(b"HTTP/1.1 401")
 
 
 def test_a_mistyped_id_is_not_reported_as_revoked(client):

@@ -1,5 +1,6 @@
 """Calls written out by hand, so that tests see what is on the wire."""
 
+import base64
 import json
 import struct
 from dataclasses import dataclass
@@ -88,6 +89,15 @@ def code_over_connect(running, method, request, token):
     return "OK" if reply.status == 200 else reply.json["code"].upper()
 
 
+def from_base64(text):
+    """As a browser's client reads it: four characters at a time, with padding anywhere."""
+    return b"".join(base64.b64decode(text[at : at + 4]) for at in range(0, len(text), 4))
+
+
+def trailers_in(body):
+    return dict(line.split(": ", 1) for line in [*frames(body)][-1].decode().splitlines())
+
+
 def code_over_grpc_web(running, method, request, token):
     reply = fetch(
         running.http_url,
@@ -97,8 +107,8 @@ def code_over_grpc_web(running, method, request, token):
         body=envelope(request.SerializeToString()),
         headers={"content-type": "application/grpc-web+proto"},
     )
-    trailers = dict(line.split(": ", 1) for line in [*frames(reply.body)][-1].decode().splitlines())
-    return next(c.name for c in grpc.StatusCode if c.value[0] == int(trailers["grpc-status"]))
+    status = int(trailers_in(reply.body)["grpc-status"])
+    return next(code.name for code in grpc.StatusCode if code.value[0] == status)
 
 
 PROTOCOLS = [code_over_grpc, code_over_connect, code_over_grpc_web]

@@ -24,7 +24,7 @@ from whosin_server.transport.services import Handler
 current_caller = ContextVar[Caller]("current_caller")
 """Who made the call being served."""
 
-_FRESH_SECONDS = 0.1
+FRESH_SECONDS = 0.1
 """A request that comes later than this after its headers, or in a stream, has its key looked up
 again, since it may have been revoked meanwhile."""
 
@@ -50,7 +50,7 @@ class LibraryGuard:
             raise _only_one_library(caller)
         if caller.role == ROLE_UPLOAD:
             handler = uploaders.confined(method, handler, self._database)
-        fresh_until = -math.inf if method.client_streaming else time.monotonic() + _FRESH_SECONDS
+        fresh_until = -math.inf if method.client_streaming else time.monotonic() + FRESH_SECONDS
 
         def checked(request: Any) -> Any:
             if time.monotonic() > fresh_until:

@@ -1,32 +1,24 @@
 """Tokens that the platform signs, checked against the public keys that it publishes."""
 
-import logging
-from json import JSONDecodeError
 from typing import Any
 
 import jwt
 from sqlalchemy import select
 
 from whosin.arguments import role_name
-from whosin.errors import UnauthenticatedError, UnavailableError
+from whosin.errors import UnauthenticatedError
 from whosin.v1.access_pb2 import Caller
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import libraries
 from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, timestamp
 from whosin_server.transport.access.permissions import TOKEN_ROLES
+from whosin_server.transport.access.public_keys import ALGORITHMS, PublicKeys
 from whosin_server.transport.access.settings import Platform
-
-logger = logging.getLogger(__name__)
 
 LIBRARY_CLAIM = "whosin_library"
 ROLE_CLAIM = "whosin_role"
 
-_ALGORITHMS = [
-    "EdDSA",
-    *(kind + bits for kind in ("ES", "PS", "RS") for bits in ("256", "384", "512")),
-]
 _CLOCK_SKEW_SECONDS = 10
-_FETCH_SECONDS = 5
 _ROLES = {role_name(role): role for role in TOKEN_ROLES}
 
 
@@ -34,7 +26,7 @@ class PlatformTokens:
     def __init__(self, platform: Platform, database: Database) -> None:
         self._platform = platform
         self._database = database
-        self._public_keys = jwt.PyJWKClient(platform.jwks_url, timeout=_FETCH_SECONDS)
+        self._public_keys = PublicKeys(platform.jwks_url)
 
     def caller_with(self, token: str) -> Caller:
         claims = self._verified(token)
@@ -54,20 +46,19 @@ class PlatformTokens:
 
     def _verified(self, token: str) -> dict[str, Any]:
         try:
+            header = jwt.get_unverified_header(token)
+            key = self._public_keys.find(header.get("kid", ""), str(header.get("alg")))
+            if key is None:
+                raise _refusal("the platform publishes no key of its `kid` and `alg`")
             return jwt.decode(
                 token,
-                self._public_keys.get_signing_key_from_jwt(token),
-                _ALGORITHMS,
+                key,
+                ALGORITHMS,
                 {"require": ["exp", "iat", LIBRARY_CLAIM, ROLE_CLAIM]},
                 issuer=self._platform.issuer,
                 audience=self._platform.audience,
                 leeway=_CLOCK_SKEW_SECONDS,
             )
-        except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, JSONDecodeError) as error:
-            logger.warning("Cannot fetch the platform's public keys: %s", error)
-            raise UnavailableError(
-                "the platform's public keys cannot be fetched", reason="JWKS_UNAVAILABLE"
-            ) from error
         except jwt.ExpiredSignatureError as error:
             raise UnauthenticatedError("the token has expired", reason="TOKEN_EXPIRED") from error
         except jwt.PyJWTError as error:

@@ -13,8 +13,9 @@ from starlette.types import ASGIApp, Scope
 
 from whosin.errors import WhosinError
 from whosin_server.transport.gateway import Gateway
-from whosin_server.transport.http.browsers import BrowserWall
+from whosin_server.transport.http.browsers import BrowserGuard
 from whosin_server.transport.http.connect import ConnectMethod
+from whosin_server.transport.http.content_types import ExplainedRefusals, GrpcWebText
 from whosin_server.transport.http.errors import error_response
 from whosin_server.transport.http.exchange import Exchange
 from whosin_server.transport.http.plain import PlainRoutes
@@ -28,12 +29,12 @@ def build_app(gateway: Gateway, threads: Executor, listening: Listening) -> ASGI
     app = Starlette(
         routes=[
             *PlainRoutes(open_exchange).routes,
-            *(Route(method.path, method) for method in methods),
+            *(Route(method.path, ExplainedRefusals(GrpcWebText(method))) for method in methods),
             Route("/{path:path}", _Page(directory=FILES, html=True, check_dir=False)),
         ],
         exception_handlers={WhosinError: _on_error},
     )
-    return BrowserWall(app, listening)
+    return BrowserGuard(app, listening)
 
 
 class _Page(StaticFiles):

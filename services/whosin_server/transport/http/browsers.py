@@ -1,7 +1,7 @@
 """What keeps other websites out.
 
 Browsers attach no key by themselves, since there are no cookies, so a forged request has none.
-The checks and headers here are a second wall.
+The checks and headers here are a second line of defence.
 """
 
 import re
@@ -36,7 +36,7 @@ _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?"
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
-class BrowserWall:
+class BrowserGuard:
     def __init__(self, app: ASGIApp, listening: Listening) -> None:
         self._origins = [_origin(text) for text in listening.origins]
         self._names = {name.lower() for name in listening.names}

@@ -13,6 +13,8 @@ from whosin_server.transport.listening import Listening, cannot_listen
 from whosin_server.transport.tls import Certificate
 
 _MAX_CONNECTIONS = 1_000
+_KEEP_ALIVE_SECONDS = 620
+"""A load balancer that reuses a connection as it closes fails a call. Google's keeps one 600 s."""
 
 
 class HttpHost:
@@ -24,6 +26,7 @@ class HttpHost:
             build_app(gateway, self._threads, listening),
             ssl_context_factory=(lambda *_: certificate.for_http()) if certificate else None,
             limit_concurrency=_MAX_CONNECTIONS,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             access_log=False,  # queries hold ids and titles, which may be names
             log_config=None,
             server_header=False,
