@@ -20,12 +20,12 @@ from typing import Annotated, Any
 
 import grpc
 import numpy as np
-import psutil
 import typer
 from PIL import Image
 from skimage import data as samples
 
 import whosin
+from benchmarks import usage
 from whosin.v1.library_photos_pb2 import IdentifyPhotoRequest
 from whosin_server.common.cores import available_cores
 from whosin_server.transport.running import Running, running_on
@@ -49,7 +49,7 @@ class Result:
     callers_cpu_seconds: float
     latencies: dict[str, list[float]]
     """By status code, and "health" for health checks."""
-    peak_bytes: int
+    peak_mb: float
 
     @property
     def per_second(self) -> float:
@@ -72,12 +72,12 @@ class Result:
 class Trial:
     """Counts what happens from its creation until `result`."""
 
-    def __init__(self, server: psutil.Process) -> None:
-        self._server = server
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
         self._latencies: dict[str, list[float]] = defaultdict(list)
-        self._peak_bytes = 0
+        self._peak_mb = 0.0
         self._started = time.monotonic()
-        self._cpu_before = self._cpu_seconds()
+        self._cpu_before = usage.cpu_seconds(self._pid)
         self._callers_before = time.process_time()
 
     async def time(self, call: Call, success: str = "OK") -> None:
@@ -91,19 +91,15 @@ class Trial:
 
     async def watch(self, check_health: Call) -> None:
         while True:
-            self._peak_bytes = max(self._peak_bytes, self._server.memory_info().rss)
+            self._peak_mb = max(self._peak_mb, usage.resident_mb(self._pid))
             await self.time(check_health, "health")
             await asyncio.sleep(_SAMPLE_SECONDS)
 
     def result(self) -> Result:
         seconds = time.monotonic() - self._started
-        cpu_seconds = self._cpu_seconds() - self._cpu_before
+        cpu_seconds = usage.cpu_seconds(self._pid) - self._cpu_before
         callers = time.process_time() - self._callers_before
-        return Result(seconds, cpu_seconds, callers, self._latencies, self._peak_bytes)
-
-    def _cpu_seconds(self) -> float:
-        times = self._server.cpu_times()
-        return times.user + times.system
+        return Result(seconds, cpu_seconds, callers, self._latencies, self._peak_mb)
 
 
 async def keep_busy(trial: Trial, identify: Call, seconds: float) -> None:
@@ -125,7 +121,7 @@ async def offer(trial: Trial, identify: Call, seconds: float, per_second: float)
             calls.create_task(trial.time(identify))
 
 
-async def measure(server: psutil.Process, running: Running, seconds: float) -> dict[str, Result]:
+async def measure(pid: int, running: Running, seconds: float) -> dict[str, Result]:
     request = IdentifyPhotoRequest(library_id="load", image=_photo()).SerializeToString()
     metadata = (("authorization", f"Bearer {running.admin_key}"),)
     own_connection = [("grpc.use_local_subchannel_pool", 1)]
@@ -137,7 +133,7 @@ async def measure(server: psutil.Process, running: Running, seconds: float) -> d
         check_health = _call(probe, "/grpc.health.v1.Health/Check", b"", ())
 
         async def run(load: Callable[..., Awaitable[None]], *arguments: float) -> Result:
-            trial = Trial(server)
+            trial = Trial(pid)
             watching = asyncio.create_task(trial.watch(check_health))
             await load(trial, identify, *arguments)
             watching.cancel()
@@ -166,7 +162,7 @@ def report(results: dict[str, Result]) -> bool:
             f"{result.per_cpu_second:.1f}",
             *map(result.median_ms, ("OK", "RESOURCE_EXHAUSTED", "health")),
             str(lost),
-            f"{result.peak_bytes / 1e6:.0f}",
+            f"{result.peak_mb:.0f}",
         ]
         print(f"| {' | '.join(cells)} |")
 
@@ -200,7 +196,7 @@ def _photo() -> bytes:
 
 
 @contextmanager
-def _server(models: Path) -> Iterator[tuple[psutil.Process, Running]]:
+def _server(models: Path) -> Iterator[tuple[int, Running]]:
     with tempfile.TemporaryDirectory() as data:
         options = [f"--data={data}", f"--models={models}", "--port=0", "--http-port=0"]
         command = [sys.executable, "-m", "whosin_server", "serve", *options]
@@ -212,7 +208,7 @@ def _server(models: Path) -> Iterator[tuple[psutil.Process, Running]]:
                     time.sleep(_SAMPLE_SECONDS)
                 with whosin.connect(running.address, token=running.admin_key) as client:
                     client.create_library("load")
-                yield psutil.Process(process.pid), running
+                yield process.pid, running
             finally:
                 process.terminate()
 
@@ -221,8 +217,8 @@ def main(
     models: Annotated[Path, typer.Option(envvar="WHOSIN_MODELS")] = Path(".cache/models"),
     seconds: Annotated[float, typer.Option(min=1, max=60, help="At each load.")] = 8,
 ) -> None:
-    with _server(models) as (server, running):
-        results = asyncio.run(measure(server, running, seconds))
+    with _server(models) as (pid, running):
+        results = asyncio.run(measure(pid, running, seconds))
     if not report(results):
         sys.exit(f"That is not above {TARGET_SHARE_OF_PEAK:.0%}.")
 

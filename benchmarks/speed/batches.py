@@ -12,7 +12,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import filling
+from benchmarks import filling, usage
 from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Target
 from benchmarks.speed.libraries import LIBRARY, settled, source
@@ -74,10 +74,11 @@ def _analysing(bench: Bench, album: Path) -> float:
     """Return the seconds for each face."""
     with ExitStack() as cleanup:
         analyse = build_core(Setup(bench.models), None, cleanup).analyser.analyse
-        files, faces = [path.read_bytes() for path in photos_of(album)[::3]], list[object]()
+        files = [path.read_bytes() for path in photos_of(album)[::3]]
         analyse(files[0], "")  # the first call also loads what later ones find ready
-        taken = _cpu(lambda: faces.extend(f for file in files for f in analyse(file, "").faces))
-    return taken / len(faces)
+        before = usage.cpu_seconds()
+        faces = sum(len(analyse(file, "").faces) for file in files)
+        return (usage.cpu_seconds() - before) / faces
 
 
 def _rank_event(bench: Bench, faces: int) -> float:

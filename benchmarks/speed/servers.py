@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import whosin
+from benchmarks import usage
 from benchmarks.speed.bench import Bench
 from whosin_server.transport.running import Running, running_on
 from whosin_server.transport.services import WORKERS
@@ -25,18 +26,15 @@ class Server:
     """Of the process with the library."""
 
     def resident_mb(self) -> float:
-        return _status_mb(self.pid, "VmRSS")
+        return usage.resident_mb(self.pid)
 
     def peak_mb(self) -> float:
-        return peak_mb(self.pid)
+        """The sum of each process's own peak, which is more than they ever held together."""
+        return sum(peak_mb(process.pid) for process in usage.family(self.pid))
 
 
 def peak_mb(process: int | str) -> float:
-    return _status_mb(process, "VmHWM")
-
-
-def _status_mb(process: int | str, field: str) -> float:
-    [kibibytes] = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return int(kibibytes) * 1024 / 1e6
 
 

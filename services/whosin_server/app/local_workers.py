@@ -15,7 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 from threadpoolctl import threadpool_limits
 
 from whosin_server.app.isolation import read_untrusted, shared_pool
-from whosin_server.transport.services import Methods, Service
+from whosin_server.transport.services import Handler, Methods, Service
 
 _DESCRIBING = {
     Service.RECOGNITION: ("DescribeFaces", "crops"),
@@ -39,7 +39,8 @@ class LocalWorkers:
             return {"DetectFaces": partial(self._run, service, "DetectFaces")}
         methods = dict(_load(self, service))
         if service in _DESCRIBING:
-            methods[_DESCRIBING[service][0]] = partial(self._describe, service)
+            name, _ = _DESCRIBING[service]
+            methods[name] = partial(self._describe, service, methods[name])
         return methods
 
     def download(self, services: Collection[Service]) -> None:
@@ -57,11 +58,11 @@ class LocalWorkers:
             with shared_pool().borrow() as process:
                 process.run(partial(_preload, self, pooled))
 
-    def _describe(self, service: Service, request: Message) -> object:
+    def _describe(self, service: Service, here: Handler, request: Message) -> object:
         name, pictures = _DESCRIBING[service]
         if getattr(request, pictures):
             return self._run(service, name, request)
-        return _load(self, service)[name](request)  # which only names the model
+        return here(request)  # which only names the model
 
     def _run(self, service: Service, name: str, request: Message) -> Message:
         task = partial(_answer, self, service, name, request.SerializeToString())

@@ -55,8 +55,8 @@ def serving(
     hosts: list[_Host] = []
     # The ports close first, so that the calls under way still have their database.
     with ExitStack() as cleanup, _stopping(gateway, hosts):
-        chief = Service.LIBRARY if has_library else min(services)
-        cleanup.enter_context(traces.exporting(f"whosin-{chief}"))
+        main_service = Service.LIBRARY if has_library else min(services)
+        cleanup.enter_context(traces.exporting(f"whosin-{main_service}"))
         registry = cleanup.enter_context(metrics.exposing(listening.host, listening.metrics_port))
         registry.register(Queues(gateway.lanes.all))
         hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))

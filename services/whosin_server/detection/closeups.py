@@ -1,7 +1,7 @@
 """Close looks at candidate faces.
 
 The detector is surest, and its landmarks truest, on a level, well-lit face of about 64 pixels. A
-view of just that costs a fiftieth of a scan, and a glance at a smaller one a hundredth.
+view of just that costs a fiftieth of a scan, and a smaller one a hundredth.
 """
 
 from dataclasses import dataclass, replace
@@ -14,8 +14,8 @@ from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models.yunet import YuNet
 
-_GLANCE_SIDE, _STUDY_SIDE = 64, 96
-_GLANCE_WEIGHT = 0.25
+_RECHECK_SIDE, _REFINE_SIDE = 64, 96
+_RECHECK_WEIGHT = 0.25
 _BATCH = 32
 _FAINTEST = 0.05
 _SCORE_POWER = 4
@@ -38,22 +38,22 @@ class Closeups:
     detector: YuNet
     pyramid: Pyramid
 
-    def glance(self, faces: Faces) -> Faces:
+    def recheck(self, faces: Faces) -> Faces:
         """Return each face as it is seen from close by. One that is not seen stays, scoring 0."""
-        return self._look(faces, _GLANCE_SIDE, mirrored=False)
+        return self._look(faces, _RECHECK_SIDE, mirrored=False)
 
-    def study(self, glanced: Faces) -> Faces:
-        """Average each glance with a larger view in the mirror, whose errors are its own."""
-        studied = self._look(glanced, _STUDY_SIDE, mirrored=True)
-        weights = studied.scores**_SCORE_POWER
-        rivals = _GLANCE_WEIGHT * np.maximum(glanced.scores, _FAINTEST) ** _SCORE_POWER
+    def refine(self, rechecked: Faces) -> Faces:
+        """Average each face with a larger view in the mirror, whose errors are its own."""
+        refined = self._look(rechecked, _REFINE_SIDE, mirrored=True)
+        weights = refined.scores**_SCORE_POWER
+        rivals = _RECHECK_WEIGHT * np.maximum(rechecked.scores, _FAINTEST) ** _SCORE_POWER
         share = weights / (weights + rivals)
         return Faces(
-            (glanced.scores + studied.scores) / 2,
-            glanced.hints,
-            glanced.centres + share * (studied.centres - glanced.centres),
-            glanced.sizes + share[:, None] * (studied.sizes - glanced.sizes),
-            glanced.landmarks + share[:, None] * (studied.landmarks - glanced.landmarks),
+            (rechecked.scores + refined.scores) / 2,
+            rechecked.hints,
+            rechecked.centres + share * (refined.centres - rechecked.centres),
+            rechecked.sizes + share[:, None] * (refined.sizes - rechecked.sizes),
+            rechecked.landmarks + share[:, None] * (refined.landmarks - rechecked.landmarks),
         )
 
     def _look(self, faces: Faces, side: int, *, mirrored: bool) -> Faces:

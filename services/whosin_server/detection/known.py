@@ -51,7 +51,7 @@ def _faces_in(boxes: Doubles, closeups: Closeups) -> Faces:
     drawn = Faces(
         scores, scores, centres, sizes, centres[:, None] + sizes[:, 1:] * _USUAL_LANDMARKS
     )
-    seen = closeups.study(closeups.glance(drawn))
+    seen = closeups.refine(closeups.recheck(drawn))
     useful = (seen.scores > _USEFUL_LANDMARKS) & (seen.quarter_turns == 0)
     landmarks = np.where(useful[:, None], seen.landmarks, drawn.landmarks)
     return replace(drawn, scores=seen.scores, landmarks=landmarks)

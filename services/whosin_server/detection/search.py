@@ -78,19 +78,19 @@ class _Search:
         distant = self._scan(reduction * _DISTANT_VIEW)
         halvings = (reduction >> times for times in range(1, reduction.bit_length()))
         large = distant[distant.heights > _LARGEST_SEEN * reduction]
-        faces = self._examine(_sifted(Faces.join([self._scan(reduction), large])))
+        faces = self._examine(_best_hints(Faces.join([self._scan(reduction), large])))
         for level in takewhile(self._can_scan, halvings):
             if level >= _FINEST_SCAN:
                 spots = scan_spots(self._detector, self._pyramid, level, _PLAUSIBLE)
                 faces = self._add(faces, spots)
             faces = self._add_smaller(faces, level)
-        return _without_echoes(self._try_turning(self._sharpened(faces)))
+        return _without_nested(self._try_turning(self._sharpened(faces)))
 
     def quarter_turns(self, faces: Faces) -> int:
         """Return how far the picture's content is turned clockwise, given the faces so far."""
         if not (faces.scores > _CONFIDENT).any():
             hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in (1, 2, 3))
-            faces = self._examine(_sifted(hints[hints.scores > _PLAUSIBLE]))
+            faces = self._examine(_best_hints(hints[hints.scores > _PLAUSIBLE]))
         votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
         quarters = int(votes.argmax())
         return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
@@ -132,17 +132,17 @@ class _Search:
         return Faces.join(map(scan, product(*starts)))
 
     def _examine(self, hints: Faces) -> Faces:
-        seen = self._closeups.glance(hints)
+        seen = self._closeups.recheck(hints)
         # A poor hint's landmarks tilt the view at random; a level view is its second chance.
         lost = np.flatnonzero(
             (hints.scores > _PLAUSIBLE) & (seen.scores < hints.scores - _CLEAR_GAP)
         )
-        seen = seen.improved(lost, self._closeups.glance(hints[lost].levelled()))
+        seen = seen.improved(lost, self._closeups.recheck(hints[lost].levelled()))
         worth_more = hints.scores + seen.scores > 2 * _PLAUSIBLE
-        return self._closeups.study(seen[worth_more]).merged()
+        return self._closeups.refine(seen[worth_more]).merged()
 
     def _add(self, faces: Faces, hints: Faces) -> Faces:
-        hints = _sifted(hints)
+        hints = _best_hints(hints)
         new = hints[~hints.among(faces[faces.scores > _CONFIDENT])]
         return Faces.join([faces, self._examine(new)]).merged() if len(new) else faces
 
@@ -152,7 +152,7 @@ class _Search:
         if not (faces.scores[small] > _CONFIDENT).any():
             return faces
         self._pyramid.sharpen()
-        again = self._closeups.study(self._closeups.glance(faces[small]))
+        again = self._closeups.refine(self._closeups.recheck(faces[small]))
         return Faces.join([faces[~small], again]).merged()
 
     def _try_turning(self, faces: Faces) -> Faces:
@@ -163,12 +163,12 @@ class _Search:
         if not len(rows):
             return faces
         level = faces[rows].levelled()
-        trials = self._closeups.glance(Faces.join(level.turned(turn) for turn in _TRIAL_TURNS))
+        trials = self._closeups.recheck(Faces.join(level.turned(turn) for turn in _TRIAL_TURNS))
         best = trials.scores.reshape(-1, len(rows)).argmax(axis=0)
         seen = trials[best * len(rows) + np.arange(len(rows))]
         promising = seen.scores > np.maximum(level.scores, _LIKELY)
         # Each look shows only a part of the tilt that remains.
-        rows, seen = rows[promising], self._closeups.study(self._closeups.glance(seen[promising]))
+        rows, seen = rows[promising], self._closeups.refine(self._closeups.recheck(seen[promising]))
         not_a_neighbour = overlaps(seen.boxes, faces.boxes).argmax(axis=1) == rows
         # Most faces are upright, so a slight gain does not justify turning one over.
         decisive = seen.scores > np.minimum(faces.scores[rows] + _CLEAR_GAP, _UPRIGHT)
@@ -176,11 +176,11 @@ class _Search:
         return faces.improved(rows[clear], seen[clear]).merged() if clear.any() else faces
 
 
-def _sifted(hints: Faces) -> Faces:
+def _best_hints(hints: Faces) -> Faces:
     return hints[hints.heights > _SMALLEST_FACE].distinct(_MOST_HINTS)
 
 
-def _without_echoes(faces: Faces) -> Faces:
+def _without_nested(faces: Faces) -> Faces:
     """Drop doubtful boxes that show only a part of a confident face, or it and its surroundings."""
     confident = faces.scores > _CONFIDENT
     return faces[confident | ~faces.nested_with(faces[confident])]
