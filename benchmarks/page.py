@@ -48,7 +48,7 @@ _PHOTOS_WITH_PREVIEWS = 300
 """The newest. Previews of all would take gigabytes."""
 _TIMEOUT_MS = 600_000
 
-_PICTURES_SHOWN = """() => ![...document.querySelectorAll(".picture:empty, .cover:empty")].some(
+PICTURES_SHOWN = """() => ![...document.querySelectorAll(".picture:empty, .cover:empty")].some(
   (frame) => frame.getBoundingClientRect().top < innerHeight && frame.checkVisibility()
     && frame.getBoundingClientRect().bottom > 0 && !frame.closest("[inert], .absent"))"""
 
@@ -137,7 +137,7 @@ def measure(browser: Browser, link: str) -> dict[str, list[Cost]]:
         clocks = _clocks(page)
         started = clocks()
         for step in steps(page, link):
-            page.wait_for_function(_PICTURES_SHOWN, polling=20)
+            page.wait_for_function(PICTURES_SHOWN, polling=20)
             if step:
                 costs[step].append(Cost(*(1000 * (clocks() - started))))
             started = clocks()

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from playwright.sync_api import expect
 
 from tests.scenes import ANN
+from whosin import FaceState
 
 TIMEOUT_MS = 30_000
 """Only keeps a failure from hanging."""
@@ -52,6 +53,37 @@ def choose(scope, menu, item):
 def enter(field, text):
     field.fill(text)
     field.press("Enter")
+
+
+def answer(page, key):
+    """Press an answer's key, once the question on show takes answers."""
+    expect(page.locator(".review:not([aria-busy=true]) .question button").first).to_be_enabled()
+    page.keyboard.press(key)
+
+
+def card_of(page, size):
+    return page.get_by_role("article", name=f"Group of {size}", exact=True)
+
+
+def stop_following_changes(page):
+    """Leave the page as a tab in the background is: unaware of what others do."""
+    page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+
+
+def rewrite(page, method, change):
+    """Pass each of the server's answers to an RPC through `change`, which alters it in place."""
+
+    def handle(route):
+        message = route.fetch().json()
+        change(message)
+        route.fulfill(json=message)
+
+    page.route(f"**/{method}", handle)
+
+
+def states_in(library, photo_id):
+    faces = library.get_photo(photo_id).faces
+    return [FaceState.Name(face.state).removeprefix("FACE_STATE_") for face in faces]
 
 
 def expect_toast(page, text):

@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import whosin
-from benchmarks.page import CHROMIUM_FLAGS
+from benchmarks.page import CHROMIUM_FLAGS, PICTURES_SHOWN
 from tests.page.helpers import BLURRED_ANN
 from tests.scenes import ANN, BETH, photo_of
 from whosin.v1.library_settings_pb2 import LibrarySettings
@@ -56,8 +56,8 @@ def fill(library):
 def capture(page, route, shown):
     page.evaluate("route => { location.hash = route; }", f"#/{route}")
     page.locator(shown).first.wait_for()
-    page.wait_for_timeout(1500)
-    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    page.wait_for_function(PICTURES_SHOWN)
+    return Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
 
 
 def open_page(browser, link, **options):

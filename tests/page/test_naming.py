@@ -1,10 +1,18 @@
-"""Groups, names and questions."""
+"""Groups and names."""
 
 from playwright.sync_api import expect
 
-from tests.page.helpers import choose, enter, expect_toast, group_sizes, labelled_counts, press
+from tests.page.helpers import (
+    card_of,
+    choose,
+    enter,
+    expect_toast,
+    group_sizes,
+    labelled_counts,
+    press,
+    states_in,
+)
 from tests.scenes import ANN, photo_of
-from whosin import FaceState
 
 
 def split_anns(album):
@@ -12,10 +20,6 @@ def split_anns(album):
     face = album.get_photo("ann").faces[0]
     album.split_group(face.group_id, [face.id])
     return album.get_face(face.id)
-
-
-def card_of(page, size):
-    return page.get_by_role("article", name=f"Group of {size}", exact=True)
 
 
 def test_groups_are_named_one_after_another_by_keyboard_and_undone(show, album):
@@ -29,7 +33,7 @@ def test_groups_are_named_one_after_another_by_keyboard_and_undone(show, album):
 
     page.keyboard.press("Control+z")
     expect(card_of(page, "4 faces")).to_be_visible()
-    assert labelled_counts(album) == [("Ann Lee", 4), ("Beth", 0)]
+    assert labelled_counts(album) == [("Ann Lee", 4)]
 
 
 def test_other_case_spacing_or_form_is_the_same_person(show, album):
@@ -122,35 +126,28 @@ def test_suggested_merge_is_refused_and_after_undo_accepted(show, album):
     assert labelled_counts(album) == [("Ann", 3)]
 
 
-def test_questions_are_answered_by_keyboard(show, album):
-    page = show(album, "review")
-    expect(page.get_by_role("combobox", name="Name")).to_be_focused()
-    page.keyboard.type("Ann\n")
-    expect(page.get_by_text("4 faces left to name")).to_be_visible()
-    page.keyboard.press("ArrowRight")
-    press(page, "Ask them again")
-    expect(page.get_by_role("combobox", name="Name")).to_be_focused()
-    page.keyboard.press("Escape")
-    page.keyboard.press("i")
-    expect(page.get_by_text("All done")).to_be_visible()
-    assert labelled_counts(album) == [("Ann", 4)]
-    assert len(list(album.list_faces(states=[FaceState.FACE_STATE_IGNORED]))) == 4
+def test_group_that_was_rejected_can_be_given_that_name(show, named):
+    page = show(named, "groups")
+    press(page, "Not Ann")
+    expect_toast(page, "3 faces marked as not Ann")
+    enter(page.get_by_role("article").filter(has_not_text="Beth?").get_by_role("combobox"), "Ann")
+    expect_toast(page, "3 faces named Ann")
+    assert labelled_counts(named) == [("Ann", 4), ("Beth", 1)]
 
 
-def test_unticked_face_is_rejected_and_one_undo_takes_back_both_halves(show, named):
-    page = show(named, "review")
-    expect(page.get_by_role("heading", name="Are these all")).to_be_visible()
-    odd = page.get_by_role("checkbox").last
-    odd_id = odd.get_attribute("value")
-    odd.uncheck()
-    page.keyboard.press("y")
-    expect(page.locator(".toast")).to_contain_text("2 faces named")
-    assert len(named.get_face(odd_id).rejected_person_ids) == 1
+def test_ignoring_many_groups_keeps_the_people_suggested_in_them(show, album):
+    album.label(album.get_photo("ann").faces[0].id, new_person_name="Ann")
+    album.settle()
+    page = show(album, "groups")
+    page.get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="Select all").click()
+    press(page, "Ignore")
+    expect_toast(page, "4 faces ignored. Kept 3 faces with a suggested name")
+    assert states_in(album, "both-1") == ["SUGGESTED", "IGNORED"]
 
-    press(page.locator(".toast"), "Undo")
-    expect_toast(page, "Undone for 2 faces")
-    assert not named.get_face(odd_id).rejected_person_ids
-    assert labelled_counts(named) == [("Ann", 1), ("Beth", 1)]
+    # A suggestion that is on the card can be overruled.
+    choose(card_of(page, "3 faces"), "More for this group", "Ignore")
+    expect_toast(page, "3 faces ignored")
 
 
 def test_changes_from_elsewhere_arrive_without_disturbing_typing_or_selecting(show, album):

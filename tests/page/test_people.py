@@ -16,10 +16,10 @@ def test_suggestions_are_confirmed_and_rejected_by_keyboard(show, named):
     expect(tiles).to_have_count(3)
     first, second, third = (tile.get_attribute("data-id") for tile in tiles.all())
     page.get_by_role("link", name="To confirm").focus()
-    for key in ("Tab", "y", "n"):
+    for key in ("Tab", "1", "2"):
         page.keyboard.press(key)
     expect(tiles).to_have_count(1)
-    for key in ("Space", "y"):
+    for key in ("Space", "1"):
         page.keyboard.press(key)
     expect(page.get_by_text("Nothing to confirm")).to_be_visible()
     assert {named.get_face(face_id).probability for face_id in (first, third)} == {1}
@@ -51,16 +51,19 @@ def test_person_is_renamed_split_and_merged(show, named):
     assert labelled_counts(named) == [("Twin", 3)]
 
 
-def test_person_opts_out_and_is_deleted(show, named):
+def test_birth_date_in_the_future_is_refused_at_its_field(show, named):
     page = show(named, "person/ann")
-    choose(page, "More for this person", "Opt out of recognition")
-    press(page, "Opt out")
-    expect(page.get_by_text("Opted out: never suggested")).to_be_visible()
-    assert named.get_photo("ann").faces[0].erased
+    press(page, "Edit")
+    problem = page.get_by_text("A date of birth cannot be in the future.")
+    page.get_by_label("Date of birth").fill("2185-03-01")
+    press(page, "Save")
+    expect(problem).to_be_visible()
 
-    choose(page, "More for this person", "Delete")
-    press(page.get_by_role("dialog"), "Delete")
-    expect(page.locator(".person-card bdi")).to_have_text(["Beth"])
+    page.get_by_label("Date of birth").fill("1985-03-01")
+    expect(problem).to_be_hidden()
+    press(page, "Save")
+    expect_toast(page, "Ann saved")
+    assert named.get_person("ann").birth_date == "1985-03-01"
 
 
 def test_photos_are_found_by_people_date_event_and_place(show, named):
@@ -68,8 +71,9 @@ def test_photos_are_found_by_people_date_event_and_place(show, named):
     tiles = page.locator(".photo-tile")
 
     def expect_photos(*photo_ids):
+        for place, photo_id in enumerate(photo_ids):
+            expect(tiles.nth(place)).to_have_attribute("data-photo", photo_id)
         expect(tiles).to_have_count(len(photo_ids))
-        assert [tile.get_attribute("data-photo") for tile in tiles.all()] == list(photo_ids)
 
     enter(page.get_by_label("Find by person"), "ann")
     expect_photos("ann", "both-3", "both-2", "both-1")

@@ -3,9 +3,23 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press
+from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press, rewrite, states_in
 from tests.scenes import ANN, BETH, photo_of
-from whosin import FaceState, NewPhoto
+from whosin import Box, FaceState, NewPhoto
+
+
+def draw(page, box):
+    """Drag from the box's bottom right corner to its top left."""
+    press(page, "Add a missed face")
+    canvas = page.locator(".drawing").bounding_box()
+
+    def move_to(x, y):
+        page.mouse.move(canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"])
+
+    move_to(box.x + box.width, box.y + box.height)
+    page.mouse.down()
+    move_to(box.x, box.y)
+    page.mouse.up()
 
 
 def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
@@ -43,7 +57,7 @@ def test_viewer_steps_through_photos_and_gives_the_focus_back(show, named):
     expect(page.get_by_text("Confirmed")).to_be_visible()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".viewer h2")).to_have_text("both-3.jpg")
-    page.keyboard.press("y")
+    page.keyboard.press("1")
     expect(page.locator(".box.named")).to_have_count(1)
     page.keyboard.press("Escape")
     expect(page.get_by_role("link", name="both-3.jpg")).to_be_focused()
@@ -53,11 +67,54 @@ def test_faces_are_set_aside(show, album):
     left = album.get_photo("both-1").faces[0]
     page = show(album, f"photos?photo=both-1&face={left.id}")
     choose(page, "More for this face", "Not a face")
-    expect_toast(page, "1 face marked as not a face")
+    expect(page.locator(".face-summary h3")).to_have_text("Not a face")
     choose(page, "More for this photo", "Ignore all unnamed faces")
     expect_toast(page, "1 face ignored")
-    states = [face.state for face in album.get_photo("both-1").faces]
-    assert states == [FaceState.FACE_STATE_NOT_A_FACE, FaceState.FACE_STATE_IGNORED]
+    assert states_in(album, "both-1") == ["NOT_A_FACE", "IGNORED"]
+
+
+def test_ignoring_all_unnamed_faces_leaves_those_suggested(show, album):
+    album.label(album.get_photo("ann").faces[0].id, new_person_name="Ann")
+    page = show(album, "photos?photo=both-1")
+    expect(page.locator(".box.suggested")).to_have_text("Ann?")
+    choose(page, "More for this photo", "Ignore all unnamed faces")
+    expect_toast(page, "1 face ignored")
+    assert states_in(album, "both-1") == ["SUGGESTED", "IGNORED"]
+
+
+def test_face_is_marked_as_a_picture_of_someone_and_back(show, named):
+    face_id = named.get_photo("both-1").faces[0].id
+    page = show(named, f"photos?photo=both-1&face={face_id}")
+    title = page.locator(".face-summary h3")
+    choose(page, "More for this face", "This is a picture of them")
+    expect(title).to_have_text("Picture of Ann")
+    assert named.get_face(face_id).is_picture
+
+    choose(page, "More for this face", "They were there in person")
+    expect(title).to_have_text("Ann")
+    assert not named.get_face(face_id).is_picture
+
+
+def test_unnamed_face_is_marked_as_a_picture_of_someone_new(show, album):
+    page = show(album, "photos?photo=ann")
+    choose(page, "More for this face", "This is a picture of someone…")
+    enter(page.locator("dialog").get_by_role("combobox"), "Granny")
+    expect_toast(page, "1 face marked as a picture of Granny")
+    (face,) = album.get_photo("ann").faces
+    assert (face.name, face.is_picture) == ("Granny", True)
+
+
+def test_source_that_the_page_does_not_know_is_shown_by_its_name(show, named):
+    def add_source(photo):
+        for face in photo["faces"]:
+            face["ranking"]["candidates"][0]["sources"] = [{"source": "seat_plan", "weight": 0.7}]
+
+    page = show(named)
+    rewrite(page, "GetPhoto", add_source)
+    page.get_by_role("link", name="both-1.jpg").click()
+    expect(page.get_by_role("region", name="Why").get_by_role("listitem")).to_have_text(
+        "Seat plan2×"  # noqa: RUF001
+    )
 
 
 def test_similar_faces_come_first_and_can_be_named_together(show, album):
@@ -76,12 +133,7 @@ def test_similar_faces_come_first_and_can_be_named_together(show, album):
 def test_missed_face_is_drawn_named_and_undone(show, album):
     album.add_photo(NewPhoto(photo_of(ANN, None), photo_id="half"))
     page = show(album, "photos?photo=half")
-    press(page, "Add a missed face")
-    canvas = page.locator(".canvas").bounding_box()
-    page.mouse.move(canvas["x"] + 0.9 * canvas["width"], canvas["y"] + 0.6 * canvas["height"])
-    page.mouse.down()
-    page.mouse.move(canvas["x"] + 0.7 * canvas["width"], canvas["y"] + 0.2 * canvas["height"])
-    page.mouse.up()
+    draw(page, Box(x=0.7, y=0.2, width=0.2, height=0.4))
     expect(page.locator(".box")).to_have_count(2)
     enter(page.get_by_label("Name this face"), "Cleo")
     expect_toast(page, "1 face named Cleo")
@@ -93,7 +145,24 @@ def test_missed_face_is_drawn_named_and_undone(show, album):
     page.keyboard.press("Control+z")
     expect(page.locator(".box.named")).to_have_count(0)
     page.keyboard.press("Control+z")
+    press(page.get_by_role("dialog", name="Undo drawing a face?"), "Undo")
     expect(page.locator(".box")).to_have_count(1)
+
+
+def test_box_round_a_face_that_is_there_is_not_reported_as_added(show, album):
+    page = show(album, "photos?photo=ann")
+    draw(page, album.get_photo("ann").faces[0].box)
+    expect_toast(page, "That face was already there")
+    expect(page.locator(".toast").get_by_role("button", name="Undo")).to_have_count(0)
+
+
+def test_box_round_something_dismissed_makes_it_a_face_again(show, album):
+    (face,) = album.get_photo("ann").faces
+    album.mark_not_a_face(face.id)
+    page = show(album, "photos?photo=ann")
+    draw(page, face.box)
+    expect_toast(page, "Face added")
+    expect(page.locator(".box.unnamed")).to_have_count(1)
 
 
 def test_without_previews_crops_stand_in_and_drawing_takes_the_original(show, library, tmp_path):

@@ -1,13 +1,13 @@
 // Starting up: from a link or a stored key to an open library.
 
-import { fill } from "./utils/dom.js";
+import { failure, spinner } from "./components/layout.js";
 import { feedEnd } from "./data/feed.js";
 import { library } from "./data/library.js";
 import { rpc, session } from "./data/server.js";
-import { failure, spinner } from "./components/layout.js";
 import { showShell } from "./shell.js";
-import { askForKey, welcomeScreen, offerLibraries, uploadOnly } from "./views/welcome.js";
+import { fill } from "./utils/dom.js";
 import { DEFAULT_LIBRARY } from "./views/libraries.js";
+import { askForKey, offerLibraries, uploadOnly, welcomeScreen } from "./views/welcome.js";
 
 /** Aborts when the key stops working, which ends everything that was started with it. */
 const opened = new AbortController();

@@ -1,19 +1,19 @@
 // The frame around the views: navigation, and showing whatever the address asks for.
 
-import { fill, h } from "./utils/dom.js";
-import { onKeys } from "./utils/keys.js";
-import { linkTo, linkWith, routeOf } from "./utils/route.js";
-import { count, number, capitalised } from "./utils/format.js";
-import { undo } from "./data/edits.js";
-import { followFeed } from "./data/feed.js";
-import { library } from "./data/library.js";
 import { button, menu } from "./components/controls.js";
 import { icon } from "./components/icons.js";
 import { notice } from "./components/layout.js";
 import { toasts } from "./components/toast.js";
 import { acceptUploads, addActions } from "./components/upload-panel.js";
+import { followFeed } from "./data/feed.js";
+import { library } from "./data/library.js";
+import { confirmUndo, quickUndo } from "./data/writing.js";
+import { fill, h } from "./utils/dom.js";
+import { capitalised, count, number } from "./utils/format.js";
+import { onKeys } from "./utils/keys.js";
+import { linkTo, linkWith, routeOf } from "./utils/route.js";
+import { catchStrayTyping } from "./utils/stray-input.js";
 import { showViewer } from "./viewer/viewer.js";
-import { brand } from "./views/welcome.js";
 import { groupView } from "./views/group.js";
 import { groupsView, ignoredView, mergesView } from "./views/groups.js";
 import { peopleView } from "./views/people.js";
@@ -22,6 +22,7 @@ import { eventsView, photosView, placesView } from "./views/photos.js";
 import { reviewView } from "./views/review.js";
 import { settingsView } from "./views/settings.js";
 import { similarView } from "./views/similar.js";
+import { brand } from "./views/welcome.js";
 
 /** Each view takes the route and a signal that aborts when it is left, and returns its elements. */
 const SECTIONS = [
@@ -59,7 +60,7 @@ export function showShell(cursor, signal) {
   const status = h("p.library-status");
   const banner = h("p.connection-error", { role: "alert" });
   const add = menu("Add photos", addActions, { icon: "plus", kind: "primary add", bare: false });
-  const undoButton = button({ label: "Undo", icon: "undo", kind: "quiet undo", run: undo });
+  const undoButton = button({ label: "Undo", icon: "undo", kind: "quiet undo", run: confirmUndo });
   const sidebar = h(
     "header.sidebar",
     brand(),
@@ -108,7 +109,8 @@ export function showShell(cursor, signal) {
 
   library.onChange(showStatus, signal);
   addEventListener("hashchange", show, { signal });
-  onKeys(document, { "Mod+z": () => undo() }, signal);
+  onKeys(document, { "Mod+z": quickUndo }, signal);
+  catchStrayTyping(signal);
   followFeed(cursor, (error) => showConnectionError(banner, error), signal);
   showStatus();
   show();

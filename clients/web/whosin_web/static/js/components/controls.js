@@ -1,8 +1,9 @@
 // Buttons, menus and other small controls.
 
+import { faceCrop } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
 import { nameOf } from "../utils/format.js";
-import { faceCrop } from "../data/pictures.js";
+import { isSecondClick } from "../utils/stray-input.js";
 import { icon } from "./icons.js";
 
 const GAP_PX = 6;
@@ -10,15 +11,19 @@ const GAP_PX = 6;
 /**
  * Make a button, or a link that looks like one, from an action: { label, icon, run or href }.
  * `kind` adds classes, such as "primary"; `key` shows its shortcut; `bare` shows the icon alone.
+ * A double click runs it once, unless it `repeats`.
  */
-export function button({ label, icon: iconName, run, href, kind = "", key, bare, focus }) {
+export function button({ label, icon: iconName, run, href, kind = "", key, bare, focus, repeats }) {
+  const onclick = (event) => {
+    if (event.currentTarget.ariaDisabled !== "true" && (repeats || !isSecondClick(event))) run();
+  };
   return h(
     href ? "a" : "button",
     {
       class: `button ${kind} ${bare ? "bare" : ""}`,
       type: href ? null : "button",
       href,
-      onclick: run && (() => run()),
+      onclick: run && onclick,
       title: bare ? label : null,
       "aria-label": bare ? label : null,
       "data-focus": focus ?? label,

@@ -1,6 +1,7 @@
 // Questions that need an answer before anything else happens.
 
 import { h, newId } from "../utils/dom.js";
+import { isSecondClick } from "../utils/stray-input.js";
 import { button } from "./controls.js";
 
 /**
@@ -12,7 +13,9 @@ export function ask({ title, text, fields, action, isFinal = false }) {
     const titleId = newId();
     const cancel = button({ label: "Cancel", run: () => dialog.close() });
     cancel.autofocus = isFinal;
-    const agree = action && h(`button.button.${isFinal ? "danger" : "primary"}`, action);
+    const onclick = (event) => isSecondClick(event) && event.preventDefault();
+    const agree =
+      action && h(`button.button.${isFinal ? "danger" : "primary"}`, { onclick }, action);
     const onsubmit = (event) => {
       event.preventDefault();
       resolve(Object.fromEntries(new FormData(event.target)));
@@ -39,7 +42,14 @@ export function ask({ title, text, fields, action, isFinal = false }) {
   });
 }
 
-export function field(label, attributes, hint) {
+/** `outOfRange` shows while the value lies beyond `min` or `max`, which the form then refuses. */
+export function field(label, attributes, { hint, outOfRange } = {}) {
   const input = h("input", { type: "text", autocomplete: "off", ...attributes });
-  return h("label.field", h("span", label), input, hint && h("small", hint));
+  return h(
+    "label.field",
+    h("span", label),
+    input,
+    outOfRange && h("small.out-of-range", { role: "alert" }, outOfRange),
+    hint && h("small", hint),
+  );
 }

@@ -1,12 +1,12 @@
 // A grid of faces to look through, select and label, by pointer or keyboard.
 
-import { h } from "../utils/dom.js";
-import { onKeys } from "../utils/keys.js";
-import { linkTo, linkWith } from "../utils/route.js";
-import { nameOf, percent } from "../utils/format.js";
-import { describeFace, verdictKeys, verdicts } from "../data/faces.js";
+import { KEYS, describeFace, verdictKeys, verdicts } from "../data/faces.js";
 import { State, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
+import { h } from "../utils/dom.js";
+import { nameOf, percent } from "../utils/format.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo, linkWith } from "../utils/route.js";
 import { button, menu } from "./controls.js";
 import { nameField } from "./name-field.js";
 import { PagedList } from "./paged-list.js";
@@ -16,12 +16,12 @@ import { Selection } from "./selection.js";
 const NEARLY_CERTAIN = 0.99;
 
 /**
- * Takes PagedList's `load`, `empty` and `signal`. With `showNames`, each face has a caption; with
- * `groupId`, a selection can be split from that group.
+ * Takes PagedList's `load`, `empty` and `signal`. The faces that `hasCaption` accepts show their
+ * names. With `groupId`, a selection can be split from that group.
  */
-export function faceGrid({ showNames = false, groupId, ...options }) {
+export function faceGrid({ hasCaption = () => false, groupId, ...options }) {
   const selection = new Selection();
-  const draw = (face) => tile(face, selection, showNames);
+  const draw = (face) => tile(face, selection, hasCaption(face));
   const list = new PagedList({ kind: "face-grid", draw, selection, ...options });
   selection.attach(list, (faces) => controls(faces, selection, groupId), options.signal);
   handleKeys(list, selection, options.signal);
@@ -29,7 +29,7 @@ export function faceGrid({ showNames = false, groupId, ...options }) {
   return list;
 }
 
-function tile(face, selection, showNames) {
+function tile(face, selection, hasCaption) {
   const label = describeFace(face);
   const isDoubtful = face.state === State.SUGGESTED && face.probability < NEARLY_CERTAIN;
   const odds = isDoubtful ? percent(face.probability) : "";
@@ -52,7 +52,7 @@ function tile(face, selection, showNames) {
       odds && h("span.badge", odds),
     ),
     tick,
-    showNames && h("bdi.caption", { "aria-hidden": true }, label),
+    hasCaption && h("bdi.caption", { "aria-hidden": true }, label),
   );
 }
 
@@ -68,10 +68,12 @@ function controls(faces, selection, groupId) {
   return [
     nameField({
       label: areNamed ? "Move to another person" : "Name the selection",
+      takesTyping: true,
       pick: (person) => selection.clearAfter(say.name(person)),
     }),
-    say.confirm && button({ ...action("Confirm", "check", say.confirm, "Y"), kind: "primary" }),
-    say.reject && button(action(`Not ${nameOf(faces[0])}`, "close", say.reject, "N")),
+    say.confirm &&
+      button({ ...action("Confirm", "check", say.confirm, KEYS.confirm), kind: "primary" }),
+    say.reject && button(action(`Not ${nameOf(faces[0])}`, "close", say.reject, KEYS.reject)),
     groupId && button(action("Split off", "split", () => say.split(groupId))),
     menu("More for the selection", [
       faces.length === 1 && {
@@ -79,8 +81,8 @@ function controls(faces, selection, groupId) {
         icon: "search",
         href: linkTo("similar", faces[0].id),
       },
-      action("Ignore", "ignore", say.ignore, "I"),
-      action("Not a face", "never", say.notAFace, "X"),
+      action("Ignore", "ignore", say.ignore, KEYS.ignore),
+      action("Not a face", "never", say.notAFace, KEYS.notAFace),
       say.reset && action("Reset to unnamed", "undo", say.reset),
     ]),
   ];

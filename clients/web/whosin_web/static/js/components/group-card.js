@@ -1,26 +1,34 @@
 // One group of unnamed faces, with everything needed to name it.
 
-import { h } from "../utils/dom.js";
-import { onKeys } from "../utils/keys.js";
-import { linkTo } from "../utils/route.js";
-import { count, nameOf, percent } from "../utils/format.js";
 import * as edits from "../data/edits.js";
 import { library } from "../data/library.js";
+import { h } from "../utils/dom.js";
+import { count, nameOf, percent } from "../utils/format.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo } from "../utils/route.js";
 import { button, menu } from "./controls.js";
 import { makeDraggable, makeDropTarget } from "./drag.js";
 import { icon } from "./icons.js";
 import { mosaic } from "./merge-pair.js";
 import { nameField } from "./name-field.js";
 
-/** `done` is called once the group is named or set aside. */
+/** `done` is called once the group is named. */
 export function groupCard(group, { selection, rankAround, done }) {
-  const target = { groupId: group.id };
+  const target = { groupId: group.id, seen: [group] };
   const size = count(group.size, "face");
-  const settle = async (edit) => {
+  const untick = async (edit) => {
     const answer = await edit;
     if (answer && selection.has(group.id)) selection.toggle(group.id);
+    return answer;
+  };
+  const name = async (person) => {
+    const answer = await untick(edits.name(target, person));
     if (answer) done();
     return answer;
+  };
+  const dismiss = (how) => () => {
+    const shown = { groupIds: [group.id], seen: [group], shownPersonId: group.personId };
+    untick(edits.dismissGroups(shown, how));
   };
   const onclick = (event) =>
     selection.size ? selection.toggle(group.id, event.shiftKey) : rankAround(group.id);
@@ -45,12 +53,13 @@ export function groupCard(group, { selection, rankAround, done }) {
   if (!library.canWrite) return card;
 
   faces.after(selection.checkbox(group.id, `Select the group of ${size}`));
-  if (group.personId) faces.after(suggestion(group, settle));
+  if (group.personId)
+    faces.after(suggestion(group, name, (person) => edits.reject(target, person)));
   footer.before(
     nameField({
       label: "Name this group",
       placeholder: "Add a name",
-      pick: (person) => settle(edits.name(target, person)),
+      pick: name,
     }),
   );
   footer.append(
@@ -60,16 +69,16 @@ export function groupCard(group, { selection, rankAround, done }) {
         icon: "search",
         href: linkTo("similar", group.sampleFaceIds?.[0]),
       },
-      { label: "Ignore", icon: "ignore", run: () => settle(edits.ignore(target)) },
-      { label: "Not a face", icon: "never", run: () => settle(edits.markNotAFace(target)) },
+      { label: "Ignore", icon: "ignore", run: dismiss(edits.IGNORE) },
+      { label: "Not a face", icon: "never", run: dismiss(edits.NOT_A_FACE) },
     ]),
   );
   makeDraggable(card, faces, group);
-  makeDropTarget(card, group, (other) => edits.mergeGroups([other.id], group.id));
+  makeDropTarget(card, group, (other) => edits.mergeGroups([other.id], group.id, [other, group]));
   return card;
 }
 
-function suggestion({ id: groupId, personId, name, probability }, settle) {
+function suggestion({ personId, name, probability }, confirm, reject) {
   const person = { id: personId, name };
   const answer = (label, iconName, run) =>
     button({ label, icon: iconName, bare: true, focus: iconName, run });
@@ -77,7 +86,7 @@ function suggestion({ id: groupId, personId, name, probability }, settle) {
     "div.suggestion",
     h("bdi", `${nameOf(person)}?`),
     h("small", percent(probability)),
-    answer(`Not ${nameOf(person)}`, "close", () => edits.reject({ groupId }, person)),
-    answer(`Yes, ${nameOf(person)}`, "check", () => settle(edits.name({ groupId }, person))),
+    answer(`Not ${nameOf(person)}`, "close", () => reject(person)),
+    answer(`Yes, ${nameOf(person)}`, "check", () => confirm(person)),
   );
 }

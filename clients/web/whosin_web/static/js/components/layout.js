@@ -36,8 +36,8 @@ export function failure(error, retry) {
 
 export const spinner = () => h("div.spinner", { role: "progressbar", "aria-label": "Loading" });
 
-/** A line of shortcuts, such as keyHints({ Y: "confirm" }). Touch screens hide it. */
-export function keyHints(meanings) {
+/** A line of shortcuts, such as keyHints(["Space", "select"]). Touch screens hide it. */
+export function keyHints(...meanings) {
   const hint = ([key, meaning]) => h("span", h("kbd", key), meaning);
-  return h("p.key-hints", Object.entries(meanings).map(hint));
+  return h("p.key-hints", meanings.map(hint));
 }

@@ -1,8 +1,8 @@
 // Two groups or people, side by side, that may be one.
 
+import { faceCrop } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
 import { count, nameOf, percent } from "../utils/format.js";
-import { faceCrop } from "../data/pictures.js";
 
 export function mergePair({ source, into, probability }) {
   const likelihood = h("span.likelihood", h("strong", percent(probability)), "likely");

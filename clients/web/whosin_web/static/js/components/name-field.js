@@ -1,8 +1,8 @@
 // A field that completes names from the address book.
 
-import { fill, h, newId } from "../utils/dom.js";
-import { count, caseFolded, nameOf, collapseSpaces } from "../utils/format.js";
 import { library } from "../data/library.js";
+import { fill, h, newId } from "../utils/dom.js";
+import { caseFolded, collapseSpaces, count, nameOf } from "../utils/format.js";
 import { avatar, placeBeside } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -12,6 +12,7 @@ const MAX_COMPLETIONS = 6;
 /**
  * `pick` is called with a person, or with just a { name } for someone new. If it resolves to
  * null, what was typed stays. `allowNew` and `except`, a list of ids, narrow the choice.
+ * With `takesTyping`, letters typed outside any field come here.
  */
 export function nameField({
   label,
@@ -19,6 +20,7 @@ export function nameField({
   pick,
   allowNew = true,
   except = () => [],
+  takesTyping = false,
 }) {
   let choices = [];
   let active = -1;
@@ -44,6 +46,7 @@ export function nameField({
     "aria-controls": list.id,
     "aria-expanded": false,
     "data-focus": "name",
+    "data-takes-typing": takesTyping,
     oninput: offer,
     onclick: offer,
     onblur: close,

@@ -1,17 +1,17 @@
 // A list that loads as it is scrolled, and keeps itself current without disturbing the user.
 
-import { arrange, fill, h, hasFocus, isTypingIn, noteFocus } from "../utils/dom.js";
-import { oneAtATime } from "../utils/async.js";
-import { library } from "../data/library.js";
+import { fingerprintOf, library } from "../data/library.js";
 import { MAX_PAGE_SIZE } from "../data/server.js";
+import { oneAtATime } from "../utils/async.js";
+import { arrange, fill, h, hasFocus, isTypingIn, noteFocus } from "../utils/dom.js";
 import { failure, spinner } from "./layout.js";
 
 const PAGE_SIZE = 60;
 const LOOK_AHEAD_PX = 1200;
 
 /** Probabilities drift with every label, and an item is redrawn only for what can be seen. */
-const fingerprintOf = (item) =>
-  JSON.stringify(item, (key, value) => (key === "probability" ? Math.round(100 * value) : value));
+const roughFingerprintOf = (item) =>
+  fingerprintOf(item, (key, value) => (key === "probability" ? Math.round(100 * value) : value));
 
 export class PagedList {
   /** By id, in the order shown: { item, node, fingerprint }. */
@@ -21,6 +21,7 @@ export class PagedList {
   #wanted = PAGE_SIZE;
   #isStale = true;
   #isRestarting = false;
+  #isForced = false;
   /** Whether an item in use is shown as it no longer is. */
   #isBehind = false;
   #foot = h("div.list-foot");
@@ -45,7 +46,7 @@ export class PagedList {
     watcher.observe(this.#foot);
     this.grid.addEventListener("focusout", () => this.catchUp());
     options.signal.addEventListener("abort", () => watcher.disconnect());
-    library.onChange(() => this.refresh(), options.signal);
+    library.onChange((change) => this.refresh(change), options.signal);
     this.#update();
   }
 
@@ -53,9 +54,11 @@ export class PagedList {
     return [...this.#rows.values()].map((row) => row.item);
   }
 
-  /** Read again as many items as are shown. */
-  refresh() {
+  /** Read again as many items as are shown. With `force`, even those in use are redrawn. */
+  refresh({ force = false } = {}) {
     this.#isStale = true;
+    this.#isForced ||= force;
+    if (force) this.#options.selection?.clear();
     return this.#update();
   }
 
@@ -84,13 +87,13 @@ export class PagedList {
   }
 
   #update = oneAtATime(async () => {
-    const [isStale, isRestarting] = [this.#isStale, this.#isRestarting];
-    this.#isStale = this.#isRestarting = false;
+    const [isStale, isRestarting, isForced] = [this.#isStale, this.#isRestarting, this.#isForced];
+    this.#isStale = this.#isRestarting = this.#isForced = false;
     this.#isBehind &&= !isStale;
     this.grid.ariaBusy = true;
     try {
       const items = await this.#read(isStale);
-      this.#show(this.#rowsFor(items, isRestarting));
+      this.#show(this.#rowsFor(items, isRestarting, isForced));
       this.#loadMoreIfNear();
     } catch (error) {
       this.#isStale = true;
@@ -116,12 +119,12 @@ export class PagedList {
     return items;
   }
 
-  #rowsFor(items, isRestarting) {
+  #rowsFor(items, isRestarting, isForced) {
     const { draw, selection } = this.#options;
     const isInUse = ({ item, node }) =>
       isTypingIn(node) || selection?.has(item.id) || node.matches(".dragged, :has(:popover-open)");
     const fresh = new Map(items.map((item) => [item.id, item]));
-    const inUse = new Set([...this.#rows.values()].filter(isInUse));
+    const inUse = new Set(isForced ? [] : [...this.#rows.values()].filter(isInUse));
     const rows = new Map();
     // While the user is at work in the list, nothing changes places and newcomers go last.
     if (!isRestarting && (inUse.size || (hasFocus(this.grid) && !this.#options.headingOf))) {
@@ -129,12 +132,13 @@ export class PagedList {
     }
     for (const [id, item] of fresh) {
       const old = this.#rows.get(id);
-      const fingerprint = fingerprintOf(item);
+      const fingerprint = roughFingerprintOf(item);
+      if (old?.fingerprint === fingerprint) old.item.revision = item.revision;
       const keeps = old && (old.fingerprint === fingerprint || (inUse.has(old) && !isRestarting));
       rows.set(id, keeps ? old : { item, fingerprint, node: draw(item) });
     }
     this.#isBehind ||= [...inUse].some(
-      ({ item, fingerprint }) => fingerprintOf(fresh.get(item.id)) !== fingerprint,
+      ({ item, fingerprint }) => roughFingerprintOf(fresh.get(item.id)) !== fingerprint,
     );
     return rows;
   }

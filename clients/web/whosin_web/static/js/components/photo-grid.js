@@ -1,11 +1,11 @@
 // Photos in even rows, month by month.
 
-import { h } from "../utils/dom.js";
-import { linkWith } from "../utils/route.js";
-import { month } from "../utils/format.js";
-import { describeFace, isProbablyReal } from "../data/faces.js";
-import { library } from "../data/library.js";
+import { describeFace } from "../data/faces.js";
+import { LIKELY, isProbablyReal, library } from "../data/library.js";
 import { faceCrop, photoPreview } from "../data/pictures.js";
+import { h } from "../utils/dom.js";
+import { month } from "../utils/format.js";
+import { linkWith } from "../utils/route.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 import { notice } from "./layout.js";
@@ -13,13 +13,11 @@ import { PagedList } from "./paged-list.js";
 import { addActions } from "./upload-panel.js";
 
 const MAX_THUMBNAIL_FACES = 4;
-/** A suggestion puts a photo among a person's once it is likelier than not. */
-const MIN_PROBABILITY = 0.5;
 
 /** `conditions` gives the fields of a ListPhotosRequest. */
 export function photoGrid({ conditions, empty, signal }) {
   const load = async (paging) => {
-    const request = { ...conditions(), minProbability: MIN_PROBABILITY, ...paging };
+    const request = { ...conditions(), minProbability: LIKELY, ...paging };
     const { photos = [], nextPageToken } = await library.read("ListPhotos", request);
     return { items: photos, nextPageToken };
   };
@@ -51,7 +49,7 @@ function draw(photo) {
 export const titleOf = (photo) => photo.title?.split(/[/\\]/).at(-1) || "Photo";
 
 function namesIn({ faces = [] }) {
-  const known = faces.filter((face) => face.personId && face.probability >= MIN_PROBABILITY);
+  const known = faces.filter((face) => face.personId && face.probability >= LIKELY);
   return known.map(describeFace).join(" · ");
 }
 

@@ -1,8 +1,8 @@
 // Choosing several items of a list, and the bar of things to do with them.
 
 import { fill, h, noteFocus } from "../utils/dom.js";
-import { onKeys } from "../utils/keys.js";
 import { number } from "../utils/format.js";
+import { onKeys } from "../utils/keys.js";
 import { button } from "./controls.js";
 
 export class Selection {

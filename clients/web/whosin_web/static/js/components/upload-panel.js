@@ -1,9 +1,9 @@
 // Adding photos: the drop zone that covers the page, and the panel that shows progress.
 
-import { fill, h, noteFocus } from "../utils/dom.js";
-import { count, number, capitalised } from "../utils/format.js";
 import { chooseFiles, droppedFiles } from "../data/files.js";
 import { Uploads } from "../data/uploads.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
+import { capitalised, count, number } from "../utils/format.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 import { showError, showToast } from "./toast.js";

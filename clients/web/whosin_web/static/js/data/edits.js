@@ -1,131 +1,181 @@
-// Everything that a user can change. Each edit says what it did, or why it could not, brings the
-// page up to date, and resolves to the server's answer, or to null if it failed.
+// Everything that a user can change. Each edit resolves to the server's answer, or to null.
+//
+// A `target` is { faceIds, seen } or { groupId, seen }. `seen` lists what the user was looking at:
+// faces, groups, a question or a suggested merge, each with the revision at which it was read.
 
 import { count, nameOf } from "../utils/format.js";
-import { showError, showToast } from "../components/toast.js";
-import { OPEN_STATES, library } from "./library.js";
+import { LIKELY, OPEN_STATES, State, isProbablyReal, library } from "./library.js";
 import { listAll } from "./server.js";
+import { edit, noUndo, undoAfterAsking, undoById } from "./writing.js";
 
-/** Edits reach the server in the order in which they were made, which is what undo goes by. */
-let lastWrite = Promise.resolve();
+const FINAL = { undoOf: noUndo };
 
-async function edit(write, describe, { canUndo = true, isUndo = false } = {}) {
-  if (!library.canWrite) return null;
-  try {
-    const answer = await (lastWrite = lastWrite.then(write, write));
-    const actionId = answer.kind && answer.id;
-    showToast(describe(answer), canUndo && { label: "Undo", run: () => undo(actionId) });
-    return answer;
-  } catch (error) {
-    showError(error);
-    return null;
-  } finally {
-    library.refresh({ isUndo }).catch(() => {}); // the feed reports a lost connection
-  }
+const writing = (method, request) => () => library.write(method, request);
+
+/** By the id of a face or group, the revision of this tab's last write to it. */
+const ownRevisions = new Map();
+
+/** Write, unless someone else has spoken of the same faces since the user saw them. */
+async function writeIfCurrent(method, { seen, ...request }) {
+  const known = ({ id, revision = 0 }) => Math.max(revision, ownRevisions.get(id) ?? 0);
+  const seenRevision = seen.length ? Math.min(...seen.map(known)) : undefined;
+  const action = await library.write(method, { ...request, seenRevision });
+  // An action's id is the revision that it made.
+  if (action.id) for (const { id } of seen) if (id) ownRevisions.set(id, action.id);
+  return action;
 }
 
-const FINAL = { canUndo: false };
-const writing = (method, request) => () => library.write(method, request);
+const NOTHING_CHANGED = "Nothing changed";
+const UNDOABLE = { undoOf: undoById };
+const UNDOABLE_IF_CHANGED = { undoOf: (action) => action.faceCount && undoById(action) };
+
 const faces = (action) => count(action.faceCount, "face");
 
-/** For an edit that took two actions, the id of the first by that of the second. */
-const firstHalves = new Map();
-
-/** Take back the latest edit. Given an id, this fails if anything else has been done since. */
-export function undo(actionId) {
-  const write = async () => {
-    const action = await library.write("Undo", { actionId });
-    if (firstHalves.has(action.id))
-      await library.write("Undo", { actionId: firstHalves.get(action.id) });
-    return action;
+/** `outcome` words what an Action did, and is asked only if it changed some face. */
+function label(request, outcome, warning) {
+  const write = (consent) => writeIfCurrent("LabelFaces", { ...request, ...consent });
+  const describe = (action) => {
+    if (!action.faceCount) return NOTHING_CHANGED;
+    return action.id ? outcome(action) : `${outcome(action)}, and face data erased`;
   };
-  const describe = (action) => (action.faceCount ? `Undone for ${faces(action)}` : "Undone");
-  return edit(write, describe, { ...FINAL, isUndo: true });
+  return edit(write, describe, { ...UNDOABLE_IF_CHANGED, warning });
 }
 
-// A `target` is { faceIds }, { groupId } or { photoId }.
+/** `person` is someone in the address book, or just a `name` for someone new. */
+function labelAs(person, request, outcome) {
+  const who = person.id ? { personId: person.id } : { newPersonName: person.name };
+  const warning = `${nameOf(person)} has opted out of recognition. Giving a face their name erases its crop and face data, which cannot be undone.`;
+  return label({ ...request, ...who }, outcome, warning);
+}
+
+/** `rejectedFaceIds` are other faces, said in the same action not to be that person. */
+export function name(target, person, rejectedFaceIds = []) {
+  const outcome = (action) =>
+    rejectedFaceIds.length
+      ? `${count(target.faceIds.length, "face")} named ${nameOf(person)}, and ${rejectedFaceIds.length} marked as someone else`
+      : `${faces(action)} named ${nameOf(person)}`;
+  return labelAs(person, { ...target, rejectedFaceIds }, outcome);
+}
+
+export function markPictureOf(target, person) {
+  const outcome = (action) => `${faces(action)} marked as a picture of ${nameOf(person)}`;
+  return labelAs(person, { ...target, verdict: "VERDICT_PICTURE_OF" }, outcome);
+}
+
+export function reject(target, person) {
+  const request = { ...target, verdict: "VERDICT_NOT_PERSON", personId: person.id };
+  return label(request, (action) => `${faces(action)} marked as not ${nameOf(person)}`);
+}
+
+export const IGNORE = { verdict: "VERDICT_IGNORE", outcome: "ignored" };
+export const NOT_A_FACE = { verdict: "VERDICT_NOT_A_FACE", outcome: "marked as not a face" };
+const RESET = { verdict: "VERDICT_CLEAR", outcome: "reset" };
+
+function labelling({ verdict, outcome }) {
+  return (target) => label({ ...target, verdict }, (action) => `${faces(action)} ${outcome}`);
+}
+
+export const ignore = labelling(IGNORE);
+export const markNotAFace = labelling(NOT_A_FACE);
+export const reset = labelling(RESET);
 
 /**
- * `person` is someone in the address book, or just a `name` for someone new. `others` are the ids
- * of faces that are said, in the same breath, not to be them.
+ * Say IGNORE or NOT_A_FACE of whole groups, in one action. The faces that are likely someone known
+ * are left, unless that is `shownPersonId`, whose suggestion the user saw and overruled.
  */
-export function name(target, person, others = []) {
+export function dismissGroups({ groupIds, seen, shownPersonId }, { verdict, outcome }) {
+  const isKept = ({ state, personId, probability }) =>
+    state === State.SUGGESTED && probability >= LIKELY && personId !== shownPersonId;
+  let kept = 0;
   const write = async () => {
-    const { id: personId } = person.id ? person : await library.write("CreatePerson", { person });
-    const rejection = { faceIds: others, personId, verdict: "VERDICT_NOT_PERSON" };
-    const first = others.length > 0 && (await library.write("LabelFaces", rejection));
-    const action = await library.write("LabelFaces", { ...target, personId });
-    if (first) firstHalves.set(action.id, first.id);
-    return action;
-  };
-  return edit(write, (action) => `${faces(action)} named ${nameOf(person)}`);
-}
-
-function say(verdict, request, outcome) {
-  return edit(
-    writing("LabelFaces", { verdict, ...request }),
-    (done) => `${faces(done)} ${outcome}`,
-  );
-}
-
-export const reject = (target, person) =>
-  say("VERDICT_NOT_PERSON", { ...target, personId: person.id }, `marked as not ${nameOf(person)}`);
-export const ignore = (target) => say("VERDICT_IGNORE", target, "ignored");
-export const markNotAFace = (target) => say("VERDICT_NOT_A_FACE", target, "marked as not a face");
-export const reset = (target) => say("VERDICT_CLEAR", target, "reset");
-
-/** As one action, so that one undo takes it back. */
-export function ignoreGroups(groupIds) {
-  const write = async () => {
-    const faceIds = [];
+    const open = [];
     for (const groupId of groupIds) {
       const request = { libraryId: library.id, groupId, states: OPEN_STATES };
-      faceIds.push(...(await listAll("ListFaces", "faces", request)).map((face) => face.id));
+      open.push(...(await listAll("ListFaces", "faces", request)));
     }
-    return library.write("LabelFaces", { faceIds, verdict: "VERDICT_IGNORE" });
+    const faceIds = open.filter((face) => !isKept(face)).map((face) => face.id);
+    kept = open.length - faceIds.length;
+    if (!faceIds.length) return {};
+    return writeIfCurrent("LabelFaces", { faceIds, seen, verdict });
   };
-  return edit(write, (action) => `${faces(action)} ignored`);
+  const describe = (action) => {
+    const done = action.faceCount ? `${faces(action)} ${outcome}` : NOTHING_CHANGED;
+    return kept ? `${done}. Kept ${count(kept, "face")} with a suggested name` : done;
+  };
+  return edit(write, describe, UNDOABLE_IF_CHANGED);
 }
 
-export const drawFace = (request) => edit(writing("DrawFace", request), () => "Face added");
-
-export function mergeGroups(groupIds, intoGroupId) {
-  const write = writing("MergeGroups", { groupIds, intoGroupId });
-  return edit(write, () => `${count(groupIds.length + 1, "group")} merged`);
+/** A box over a face that is among `present` already is that face. */
+export function drawFace(request, present) {
+  const before = (face) => present.find(({ id }) => id === face.id);
+  const isAdded = (face) =>
+    !before(face) || (!isProbablyReal(before(face)) && isProbablyReal(face));
+  const describe = (face) => {
+    if (!isProbablyReal(face)) return "That still does not count as a face. Name it if it is one";
+    if (!isAdded(face)) return "That face was already there";
+    return face.erased ? "Face added, as a box with no face data" : "Face added";
+  };
+  const undoOf = (face) => isAdded(face) && undoAfterAsking();
+  return edit(writing("DrawFace", request), describe, { undoOf });
 }
 
-export function splitGroup(groupId, faceIds) {
-  const write = writing("SplitGroup", { groupId, faceIds });
-  return edit(write, () => `${count(faceIds.length, "face")} moved to a new group`);
+export function mergeGroups(groupIds, intoGroupId, seen) {
+  const write = () => writeIfCurrent("MergeGroups", { groupIds, intoGroupId, seen });
+  return edit(write, () => `${count(groupIds.length + 1, "group")} merged`, UNDOABLE);
+}
+
+export function splitGroup(groupId, target) {
+  const write = () => writeIfCurrent("SplitGroup", { groupId, ...target });
+  return edit(
+    write,
+    () => `${count(target.faceIds.length, "face")} moved to a new group`,
+    UNDOABLE,
+  );
 }
 
 export function mergePeople(person, into) {
   const write = writing("MergePeople", { personId: person.id, intoPersonId: into.id });
-  return edit(write, () => `${nameOf(person)} merged into ${nameOf(into)}`);
+  return edit(write, () => `${nameOf(person)} merged into ${nameOf(into)}`, UNDOABLE);
 }
 
-export function acceptMerge({ source, into }) {
+export function acceptMerge(merge) {
+  const { source, into } = merge;
   const personOf = (side) => ({ id: side.personId, name: side.name });
   if (source.personId) return mergePeople(personOf(source), personOf(into));
-  if (into.personId) return name({ groupId: source.groupId }, personOf(into));
-  return mergeGroups([source.groupId], into.groupId);
+  if (into.personId) return name({ groupId: source.groupId, seen: [merge] }, personOf(into));
+  return mergeGroups([source.groupId], into.groupId, [merge]);
 }
 
-export function refuseMerge({ source, into }) {
+export function refuseMerge(merge) {
   const idOf = ({ groupId, personId }) => ({ groupId, personId });
-  const write = writing("DismissMergeSuggestion", { source: idOf(source), into: idOf(into) });
-  return edit(write, () => "Kept apart");
+  const request = { source: idOf(merge.source), into: idOf(merge.into), seen: [merge] };
+  const write = () => writeIfCurrent("DismissMergeSuggestion", request);
+  return edit(write, () => "Kept apart", UNDOABLE);
 }
 
 export function updatePerson(id, changes) {
   const request = { person: { id, ...changes }, updateMask: Object.keys(changes).join(",") };
-  const canUndo = !("optedOut" in changes);
-  return edit(writing("UpdatePerson", request), (saved) => `${nameOf(saved)} saved`, { canUndo });
+  const undoOf = "optedOut" in changes ? noUndo : undoAfterAsking;
+  return edit(writing("UpdatePerson", request), (saved) => `${nameOf(saved)} saved`, { undoOf });
 }
 
-export function deletePerson(person, { keepFaces }) {
-  const write = writing("DeletePerson", { personId: person.id, keepFaces });
-  return edit(write, () => `${nameOf(person)} deleted`, FINAL);
+export function erasePerson(person, { optOut, alsoFaceIds }) {
+  const describe = ({ faceIds = [], photoIds = [], pending }) =>
+    [
+      `${nameOf(person)} ${optOut ? "opted out" : "deleted"}.`,
+      faceIds.length > 0 && `The data of ${count(faceIds.length, "face")} was erased.`,
+      photoIds.length > 0 && `${count(photoIds.length, "reference photo")} deleted.`,
+      pending && "Erasing goes on in the background, and may take in more of their faces.",
+    ]
+      .filter(Boolean)
+      .join(" ");
+  const write = writing("ErasePerson", { personId: person.id, optOut, alsoFaceIds });
+  return edit(write, describe, FINAL);
+}
+
+export function deleteNameOnly(person) {
+  const write = writing("DeletePerson", { personId: person.id, keepFaces: true });
+  return edit(write, () => `${nameOf(person)} deleted. Their faces are kept, unnamed.`, FINAL);
 }
 
 export const deletePhoto = (photoId) =>

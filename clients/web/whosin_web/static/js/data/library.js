@@ -15,6 +15,18 @@ export const State = Object.freeze({
 /** The faces that groups are made of. */
 export const OPEN_STATES = [State.UNNAMED, State.SUGGESTED];
 
+/** A suggestion counts as that person once it is likelier than not. */
+export const LIKELY = 0.5;
+
+export const isProbablyReal = (face) => ![State.NOT_A_FACE, State.DOUBTFUL].includes(face.state);
+
+/** What was read, as text that changes only with its content. Every write moves the revision. */
+export function fingerprintOf(message, replacer = (key, value) => value) {
+  return JSON.stringify(message, (key, value) =>
+    key === "revision" ? undefined : replacer(key, value),
+  );
+}
+
 const listeners = new Set();
 
 export const library = {
@@ -57,15 +69,18 @@ export const library = {
     library.people = new Map(people.map((person) => [person.id, person]));
   }),
 
-  /** Until `signal` aborts, call `listener` after each change. `isUndo` marks the user's undo. */
+  /** Until `signal` aborts, call `listener` after each change. */
   onChange(listener, signal) {
     listeners.add(listener);
     signal?.addEventListener("abort", () => listeners.delete(listener));
   },
 
-  /** Bring the whole page up to date. A view that cannot be stays as it is. */
-  async refresh({ isUndo = false } = {}) {
+  /**
+   * Bring the whole page up to date. A view that cannot be stays as it is, and so does whatever
+   * the user is working on, unless `force` is set.
+   */
+  async refresh({ force = false } = {}) {
     await this.load();
-    await Promise.allSettled([...listeners].map(async (listener) => listener({ isUndo })));
+    await Promise.allSettled([...listeners].map(async (listener) => listener({ force })));
   },
 };

@@ -32,6 +32,13 @@ export function dayAfter(date) {
   return next.toJSON()?.slice(0, "YYYY-MM-DD".length);
 }
 
+/** The user's own date, as YYYY-MM-DD. */
+export function today() {
+  const now = new Date();
+  now.setUTCFullYear(now.getFullYear(), now.getMonth(), now.getDate());
+  return now.toJSON().slice(0, "YYYY-MM-DD".length);
+}
+
 export function coordinates({ latitude = 0, longitude = 0 } = {}) {
   const degrees = (value, sides) => `${Math.abs(value).toFixed(3)}° ${sides[Number(value < 0)]}`;
   return `${degrees(latitude, "NS")}, ${degrees(longitude, "EW")}`;

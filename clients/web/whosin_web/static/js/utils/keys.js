@@ -3,7 +3,7 @@
 import { isTextField } from "./dom.js";
 
 /**
- * Call `handlers[key]` for keys pressed in `target`: "y", "ArrowLeft", or "Mod+z" for Ctrl or Cmd.
+ * Call `handlers[key]` for keys pressed in `target`: "1", "ArrowLeft", or "Mod+z" for Ctrl or Cmd.
  * A text field keeps its keys, except that an empty one has no use for the arrows or for undo.
  */
 export function onKeys(target, handlers, signal) {

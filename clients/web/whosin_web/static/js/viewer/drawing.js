@@ -1,8 +1,8 @@
 // Drawing a box on a photo, by pointer or keyboard.
 
+import { button } from "../components/controls.js";
 import { h, setStyle } from "../utils/dom.js";
 import { onKeys } from "../utils/keys.js";
-import { button } from "../components/controls.js";
 
 /** A shorter drag than this is a slip of the hand. */
 const MIN_SIDE_PX = 8;

@@ -1,16 +1,16 @@
 // The panel beside a photo: its faces, and for the chosen one, who it may be.
 
-import { h } from "../utils/dom.js";
-import { linkTo } from "../utils/route.js";
-import { nameOf, percent } from "../utils/format.js";
-import * as edits from "../data/edits.js";
-import { describeFace, isProbablyReal, verdicts } from "../data/faces.js";
-import { State, library } from "../data/library.js";
-import { cropOf } from "../data/pictures.js";
 import { avatar, button, menu } from "../components/controls.js";
 import { icon } from "../components/icons.js";
 import { notice } from "../components/layout.js";
 import { nameField } from "../components/name-field.js";
+import { askForPerson } from "../components/person-dialog.js";
+import { KEYS, describeFace, isOnlyABox, verdicts } from "../data/faces.js";
+import { State, isProbablyReal, library } from "../data/library.js";
+import { cropOf } from "../data/pictures.js";
+import { h } from "../utils/dom.js";
+import { nameOf, percent } from "../utils/format.js";
+import { linkTo } from "../utils/route.js";
 import { candidateName, why } from "./why.js";
 
 const STATE_NOTES = {
@@ -37,8 +37,10 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   const explained = candidates[candidateIndex] ?? candidates[0];
   return [
     photo.faces.length > 1 && strip(photo.faces, face, choose),
-    h("section", summary(face), library.canWrite && controls(face)),
-    face.erased && h("p.aside-note", "No face data is kept of this face, only its box and name."),
+    h("section", summary(face), library.canWrite && !isOnlyABox(face) && controls(face)),
+    face.erased &&
+      !isOnlyABox(face) &&
+      h("p.aside-note", "No face data is kept of this face, only its box and name."),
     explained &&
       h("section", h("h3", "Who it may be"), ranking(face, candidates, explained, explain)),
     explained && why(explained, face.ranking),
@@ -81,6 +83,12 @@ function strip(faces, chosen, choose) {
   );
 }
 
+function stateNote(face) {
+  if (isOnlyABox(face)) return "Its face data is gone, and only its box is kept";
+  if (face.isPicture && face.state === State.LABELLED) return "They were not there in person";
+  return STATE_NOTES[face.state] ?? `Suggested, ${percent(face.probability)} likely`;
+}
+
 function summary(face) {
   const name = h("bdi", describeFace(face));
   const say = verdicts([face]);
@@ -92,7 +100,7 @@ function summary(face) {
     h(
       "div",
       h("h3", face.personId ? h("a", { href: linkTo("person", face.personId) }, name) : name),
-      h("p", STATE_NOTES[face.state] ?? `Suggested, ${percent(face.probability)} likely`),
+      h("p", stateNote(face)),
     ),
     menu("More for this face", [
       !face.erased && {
@@ -100,28 +108,63 @@ function summary(face) {
         icon: "search",
         href: linkTo("similar", face.id),
       },
+      ...(library.canWrite ? namingActions(face, say) : []),
       isLabelled &&
-        writes({ label: `Not ${nameOf(face)}`, icon: "close", key: "N", run: say.reject }),
+        writes({ label: `Not ${nameOf(face)}`, icon: "close", key: KEYS.reject, run: say.reject }),
       face.state !== State.IGNORED &&
-        writes({ label: "Ignore", icon: "ignore", key: "I", run: say.ignore }),
+        writes({ label: "Ignore", icon: "ignore", key: KEYS.ignore, run: say.ignore }),
       face.state !== State.NOT_A_FACE &&
-        writes({ label: "Not a face", icon: "never", key: "X", run: say.notAFace }),
+        writes({ label: "Not a face", icon: "never", key: KEYS.notAFace, run: say.notAFace }),
       say.reset && writes({ label: "Reset to unnamed", icon: "undo", run: say.reset }),
     ]),
   );
 }
 
+function namingActions(face, say) {
+  const person = face.personId && { id: face.personId, name: face.name };
+  const asking = (question, edit) => async () => {
+    const chosen = await askForPerson({ ...question, label: "Name" });
+    if (chosen) edit(chosen);
+  };
+  if (isOnlyABox(face)) {
+    const text = "The name is a plain tag on this photo, and helps to recognise nobody.";
+    const run = asking({ title: "Who was this?", text }, say.name);
+    return [{ label: "Tag with a name", icon: "edit", run }];
+  }
+  if (person && face.isPicture)
+    return [{ label: "They were there in person", icon: "face", run: () => say.name(person) }];
+  const text = "A framed portrait or a poster does not count as being there with the others.";
+  return [
+    person && {
+      label: "This is a picture of them",
+      icon: "photo",
+      run: () => say.pictureOf(person),
+    },
+    face.state !== State.LABELLED && {
+      label: person ? "A picture of someone else…" : "This is a picture of someone…",
+      icon: "photo",
+      run: asking({ title: "Whose picture is this?", text }, say.pictureOf),
+    },
+  ];
+}
+
 function controls(face) {
   const say = verdicts([face]);
   const answers = say.confirm && [
-    button({ label: "Confirm", icon: "check", key: "Y", kind: "primary", run: say.confirm }),
-    button({ label: "Reject", icon: "close", key: "N", run: say.reject }),
+    button({
+      label: "Confirm",
+      icon: "check",
+      key: KEYS.confirm,
+      kind: "primary",
+      run: say.confirm,
+    }),
+    button({ label: "Reject", icon: "close", key: KEYS.reject, run: say.reject }),
   ];
   const placeholder = face.personId ? "Someone else…" : "Add a name";
   return h(
     "div.face-controls",
     answers,
-    nameField({ label: "Name this face", placeholder, pick: say.name }),
+    nameField({ label: "Name this face", placeholder, takesTyping: true, pick: say.name }),
   );
 }
 
@@ -133,7 +176,7 @@ function ranking(face, candidates, explained, explain) {
       "aria-pressed": candidate === explained,
       "data-focus": `candidate ${index}`,
     };
-    const run = () => edits.name({ faceIds: [face.id] }, person);
+    const run = () => verdicts([face]).name(person);
     return h(
       "li",
       h("button.candidate", attributes, candidateRow(candidate)),

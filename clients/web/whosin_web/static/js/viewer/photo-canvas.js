@@ -1,12 +1,12 @@
 // The photo itself, with a box round each face.
 
-import { fill, h } from "../utils/dom.js";
-import { drawFace } from "../data/edits.js";
-import { describeFace, isProbablyReal } from "../data/faces.js";
-import { base64Of, chooseFiles } from "../data/files.js";
-import { State } from "../data/library.js";
-import { faceCrop, photoPreview, showImage } from "../data/pictures.js";
 import { ask } from "../components/dialog.js";
+import { drawFace } from "../data/edits.js";
+import { describeFace, isOnlyABox } from "../data/faces.js";
+import { base64Of, chooseFiles } from "../data/files.js";
+import { State, isProbablyReal } from "../data/library.js";
+import { faceCrop, photoPreview, showImage } from "../data/pictures.js";
+import { fill, h } from "../utils/dom.js";
 import { boxStyle, drawBox } from "./drawing.js";
 
 const BOX_CLASSES = {
@@ -59,7 +59,7 @@ export class PhotoCanvas {
     const label = describeFace(face);
     const showsCrop = !this.#photo.hasPreview && !this.#original && !face.erased;
     return h(
-      `button.box.${BOX_CLASSES[face.state] ?? "ignored"}`,
+      `button.box.${(!isOnlyABox(face) && BOX_CLASSES[face.state]) || "ignored"}`,
       // The strip of faces beside the photo is the keyboard's way to these.
       {
         style: boxStyle(face.box),
@@ -80,7 +80,7 @@ export class PhotoCanvas {
     const box = await drawBox(this.#canvas);
     if (!box) return;
     const image = this.#original && (await base64Of(this.#original));
-    const face = await drawFace({ photoId: photo.id, box, image });
+    const face = await drawFace({ photoId: photo.id, box, image }, this.#photo?.faces ?? []);
     if (face && photo.id === this.#photo?.id) this.#choose(face.id);
   }
 

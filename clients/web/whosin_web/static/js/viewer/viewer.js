@@ -1,17 +1,18 @@
 // One photo, over whatever view opened it: its faces, their names, and the reasons.
 
-import { fill, h, isTypingIn, noteFocus } from "../utils/dom.js";
-import { onKeys } from "../utils/keys.js";
-import { linkTo, linkWith, remember } from "../utils/route.js";
-import { oneAtATime } from "../utils/async.js";
-import { coordinates, moment } from "../utils/format.js";
-import * as edits from "../data/edits.js";
-import { verdictKeys, verdicts } from "../data/faces.js";
-import { State, library } from "../data/library.js";
 import { button, menu } from "../components/controls.js";
 import { ask } from "../components/dialog.js";
 import { failure, notice, spinner } from "../components/layout.js";
 import { titleOf } from "../components/photo-grid.js";
+import * as edits from "../data/edits.js";
+import { isOnlyABox, isUnnamed, verdictKeys, verdicts } from "../data/faces.js";
+import { State, fingerprintOf, library } from "../data/library.js";
+import { oneAtATime } from "../utils/async.js";
+import { fill, h, isTypingIn, noteFocus } from "../utils/dom.js";
+import { coordinates, moment } from "../utils/format.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo, linkWith, remember } from "../utils/route.js";
+import { REACTION_MS } from "../utils/stray-input.js";
 import { facePanel } from "./face-panel.js";
 import { PhotoCanvas } from "./photo-canvas.js";
 
@@ -33,7 +34,8 @@ export function showViewer(params, behind, canGoBack) {
 
 /** The face to start with: the largest of those that most need the user. */
 function faceToShowFirst(faces) {
-  const need = (face) => [State.LABELLED, State.UNNAMED, State.SUGGESTED].indexOf(face.state);
+  const order = [State.LABELLED, State.UNNAMED, State.SUGGESTED];
+  const need = (face) => (isOnlyABox(face) ? -1 : order.indexOf(face.state));
   return faces.toSorted((a, b) => need(b) - need(a) || b.box.height - a.box.height)[0];
 }
 
@@ -44,6 +46,9 @@ class Viewer {
   #fingerprint;
   /** The index of the candidate whose reasons are shown. */
   #candidate = 0;
+  #isForced = false;
+  /** When the chosen face's name or suggestion last changed before the user's eyes. */
+  #renamedAt = -Infinity;
   #lifetime = new AbortController();
 
   #behind;
@@ -65,12 +70,15 @@ class Viewer {
     behind.after(this.#element);
     this.#element.focus();
     const { signal } = this.#lifetime;
-    library.onChange(this.#load, signal);
+    library.onChange(({ force }) => {
+      this.#isForced ||= force;
+      return this.#load();
+    }, signal);
     const keys = {
       Escape: () => this.#close(),
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),
-      ...verdictKeys((verdict) => () => this.#face && verdicts([this.#face])[verdict]?.()),
+      ...verdictKeys((verdict) => () => this.#say(verdict)),
     };
     onKeys(document, keys, signal);
   }
@@ -104,25 +112,33 @@ class Viewer {
     return this.#photo?.faces.find((face) => face.id === this.#faceId);
   }
 
+  #say(verdict) {
+    const isTooSoon = verdict === "reject" && performance.now() - this.#renamedAt < REACTION_MS;
+    if (this.#face && !isTooSoon) verdicts([this.#face])[verdict]?.();
+  }
+
   #close() {
     if (this.#canGoBack) history.back();
     else location.replace(linkWith({ photo: null, face: null }));
   }
 
   #load = oneAtATime(async () => {
-    const photoId = this.#photoId;
+    const [photoId, isForced] = [this.#photoId, this.#isForced];
+    this.#isForced = false;
     const answer = await library.read("GetPhoto", { photoId }).catch((error) => ({ error }));
     if (photoId !== this.#photoId) return;
     if (answer.error) return this.#showFailure(answer.error);
-    const fingerprint = JSON.stringify(answer);
-    if (
-      fingerprint === this.#fingerprint ||
-      isTypingIn(this.#panel) ||
-      this.#element.querySelector(":popover-open")
-    )
+    const fingerprint = fingerprintOf(answer);
+    if (fingerprint === this.#fingerprint) {
+      this.#photo.faces.forEach((face, index) => (face.revision = answer.faces[index].revision));
       return;
+    }
+    if (!isForced && (isTypingIn(this.#panel) || this.#element.querySelector(":popover-open")))
+      return;
+    const before = this.#face;
     this.#fingerprint = fingerprint;
     this.#photo = { faces: [], ...answer };
+    if (before && before.personId !== this.#face?.personId) this.#renamedAt = performance.now();
     this.#faceId = (this.#face ?? faceToShowFirst(this.#photo.faces))?.id;
     this.#showBar();
     this.#showFaces();
@@ -181,7 +197,7 @@ class Viewer {
     const photo = this.#photo;
     const quiet = (action) => button({ kind: "quiet", bare: true, ...action });
     const stepper = (label, icon, by) =>
-      Object.assign(quiet({ label, icon, run: () => this.#step(by) }), {
+      Object.assign(quiet({ label, icon, repeats: true, run: () => this.#step(by) }), {
         disabled: !this.#neighbour(by),
       });
     const restoreFocus = noteFocus(this.#bar);
@@ -202,7 +218,8 @@ class Viewer {
     restoreFocus();
   }
 
-  #actions({ id: photoId, eventId, placeId, position }) {
+  #actions({ id: photoId, eventId, placeId, position, faces }) {
+    const unnamed = faces.filter(isUnnamed);
     const remove = async () => {
       const text =
         "Its preview, its faces and their names are erased from this library for good. Your original file is not touched.";
@@ -225,11 +242,12 @@ class Viewer {
         icon: "place",
         href: linkTo("photos", "", { place: placeId, title: coordinates(position) }),
       },
-      library.canWrite && {
-        label: "Ignore all unnamed faces",
-        icon: "ignore",
-        run: () => edits.ignore({ photoId }),
-      },
+      library.canWrite &&
+        unnamed.length > 0 && {
+          label: "Ignore all unnamed faces",
+          icon: "ignore",
+          run: () => verdicts(unnamed).ignore(),
+        },
       library.canWrite && { label: "Delete photo", icon: "trash", kind: "danger", run: remove },
     ];
   }

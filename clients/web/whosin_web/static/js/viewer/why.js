@@ -1,11 +1,11 @@
 // Why a candidate ranks where it does: a bar for each source, and the faces that mattered.
 
-import { h } from "../utils/dom.js";
-import { linkWith } from "../utils/route.js";
-import { nameOf, percent, capitalised } from "../utils/format.js";
 import { faceCrop } from "../data/pictures.js";
+import { h } from "../utils/dom.js";
+import { capitalised, nameOf, percent } from "../utils/format.js";
+import { linkWith } from "../utils/route.js";
 
-/** Each source's label, and what it weighs. A caller's own source goes by its name. */
+/** Each source's label, and what it weighs. Any other, such as a caller's, goes by its name. */
 const SOURCES = {
   detector: ["Is a face", "Whether this is a face at all"],
   face: ["Face", "Likeness to the faces that were named"],
@@ -23,6 +23,12 @@ const SOURCES = {
   feedback: ["Past answers", "What was confirmed and rejected before"],
   user: ["You", "What was said of this face"],
 };
+
+function wordsFor(source) {
+  return Object.hasOwn(SOURCES, source)
+    ? SOURCES[source]
+    : [capitalised(source.replace(/[_-]+/g, " "))];
+}
 
 /** Weights are logarithms of odds. Faint evidence is not stretched to fill the chart. */
 const LEAST_FULL_WEIGHT = 3;
@@ -62,12 +68,15 @@ export function why(candidate, { candidates, missingSources = [] }) {
     range[0] !== range[1] &&
       h("p.aside-note", `The evidence allows anything from ${range[0]} to ${range[1]}.`),
     missingSources.length > 0 &&
-      h("p.aside-note", `Not available just now: ${missingSources.join(", ")}.`),
+      h(
+        "p.aside-note",
+        `Not available just now: ${missingSources.map((source) => wordsFor(source)[0]).join(", ")}.`,
+      ),
   );
 }
 
 function bar({ source, weight = 0 }, fullWeight) {
-  const [label, meaning] = Object.hasOwn(SOURCES, source) ? SOURCES[source] : [capitalised(source)];
+  const [label, meaning] = wordsFor(source);
   const side = weight < 0 ? "against" : "for";
   const style = { "--share": Math.min(1, Math.abs(weight) / fullWeight) };
   return h(

@@ -1,10 +1,5 @@
 // Faces that have no name yet: their groups, the merges suggested, and those set aside.
 
-import { fill, h } from "../utils/dom.js";
-import { linkTo, remember } from "../utils/route.js";
-import { count, nameOf } from "../utils/format.js";
-import * as edits from "../data/edits.js";
-import { State, library } from "../data/library.js";
 import { avatar, button, removableChip, tabs } from "../components/controls.js";
 import { makeDropTarget } from "../components/drag.js";
 import { faceGrid } from "../components/face-grid.js";
@@ -15,6 +10,11 @@ import { mergePair } from "../components/merge-pair.js";
 import { PagedList } from "../components/paged-list.js";
 import { noPhotosYet } from "../components/photo-grid.js";
 import { Selection } from "../components/selection.js";
+import * as edits from "../data/edits.js";
+import { State, library } from "../data/library.js";
+import { fill, h } from "../utils/dom.js";
+import { count, nameOf } from "../utils/format.js";
+import { linkTo, remember } from "../utils/route.js";
 import { mostSeenPeople } from "./people.js";
 
 const PEOPLE_IN_DOCK = 10;
@@ -90,12 +90,13 @@ export function groupsView({ params }, signal) {
 
 function controls(groups, selection) {
   const ids = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
-  const merge = () => selection.clearAfter(edits.mergeGroups(ids.slice(1), ids[0]));
+  const merge = () => selection.clearAfter(edits.mergeGroups(ids.slice(1), ids[0], groups));
   return [
     button({
       label: "Ignore",
       icon: "ignore",
-      run: () => selection.clearAfter(edits.ignoreGroups(ids)),
+      run: () =>
+        selection.clearAfter(edits.dismissGroups({ groupIds: ids, seen: groups }, edits.IGNORE)),
     }),
     ids.length > 1
       ? button({ label: `Merge ${ids.length} groups`, icon: "merge", kind: "primary", run: merge })
@@ -108,7 +109,7 @@ function dock(signal) {
   const element = h("div.dock", { "aria-hidden": true });
   const target = (person) => {
     const card = h("span", avatar(person), h("bdi", nameOf(person)));
-    makeDropTarget(card, {}, (group) => edits.name({ groupId: group.id }, person));
+    makeDropTarget(card, {}, (group) => edits.name({ groupId: group.id, seen: [group] }, person));
     return card;
   };
   const recognised = () => mostSeenPeople().filter((person) => !person.optedOut);
@@ -178,7 +179,7 @@ export function ignoredView(_, signal) {
     load: library.pages("ListFaces", "faces", { states }),
     empty,
     signal,
-    showNames: true,
+    hasCaption: () => true,
   });
   return [unnamedHeader("ignored", "Strangers, and things that are not faces"), grid.element];
 }

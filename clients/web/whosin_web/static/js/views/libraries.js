@@ -1,13 +1,13 @@
 // Choosing and creating libraries.
 
-import { h } from "../utils/dom.js";
-import { count } from "../utils/format.js";
-import { library } from "../data/library.js";
-import { rpc, session } from "../data/server.js";
 import { ask, field } from "../components/dialog.js";
 import { icon } from "../components/icons.js";
 import { PagedList } from "../components/paged-list.js";
 import { showError } from "../components/toast.js";
+import { library } from "../data/library.js";
+import { rpc, session } from "../data/server.js";
+import { h } from "../utils/dom.js";
+import { count } from "../utils/format.js";
 
 /** The one that `make run` fills. */
 export const DEFAULT_LIBRARY = "local";

@@ -1,14 +1,14 @@
 // The address book.
 
-import { h } from "../utils/dom.js";
-import { linkTo } from "../utils/route.js";
-import { count, caseFolded, nameOf, number } from "../utils/format.js";
-import { mergePeople } from "../data/edits.js";
-import { library } from "../data/library.js";
 import { avatar, button } from "../components/controls.js";
 import { makeDraggable, makeDropTarget } from "../components/drag.js";
 import { header, notice } from "../components/layout.js";
 import { PagedList } from "../components/paged-list.js";
+import { mergePeople } from "../data/edits.js";
+import { library } from "../data/library.js";
+import { h } from "../utils/dom.js";
+import { caseFolded, count, nameOf, number } from "../utils/format.js";
+import { linkTo } from "../utils/route.js";
 
 const faceCount = (person) => (person.labelledCount ?? 0) + (person.suggestedCount ?? 0);
 

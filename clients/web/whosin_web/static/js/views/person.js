@@ -1,16 +1,18 @@
 // One person: their faces, the suggestions to confirm, and what can be done with them.
 
-import { fill, h, noteFocus } from "../utils/dom.js";
-import { go, linkTo } from "../utils/route.js";
-import { nameOf, number, collapseSpaces } from "../utils/format.js";
-import * as edits from "../data/edits.js";
-import { State, library } from "../data/library.js";
 import { avatar, button, menu, tabs } from "../components/controls.js";
 import { ask, field } from "../components/dialog.js";
 import { faceGrid } from "../components/face-grid.js";
 import { header, keyHints, notice } from "../components/layout.js";
-import { nameField } from "../components/name-field.js";
+import { askForPerson } from "../components/person-dialog.js";
 import { photoGrid } from "../components/photo-grid.js";
+import * as edits from "../data/edits.js";
+import { KEYS } from "../data/faces.js";
+import { State, library } from "../data/library.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
+import { collapseSpaces, nameOf, number, today } from "../utils/format.js";
+import { go, linkTo } from "../utils/route.js";
+import { confirmDeletion, confirmOptOut } from "./erase-person.js";
 
 const BACK = { label: "People", href: linkTo("people") };
 
@@ -69,7 +71,7 @@ function personHeader(person) {
               icon: "face",
               run: () => edits.updatePerson(person.id, { optedOut: false }),
             }
-          : { label: "Opt out of recognition", icon: "ignore", run: () => optOut(person) },
+          : { label: "Opt out of recognition", icon: "ignore", run: () => confirmOptOut(person) },
         { label: "Delete", icon: "trash", kind: "danger", run: () => remove(person) },
       ],
       { kind: "" },
@@ -114,13 +116,13 @@ function content(personId, tab, signal) {
         "New suggestions appear here as you add photos and names.",
       ),
     );
-    const hints = keyHints({
-      "← →": "move",
-      Y: "confirm",
-      N: "reject",
-      Space: "select",
-      Enter: "open",
-    });
+    const hints = keyHints(
+      ["← →", "move"],
+      [KEYS.confirm, "confirm"],
+      [KEYS.reject, "reject"],
+      ["Space", "select"],
+      ["Enter", "open"],
+    );
     return [
       library.canWrite && h("div.help", h("p", "The likeliest come first."), hints),
       grid.element,
@@ -159,12 +161,15 @@ async function editDetails(person) {
       field(
         "Nicknames",
         { name: "nicknames", value: before.nicknames },
-        "Separate them with commas.",
+        { hint: "Separate them with commas." },
       ),
       field(
         "Date of birth",
-        { name: "birthDate", type: "date", value: before.birthDate },
-        "Nobody is suggested in a photo taken before they were born.",
+        { name: "birthDate", type: "date", value: before.birthDate, max: today() },
+        {
+          hint: "Nobody is suggested in a photo taken before they were born.",
+          outOfRange: "A date of birth cannot be in the future.",
+        },
       ),
     ],
     action: "Save",
@@ -178,42 +183,16 @@ async function editDetails(person) {
 }
 
 async function merge(person) {
-  const pick = async (into) => {
-    picker.closest("dialog").close();
-    if (await edits.mergePeople(person, into)) go(linkTo("person", into.id));
-  };
-  const picker = nameField({
+  const into = await askForPerson({
+    title: `Merge ${nameOf(person)}`,
+    text: "Their faces move to the person you choose, who gains this name as a nickname.",
     label: "Who are they really?",
     allowNew: false,
     except: () => [person.id],
-    pick,
   });
-  const text = "Their faces move to the person you choose, who gains this name as a nickname.";
-  await ask({ title: `Merge ${nameOf(person)}`, text, fields: picker });
-}
-
-async function optOut(person) {
-  const agreed = await ask({
-    title: `Stop recognising ${nameOf(person)}?`,
-    text: "They will never be suggested again. The crops and face data kept of them are erased for good; the names already on photos stay.",
-    action: "Opt out",
-    isFinal: true,
-  });
-  if (agreed) await edits.updatePerson(person.id, { optedOut: true });
+  if (into && (await edits.mergePeople(person, into))) go(linkTo("person", into.id));
 }
 
 async function remove(person) {
-  const answer = await ask({
-    title: `Delete ${nameOf(person)}?`,
-    text: "Their name, crops and face data are erased for good. Your photos stay. Nothing that you did before this can be undone afterwards.",
-    fields: h(
-      "label.option",
-      h("input", { type: "checkbox", name: "keepFaces" }),
-      "Remove only the name, and keep the faces as unnamed",
-    ),
-    action: "Delete",
-    isFinal: true,
-  });
-  if (answer && (await edits.deletePerson(person, { keepFaces: "keepFaces" in answer })))
-    go(BACK.href);
+  if (await confirmDeletion(person)) go(BACK.href);
 }

@@ -1,16 +1,16 @@
 // Browsing photos: all of them, narrowed by people and dates, or by event or place.
 
-import { fill, h } from "../utils/dom.js";
-import { whenNearScreen } from "../utils/lazy.js";
-import { linkTo, remember, routeOf } from "../utils/route.js";
-import { coordinates, count, dayAfter, days, nameOf, time } from "../utils/format.js";
-import { library } from "../data/library.js";
 import { avatar, button, removableChip, tabs } from "../components/controls.js";
 import { icon } from "../components/icons.js";
 import { header, notice } from "../components/layout.js";
 import { nameField } from "../components/name-field.js";
 import { PagedList } from "../components/paged-list.js";
 import { noPhotosYet, photoGrid, thumbnail } from "../components/photo-grid.js";
+import { library } from "../data/library.js";
+import { fill, h } from "../utils/dom.js";
+import { coordinates, count, dayAfter, days, nameOf, time } from "../utils/format.js";
+import { whenNearScreen } from "../utils/lazy.js";
+import { linkTo, remember, routeOf } from "../utils/route.js";
 
 function photosHeader(current) {
   const names = { photos: "All", events: "Events", places: "Places" };

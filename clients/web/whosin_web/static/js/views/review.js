@@ -1,15 +1,16 @@
 // One question at a time, each chosen to settle as many faces as it can.
 
-import { fill, h } from "../utils/dom.js";
-import { onKeys } from "../utils/keys.js";
-import { linkTo } from "../utils/route.js";
-import { oneAtATime } from "../utils/async.js";
-import { count } from "../utils/format.js";
-import { library } from "../data/library.js";
 import { button } from "../components/controls.js";
 import { failure, header, notice, spinner } from "../components/layout.js";
 import { noPhotosYet } from "../components/photo-grid.js";
 import { questionCard } from "../components/question.js";
+import { KEYS } from "../data/faces.js";
+import { library } from "../data/library.js";
+import { oneAtATime } from "../utils/async.js";
+import { fill, h } from "../utils/dom.js";
+import { count } from "../utils/format.js";
+import { onKeys } from "../utils/keys.js";
+import { linkTo } from "../utils/route.js";
 
 /** Every face is shown before it is labelled, and this many can be taken in at a glance. */
 const MAX_FACES = 120;
@@ -24,6 +25,7 @@ export function reviewView(_, signal) {
   let isAnswering = false;
 
   const askNext = oneAtATime(async () => {
+    const replaces = Boolean(card);
     card = null;
     try {
       const { question, openFaceCount } = await library.read("NextQuestion", {
@@ -31,7 +33,7 @@ export function reviewView(_, signal) {
         maxFaces: MAX_FACES,
       });
       remaining.textContent = `${count(openFaceCount, "face")} left to name`;
-      card = question && questionCard(question, { answer, skip: () => skip(question) });
+      card = question && questionCard(question, { answer, skip: () => skip(question), replaces });
       fill(container, card?.element ?? finished());
       card?.focus();
       if (card) scrollTo(0, 0);
@@ -43,10 +45,12 @@ export function reviewView(_, signal) {
 
   async function answer(edit) {
     if (isAnswering || !card) return null;
-    isAnswering = container.ariaBusy = true;
+    const answered = card;
+    isAnswering = container.ariaBusy = answered.element.inert = true;
     const result = await edit();
     if (result) await askNext();
-    isAnswering = container.ariaBusy = false;
+    isAnswering = container.ariaBusy = answered.element.inert = false;
+    if (card === answered) card.focus();
     return result;
   }
 
@@ -77,12 +81,12 @@ export function reviewView(_, signal) {
     );
   }
 
-  // A question is never swapped while the user looks at it, unless they have just undone something.
-  library.onChange(({ isUndo }) => (isUndo || card === undefined) && askNext(), signal);
+  // A question is never swapped while the user looks at it, unless it no longer holds.
+  library.onChange(({ force }) => (force || card === undefined) && askNext(), signal);
   const pressing = (key) => [key, () => card?.keys[key]?.()];
   onKeys(
     document,
-    Object.fromEntries(["y", "n", "i", "x", "s", "ArrowRight"].map(pressing)),
+    Object.fromEntries([...Object.values(KEYS), "ArrowRight"].map(pressing)),
     signal,
   );
   askNext();

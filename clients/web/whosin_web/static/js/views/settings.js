@@ -1,13 +1,13 @@
 // What the library keeps and uses, and which library is open.
 
-import { fill, h, newId, noteFocus } from "../utils/dom.js";
-import { count } from "../utils/format.js";
-import { updateSettings } from "../data/edits.js";
-import { library } from "../data/library.js";
-import { session } from "../data/server.js";
 import { button } from "../components/controls.js";
 import { ask } from "../components/dialog.js";
 import { header } from "../components/layout.js";
+import { updateSettings } from "../data/edits.js";
+import { library } from "../data/library.js";
+import { session } from "../data/server.js";
+import { fill, h, newId, noteFocus } from "../utils/dom.js";
+import { count } from "../utils/format.js";
 import { askForNewLibrary, libraryList } from "./libraries.js";
 
 const DAY_SECONDS = 24 * 60 * 60;

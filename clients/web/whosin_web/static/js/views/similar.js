@@ -1,10 +1,10 @@
 // The faces most like one face.
 
-import { h } from "../utils/dom.js";
-import { library } from "../data/library.js";
-import { faceCrop } from "../data/pictures.js";
 import { faceGrid } from "../components/face-grid.js";
 import { header, notice } from "../components/layout.js";
+import { library } from "../data/library.js";
+import { faceCrop } from "../data/pictures.js";
+import { h } from "../utils/dom.js";
 
 export function similarView({ id: faceId }, signal) {
   async function load(paging) {
@@ -19,6 +19,6 @@ export function similarView({ id: faceId }, signal) {
       title: "Similar faces",
       note: "From other photos, the most alike first",
     }),
-    faceGrid({ load, empty, signal, showNames: true }).element,
+    faceGrid({ load, empty, signal, hasCaption: () => true }).element,
   ];
 }

@@ -1,14 +1,14 @@
 // The screens that come before a library is open.
 
-import { h } from "../utils/dom.js";
-import { capitalised } from "../utils/format.js";
-import { library } from "../data/library.js";
-import { rpc, session } from "../data/server.js";
 import { button } from "../components/controls.js";
 import { field } from "../components/dialog.js";
 import { notice } from "../components/layout.js";
 import { toasts } from "../components/toast.js";
 import { acceptUploads, addActions } from "../components/upload-panel.js";
+import { library } from "../data/library.js";
+import { rpc, session } from "../data/server.js";
+import { h } from "../utils/dom.js";
+import { capitalised } from "../utils/format.js";
 import { DEFAULT_LIBRARY, createLibrary, libraryList } from "./libraries.js";
 
 export const brand = () =>
