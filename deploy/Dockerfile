@@ -12,7 +12,7 @@ RUN python3 -m venv /opt/whosin
 COPY requirements requirements
 RUN --mount=type=secret,id=pip.conf,target=/etc/pip.conf --mount=type=secret,id=ca.pem \
     install="/opt/whosin/bin/pip install --quiet --require-hashes --no-deps --requirement" \
-    && $install requirements/server.txt \
+    && $install requirements/image.txt \
     && if [ "$GPU" = true ]; then \
         /opt/whosin/bin/pip uninstall --quiet --yes onnxruntime && $install requirements/gpu.txt; \
     fi
@@ -29,7 +29,9 @@ COPY --from=build /opt/whosin /opt/whosin
 # A new volume takes its owner from the folder that it covers.
 RUN install -d -o 65532 -g 65532 -m 700 /data && install -d -o 65532 -g 65532 /models
 # Only /tmp, and /data for SQLite, are ever written. Calls run side by side, with a thread each.
+# GKE mounts the GPU's driver in /usr/local/nvidia, and does not tell the linker.
 ENV PATH=/opt/whosin/bin:/usr/local/bin:/usr/bin:/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
     HOME=/tmp \
     WHOSIN_DATA=/data \
     OMP_NUM_THREADS=1 \

@@ -201,6 +201,8 @@ def test_pods_are_admitted_with_every_option_changed(cluster, tmp_path):
             "env": [{"name": "PGSSLROOTCERT", "value": "/postgres/ca.crt"}],
             "volumes": [{"name": "postgres", "secret": {"secretName": "postgres"}}],
             "volumeMounts": [{"name": "postgres", "mountPath": "/postgres"}],
+            "extraIngress": [{"ports": [{"port": 9999}]}],
+            "extraEgress": [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}],
             "podLabels": {"team": "photos"},
             "tolerations": [{"operator": "Exists"}],
         },

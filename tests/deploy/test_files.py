@@ -1,6 +1,7 @@
 """What the chart and the Compose file say, with no server."""
 
 import json
+import math
 import os
 import subprocess
 
@@ -12,6 +13,7 @@ from tests.rpc.processes import launched, ready
 from tests.servers import ROOT, find_program
 from whosin import Quota
 from whosin_server.cli.options import setup_from
+from whosin_server.library.db.engines import POSTGRES_CONNECTIONS
 from whosin_server.transport.services import WORKERS, Service
 
 REQUIRED = "--set=image.repository=whosin,database.secret=postgres"
@@ -69,7 +71,7 @@ def test_any_release_name_gives_valid_service_names():
     assert all(len(name) <= 63 and name[0].isalpha() and "." not in name for name in names)
 
 
-def test_workers_hear_only_the_library_and_reach_only_what_they_need():
+def test_only_the_library_calls_workers_and_they_reach_only_what_they_need():
     def ways_out(*options):
         policies = rendered("NetworkPolicy", *options)
         ports = {}
@@ -86,6 +88,43 @@ def test_workers_hear_only_the_library_and_reach_only_what_they_need():
     assert ways_out("--set=models.source=image") == [set()] * 4
     traced = "--set=models.source=image,telemetry.otlpEndpoint=http://collector:4317"
     assert ways_out(traced) == [{53, 4317}] * 4
+
+
+def ports_of(rule):
+    return {port["port"] for port in rule.get("ports", ())}
+
+
+def test_behind_a_mesh_proxies_reach_their_control_plane_and_tunnel_only_for_callers():
+    options = "--set=tls.enabled=false,models.source=image"
+    policies = rendered(
+        "NetworkPolicy", options, "--set=networkPolicy.libraryEgress[0].ports[0].port=5432"
+    )
+    for policy in policies.values():
+        assert any(53 in ports_of(rule) for rule in policy["egress"])
+        assert "istio-system" in json.dumps(policy["egress"])
+        assert {} not in policy["egress"]
+        (tunnel,) = (rule for rule in policy["ingress"] if 15008 in ports_of(rule))
+        assert "grpc" in ports_of(tunnel)
+        assert [ports_of(rule) for rule in policy["ingress"] if "from" not in rule] == [{"health"}]
+    assert {"grpc", 15008, 4143} in map(ports_of, policies["whosin-library"]["egress"])
+    assert "15008" not in json.dumps(rendered("NetworkPolicy"))
+
+
+def test_a_service_takes_extra_rules():
+    rule = {"ports": [{"port": 8443}]}
+    settings = json.dumps({"extraIngress": [rule], "extraEgress": [rule]})
+    policies = rendered("NetworkPolicy", f"--set-json=services.fusion={settings}")
+    for direction in ("ingress", "egress"):
+        having = [name for name, policy in policies.items() if rule in policy.get(direction, ())]
+        assert having == ["whosin-fusion"]
+
+
+def test_the_most_replicas_during_an_upgrade_fit_postgresqls_default_connections():
+    most = rendered("HorizontalPodAutoscaler")["whosin-library"]["maxReplicas"]
+    surge = rendered("Deployment")["whosin-library"]["strategy"]["rollingUpdate"]["maxSurge"]
+    pods = math.ceil(most * (1 + int(surge.removesuffix("%")) / 100))
+    settling, reserved = 2, 3
+    assert pods * (POSTGRES_CONNECTIONS + settling) <= 100 - reserved
 
 
 def test_no_clients_means_nobody_and_not_everybody():

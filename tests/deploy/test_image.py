@@ -59,7 +59,7 @@ def image(buildah, folder, models):
     return "localhost/whosin"
 
 
-def test_the_image_names_a_face_as_nobody_special_and_writes_only_to_tmp(buildah, image, folder):
+def test_the_image_names_a_face_as_an_ordinary_user_and_writes_only_to_tmp(buildah, image, folder):
     album = folder / "album"
     for name, photo in {
         "photos/both.jpg": photo_of(BETH, ANN),
@@ -82,4 +82,5 @@ def test_the_image_names_a_face_as_nobody_special_and_writes_only_to_tmp(buildah
     written = inside("sh", "-c", "find / -xdev -user 65532 -newer /tmp/start 2>/dev/null; true")
     assert written
     assert [path for path in written.splitlines() if not path.startswith("/tmp/")] == []
-    inside("python", "-c", "import kubernetes, psycopg, obstore, whosin_server.serving")
+    inside("python", "-c", "import kubernetes, psycopg, obstore, whosin_server.app.serving")
+    assert inside("printenv", "LD_LIBRARY_PATH") == "/usr/local/nvidia/lib64"

@@ -86,6 +86,18 @@ networkPolicy:
   # Rules for the library's way to the database, storage, API server, JWKS and collector.
   # With none it may reach anything, since the chart does not know where those are.
   libraryEgress: []
+  # What a mesh needs. It is allowed only with tls.enabled=false, and suits Istio and Linkerd.
+  mesh:
+    # Ports through which proxies reach one another. Each opens to those who may call the pod.
+    tunnelPorts: [15008, 4143]
+    # Ports on which a proxy serves metrics. They open to the scrapers.
+    metricsPorts: [15020, 4191]
+    # Rules for every proxy's way to the control plane.
+    egress:
+      - to:
+          - namespaceSelector:
+              matchExpressions:
+                - {key: kubernetes.io/metadata.name, operator: In, values: [istio-system, linkerd]}
 
 # What each of the five services has, unless `services` says otherwise.
 defaults:
@@ -98,9 +110,10 @@ defaults:
   # With autoscaling off.
   replicas: 2
   maxUnavailable: 1
-  # Threads follow the CPU limit or, if that is set to null, the request.
+  # Cores follow the CPU limit or, if that is set to null, the request. Detection, recognition and
+  # clothing run a process of about 150Mi for each.
   resources:
-    requests: {cpu: 1, memory: 512Mi}
+    requests: {cpu: 1, memory: 768Mi}
     limits: {cpu: 2, memory: 2Gi}
   env: []
   volumes: []
@@ -111,9 +124,15 @@ defaults:
   tolerations: []
   affinity: {}
   priorityClassName: ""
+  # Rules to add to the service's network policy.
+  extraIngress: []
+  extraEgress: []
 
 services:
   library:
+    # Each replica opens up to 16 connections to PostgreSQL, and 2 more while it settles a large
+    # library. With the one that an upgrade adds, four fit the default max_connections of 100.
+    autoscaling: {maxReplicas: 4}
     resources:
       requests: {memory: 1Gi}
       limits: {memory: 4Gi}
@@ -123,7 +142,7 @@ services:
   recognition: {}
   clothing:
     resources:
-      requests: {cpu: 250m, memory: 256Mi}
+      requests: {cpu: 250m, memory: 512Mi}
   fusion:
     resources:
       requests: {cpu: 250m, memory: 256Mi}

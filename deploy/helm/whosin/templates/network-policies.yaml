@@ -1,12 +1,16 @@
-{{- define "whosin.dnsRule" -}}
-- ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
-{{- end }}
-
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
 {{- $library := dict "root" . "service" "library" }}
+{{- $mesh := ternary dict ($policy.mesh | default dict) .Values.tls.enabled }}
+{{- $tunnels := list }}
+{{- range $mesh.tunnelPorts }}
+{{- $tunnels = append $tunnels (dict "port" .) }}
+{{- end }}
+{{- $grpc := prepend $tunnels (dict "port" "grpc") }}
 {{- range $service, $_ := .Values.services }}
 {{- $this := dict "root" $ "service" $service }}
+{{- $settings := include "whosin.settings" $this | fromYaml }}
+{{- $egress := concat ($mesh.egress | default list) ($settings.extraEgress | default list) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -19,39 +23,40 @@ spec:
   ingress:
     {{- with $policy.scrapers }}
     - from: {{ toJson . }}
-      ports: [{port: metrics}]
+      ports: [{port: metrics}{{ range $mesh.metricsPorts }}, {port: {{ . }}}{{ end }}]
     {{- end }}
+    {{- if $mesh }}
+    - ports: [{port: health}] # a mesh may relay kubelet's probes from an address of its own
+    {{- end }}
+    {{- include "whosin.items" $settings.extraIngress | indent 4 }}
   {{- if eq $service "library" }}
     {{- with $policy.clients }}
     - from: {{ toJson . }}
-      ports: [{port: grpc}, {port: http}]
+      ports: {{ append $grpc (dict "port" "http") | toJson }}
     {{- end }}
-  egress:
-    {{- include "whosin.dnsRule" . | nindent 4 }}
-    - to:
-        {{- range include "whosin.workers" $ | fromYamlArray }}
-        - podSelector:
-            matchLabels: {{- include "whosin.selector" (dict "root" $ "service" .) | nindent 14 }}
-        {{- end }}
-      ports: [{port: grpc}]
-    {{- include "whosin.items" ($policy.libraryEgress | default (list dict)) | indent 4 }}
+    {{- $workers := list }}
+    {{- range include "whosin.workers" $ | fromYamlArray }}
+    {{- $labels := include "whosin.selector" (dict "root" $ "service" .) | fromYaml }}
+    {{- $workers = append $workers (dict "podSelector" (dict "matchLabels" $labels)) }}
+    {{- end }}
+    {{- $egress = append $egress (dict "to" $workers "ports" $grpc) }}
+    {{- $egress = concat $egress ($policy.libraryEgress | default (list dict)) }}
   {{- else }}
     - from:
         - podSelector:
             matchLabels: {{- include "whosin.selector" $library | nindent 14 }}
-      ports: [{port: grpc}]
-  {{- $ports := list }}
-  {{- if and (include "whosin.hasModels" $this) (eq $.Values.models.source "hub") }}
-  {{- $ports = append $ports (dict "port" 443) }}
+      ports: {{ toJson $grpc }}
+    {{- if and (include "whosin.hasModels" $this) (eq $.Values.models.source "hub") }}
+    {{- $egress = append $egress (dict "ports" (list (dict "port" 443))) }}
+    {{- end }}
+    {{- with $.Values.telemetry.otlpEndpoint }}
+    {{- $egress = append $egress (dict "ports" (list (dict "port" (regexFind "[0-9]+$" . | int)))) }}
+    {{- end }}
   {{- end }}
-  {{- with $.Values.telemetry.otlpEndpoint }}
-  {{- $ports = append $ports (dict "port" (regexFind "[0-9]+$" . | int)) }}
-  {{- end }}
-  {{- with $ports }}
+  {{- with $egress }}
   egress:
-    {{- include "whosin.dnsRule" . | nindent 4 }}
-    - ports: {{ toJson . }}
-  {{- end }}
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- include "whosin.items" . | indent 4 }}
   {{- end }}
 {{- end }}
 {{- end }}

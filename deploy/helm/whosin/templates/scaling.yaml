@@ -18,7 +18,7 @@ metadata: {{- include "whosin.metadata" $this | nindent 2 }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "whosin.name" $this }}}
   minReplicas: {{ $settings.autoscaling.minReplicas }}
-  maxReplicas: {{ $settings.autoscaling.maxReplicas }}
+  maxReplicas: {{ max $settings.autoscaling.minReplicas $settings.autoscaling.maxReplicas }}
   metrics:
     - type: ContainerResource # a mesh's sidecar does not count
       containerResource:
