@@ -101,6 +101,7 @@ def _start_library(
     from whosin_server.transport.access.keys import KeyStore
     from whosin_server.transport.access.servicer import AccessServicer
 
+    core.crop_store.check_bucket()
     guard = LibraryGuard(core.database, access.platform, gateway.methods)
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.
