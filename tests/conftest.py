@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import whosin
 from tests.scenes import ANN, BETH, photo_of
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving
+from whosin_server.folders.import_state import forget_erased
 from whosin_server.transport.services import Service
 
 ROOT = Path(__file__).parent.parent
@@ -41,7 +43,13 @@ def data(tmp_path_factory):
 def running(models, data):
     """A real server on free ports, as `whosin serve` starts it."""
     services, listening = [Service.LIBRARY, Service.FUSION], Listening(port=0, http_port=0)
-    with serving(services, Setup(models), data=data, listening=listening) as started:
+    with serving(
+        services,
+        Setup(models),
+        data=data,
+        listening=listening,
+        on_erased=partial(forget_erased, data),
+    ) as started:
         yield started
 
 

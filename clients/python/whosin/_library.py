@@ -76,7 +76,10 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
         )
 
     def export(self, archive: IO[bytes]) -> None:
-        """Write the whole library, biometric data included, as a ZIP file."""
+        """Write the whole library, biometric data included, as a ZIP file.
+
+        In it, `lost_crops` of `library.json` lists any faces whose crops object storage has lost.
+        """
         for piece in self.api.ExportLibrary(pb.ExportLibraryRequest(library_id=self.id)):
             archive.write(piece.chunk)
 

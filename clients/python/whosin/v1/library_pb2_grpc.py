@@ -320,7 +320,8 @@ class LibraryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ExportLibrary(self, request, context):
-        """Streams an archive of a whole library, biometric data included.
+        """Streams an archive of a whole library, biometric data included. In it, `lost_crops` of
+        library.json lists any faces whose crops object storage has lost.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -75,7 +75,9 @@ class LibraryServiceStub:
         whosin.v1.library_settings_pb2.ExportLibraryRequest,
         whosin.v1.library_settings_pb2.ExportLibraryResponse,
     ]
-    """Streams an archive of a whole library, biometric data included."""
+    """Streams an archive of a whole library, biometric data included. In it, `lost_crops` of
+    library.json lists any faces whose crops object storage has lost.
+    """
 
     ImportLibrary: grpc.StreamUnaryMultiCallable[
         whosin.v1.library_settings_pb2.ImportLibraryRequest,
@@ -351,7 +353,9 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_settings_pb2.ExportLibraryRequest,
         whosin.v1.library_settings_pb2.ExportLibraryResponse,
     ]
-    """Streams an archive of a whole library, biometric data included."""
+    """Streams an archive of a whole library, biometric data included. In it, `lost_crops` of
+    library.json lists any faces whose crops object storage has lost.
+    """
 
     ImportLibrary: grpc.aio.StreamUnaryMultiCallable[
         whosin.v1.library_settings_pb2.ImportLibraryRequest,
@@ -641,7 +645,9 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: whosin.v1.library_settings_pb2.ExportLibraryRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[whosin.v1.library_settings_pb2.ExportLibraryResponse], collections.abc.AsyncIterator[whosin.v1.library_settings_pb2.ExportLibraryResponse]]:
-        """Streams an archive of a whole library, biometric data included."""
+        """Streams an archive of a whole library, biometric data included. In it, `lost_crops` of
+        library.json lists any faces whose crops object storage has lost.
+        """
 
     @abc.abstractmethod
     def ImportLibrary(

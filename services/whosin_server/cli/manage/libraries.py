@@ -1,17 +1,19 @@
 """`whosin libraries`."""
 
+import json
 import os
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from zipfile import ZipFile
 
 import typer
 
 from whosin import InvalidArgumentError, JobKind, Library, Upgrade, UpgradeState
 from whosin_server.cli import options, platform_options
 from whosin_server.cli.manage.common import Session, Yes, confirm, enum_word, in_session
-from whosin_server.cli.terminal import counted, say
+from whosin_server.cli.terminal import counted, say, warn
 
 libraries = typer.Typer(help="Settings, archives, upgrades and quotas.", no_args_is_help=True)
 
@@ -98,6 +100,10 @@ def export_archive(session: Session, file: Path) -> None:
                 raise
     except OSError as error:
         raise InvalidArgumentError(f"cannot write {file}: {error.strerror}") from error
+    with ZipFile(file) as written:
+        if lost := json.loads(written.read("library.json"))["lost_crops"]:
+            crops = counted(len(lost), "crop")
+            warn(f"The archive lacks {crops} that object storage has lost; all else is in it.")
 
 
 @libraries.command("import")
