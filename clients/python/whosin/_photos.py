@@ -24,7 +24,7 @@ class PhotoCalls(LibraryCalls):
             return self.api.AddPhoto(new.request(self.id, strategy))
 
     def add_portrait(self, person_id: str, image: Image) -> pb.Photo:
-        """Show the library what someone looks like."""
+        """Show the library what someone looks like. Again, it restores a cleared or erased face."""
         return self.add_photo(NewPhoto(image, portrait_of=person_id), strategy=None)
 
     def add_photos(self, photos: Iterable[Image | NewPhoto]) -> Iterator[pb.Photo | WhosinError]:
@@ -66,6 +66,7 @@ class PhotoCalls(LibraryCalls):
             return self.api.QueuePhoto(pb.QueuePhotoRequest(photo=new.request(self.id, None)))
 
     def get_upload(self, photo_id: str) -> pb.Upload:
+        """Say whether a queued photo is waiting, done or refused."""
         return self.api.GetUpload(pb.GetUploadRequest(library_id=self.id, photo_id=photo_id))
 
     def identify(
@@ -90,6 +91,7 @@ class PhotoCalls(LibraryCalls):
             return self.api.IdentifyPhoto(request)
 
     def get_photo(self, photo_id: str, *, strategy: StrategyName | None = "adaptive") -> pb.Photo:
+        """Return a photo with its faces ranked now; with no `strategy`, as last settled."""
         ranking = arguments.ranking(strategy)
         return self.api.GetPhoto(
             pb.GetPhotoRequest(library_id=self.id, photo_id=photo_id, ranking=ranking)
@@ -159,9 +161,11 @@ class PhotoCalls(LibraryCalls):
         return self.api.GetPicture(pb.GetPictureRequest(library_id=self.id, photo_id=photo_id)).jpeg
 
     def list_events(self) -> Iterator[pb.Event]:
+        """Yield the events that settling found, newest first."""
         for page in arguments.pages(self.api.ListEvents, pb.ListEventsRequest(library_id=self.id)):
             yield from page.events
 
     def list_places(self) -> Iterator[pb.Place]:
+        """Yield the places that settling found, the most photographed first."""
         for page in arguments.pages(self.api.ListPlaces, pb.ListPlacesRequest(library_id=self.id)):
             yield from page.places

@@ -14,8 +14,9 @@ from whosin_server.library.analysis.reembedding import Reembedder
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases
 from whosin_server.library.db.schema import people, photos
-from whosin_server.library.ingest.intake import Intake
+from whosin_server.library.ingest.ingester import Ingester
 from whosin_server.library.jobs.erasing import Eraser
+from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.jobs.settling import Settler
 from whosin_server.library.jobs.upgrades import Upgrader
 from whosin_server.library.jobs.uploads import UploadQueue
@@ -60,9 +61,12 @@ class Core:
         self.suggester = Suggester(self.ranker)
         self.grouper = Grouper(workers, self.ranker)
         self.eraser = Eraser(database, self.snapshots, self.suggester)
-        self.settler = Settler(database, self.snapshots, self.ranker, self.grouper, self.eraser)
+        regions = RegionReviewer(database, workers.recognition, self.snapshots)
+        self.settler = Settler(
+            database, self.snapshots, self.ranker, self.grouper, self.eraser, regions
+        )
         self.overviews = Overviews(database, self.snapshots, self.ranker, workers.recognition)
-        self.intake = Intake(
+        self.ingester = Ingester(
             database,
             self.analyser,
             workers.recognition,
@@ -70,7 +74,7 @@ class Core:
             self.suggester,
             self.quotas,
         )
-        self.uploads = UploadQueue(database, self.analyser, self.intake, self.leases, self.quotas)
+        self.uploads = UploadQueue(database, self.analyser, self.ingester, self.leases, self.quotas)
         self.upgrader = Upgrader(
             database,
             self.analyser,

@@ -580,9 +580,9 @@ class ListPhotosRequest(google.protobuf.message.Message):
     taken_before: builtins.str
     """Photos taken before this date or time."""
     event_id: builtins.str
-    """Photos of this event."""
+    """Photos of this event, by its present id or an earlier one."""
     place_id: builtins.str
-    """Photos of this place."""
+    """Photos of this place, by its present id or an earlier one."""
     page_size: builtins.int
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
@@ -590,8 +590,8 @@ class ListPhotosRequest(google.protobuf.message.Message):
     @property
     def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Photos in which all of these people are labelled, suggested or mentioned; up to 32. A mention
-        counts as a probability of 0.9, or of 0.5 if each of the photo's faces is someone else's. For
-        two or more people, a face that is only a picture of someone does not count.
+        is sure in a photo with no faces. Otherwise it counts as a probability of 0.5, unless a face is
+        suggested as that person with more. For two or more people, a picture of someone does not count.
         """
 
     @property

@@ -22,6 +22,9 @@ def _columns(photo: Photo) -> list[object]:
 def list_photos(
     session: Session,
     person: Annotated[list[str] | None, typer.Option(help="Repeat it for people together.")] = None,
+    min_probability: Annotated[
+        float, typer.Option(help="Leave out suggestions less probable than this, from 0 to 1.")
+    ] = 0,
     since: Annotated[str, typer.Option(metavar="DATE")] = "",
     before: Annotated[str, typer.Option(metavar="DATE")] = "",
     event: str = "",
@@ -30,6 +33,7 @@ def list_photos(
     """List photos, newest first."""
     found = session.library.list_photos(
         people=list(map(session.person_id, person or ())),
+        min_probability=min_probability,
         taken_from=since,
         taken_before=before,
         event_id=event,
@@ -42,7 +46,10 @@ def list_photos(
 @in_session
 def show(session: Session, photo: str) -> None:
     """List a photo's faces, from left to right."""
-    session.show(session.library.get_photo(photo).faces, face_columns)
+    shown = session.library.get_photo(photo)
+    session.show(shown.faces, face_columns)
+    for note in shown.region_notes:
+        warn(f"{session.library.get_person(note.region.person_id).name}: {note.message}")
 
 
 @photos.command()

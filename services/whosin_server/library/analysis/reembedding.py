@@ -22,20 +22,26 @@ class Reembedder:
         self._analyser = analyser
         self._crop_store = crop_store
 
+    def is_current(self, library: Record) -> bool:
+        """Say, without asking a worker, whether the library is known to need no re-embedding."""
+        return not library.has_stale_faces and self._analyser.is_known_to_serve(
+            describers_of(library)
+        )
+
     def reembed_stale(self, library: Record) -> None:
         """See that all of a library's faces are described by the models now on offer.
 
         Each batch is its own transaction, so an interrupted run goes on where it stopped.
         """
-        if not library.has_stale_faces and self._analyser.is_known_to_serve(describers_of(library)):
+        if self.is_current(library):
             return
         served = self._analyser.describers(library.recogniser)
         wanted = Describers(served.recogniser, served.clothes_model or library.clothes_model)
         if wanted == describers_of(library) and not library.has_stale_faces:
             return
-        old_look = faces.c.recogniser != wanted.recogniser
+        old_embedding = faces.c.recogniser != wanted.recogniser
         old_clothes = faces.c.clothes_model != wanted.clothes_model
-        for face_ids in self._batches(library.id, old_look):
+        for face_ids in self._batches(library.id, old_embedding):
             self._describe_faces(library.id, face_ids, wanted.recogniser)
         for face_ids in self._batches(library.id, old_clothes) if served.clothes_model else ():
             self._describe_clothes(library.id, face_ids)
@@ -43,7 +49,7 @@ class Reembedder:
             return  # there is nothing to note until clothing is back
         with self._database.write(library.id, unsettles=False) as scope:
             if scope.library.recogniser == library.recogniser:  # no upgrade came in between
-                is_stale = bool(scope.count(faces, old_look | old_clothes, ~faces.c.erased))
+                is_stale = bool(scope.count(faces, old_embedding | old_clothes, ~faces.c.erased))
                 is_stale |= not wanted.clothes_model
                 scope.update_library(**wanted._asdict(), has_stale_faces=is_stale)
 
@@ -54,13 +60,13 @@ class Reembedder:
     def _describe_faces(self, library_id: str, face_ids: list[str], recogniser: str) -> None:
         stored = self._crop_store.read(library_id, face_ids)
         pictures = [crop_encoding.unpack(each.face, FaceCrop) for each in stored.values()]
-        looks, model = self._analyser.describe_faces(pictures, recogniser)
+        described, model = self._analyser.describe_faces(pictures, recogniser)
         with self._database.write(library_id) as scope:
             stale = _note(scope, face_ids, "recogniser", model)
-            for face_id, look in zip(stored, looks, strict=True):
+            for face_id, face in zip(stored, described, strict=True):
                 if face_id in stale:
                     this = descriptors.c.face_id == face_id
-                    scope.update(descriptors, this, look=look.SerializeToString())
+                    scope.update(descriptors, this, look=face.SerializeToString())
 
     def _describe_clothes(self, library_id: str, face_ids: list[str]) -> None:
         stored = self._crop_store.read(library_id, face_ids)

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 
 from sqlalchemy import func, union_all
 
-from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_photos_pb2 as pb
+from whosin.v1.library_faces_pb2 import FACE_STATE_DOUBTFUL, FACE_STATE_NOT_A_FACE
 from whosin_server.common import clocks, validation
 from whosin_server.library.api import Methods
 from whosin_server.library.db import paging
 from whosin_server.library.db.schema import UNDATED, faces, photos, statements
 from whosin_server.library.db.scope import Condition, Scope
+from whosin_server.library.ingest.requests import check_probability
 from whosin_server.library.reading import views
 from whosin_server.library.reading.suggestions import options_from
-from whosin_server.library.store import address_book, records
+from whosin_server.library.store import address_book, records, scene_ids
 from whosin_server.library.store.statements import Kind
+
+_MENTION_AMONG_FACES = 0.5
+"""The probability of a mention by itself, in a photo with faces. With none, it is taken as sure."""
 
 
 class BrowsingMethods(Methods):
@@ -89,21 +93,35 @@ class BrowsingMethods(Methods):
 
 def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Condition]:
     validation.at_most(request.person_ids, validation.MAX_PEOPLE_IN_SEARCH, "person_ids")
-    if not 0 <= request.min_probability <= 1:
-        raise InvalidArgumentError("min_probability must lie between 0 and 1")
+    check_probability(request.min_probability, "min_probability")
     address_book.require(scope, request.person_ids)
+    are_together = len(set(request.person_ids)) > 1
     for person_id in request.person_ids:
-        is_likely = faces.c.probability >= request.min_probability
-        seen = scope.query(faces, faces.c.photo_id).filter_by(person_id=person_id).where(is_likely)
-        mentioned = scope.query(statements, statements.c.photo_id).filter_by(
-            kind=Kind.MENTION, subject=person_id
-        )
-        yield photos.c.id.in_(union_all(seen, mentioned))
+        yield _shows(scope, person_id, request.min_probability, in_person=are_together)
     if start := validation.moment(request.taken_from, "taken_from"):
         yield photos.c.wall_clock >= records.wall_clock(start)
     if end := validation.moment(request.taken_before, "taken_before"):
         yield (photos.c.wall_clock > UNDATED) & (photos.c.wall_clock < records.wall_clock(end))
     if request.event_id:
-        yield photos.c.event_id == request.event_id
+        yield photos.c.event_id == scene_ids.current(scope, "event", request.event_id)
     if request.place_id:
-        yield photos.c.place_id == request.place_id
+        yield photos.c.place_id == scene_ids.current(scope, "place", request.place_id)
+
+
+def _shows(scope: Scope, person_id: str, least: float, *, in_person: bool) -> Condition:
+    """Someone mentioned may have their back turned; but each face may also be someone else's."""
+    photo_ids = scope.query(faces, faces.c.photo_id)
+    theirs = photo_ids.where(faces.c.person_id == person_id)
+    seen = theirs.where(faces.c.probability >= least)
+    mentioned = scope.query(statements, statements.c.photo_id).filter_by(
+        kind=Kind.MENTION, subject=person_id
+    )
+    in_that_photo = faces.c.photo_id == statements.c.photo_id
+    if least > _MENTION_AMONG_FACES:
+        is_real = faces.c.state.not_in([FACE_STATE_NOT_A_FACE, FACE_STATE_DOUBTFUL])
+        others = photo_ids.where(in_that_photo, is_real, ~faces.c.missing)
+        mentioned = mentioned.where(~others.exists())
+    if in_person:
+        seen = seen.where(~faces.c.is_picture)
+        mentioned = mentioned.where(~theirs.where(in_that_photo, faces.c.is_picture).exists())
+    return photos.c.id.in_(union_all(seen, mentioned))

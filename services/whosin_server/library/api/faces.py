@@ -58,6 +58,8 @@ class FaceMethods(Methods):
 
     def draw_face(self, request: pb.DrawFaceRequest) -> pb.Face:
         face_id = draw_face(self._database, self._core.analyser, self._core.quotas, request)
+        if request.allow_erasing:
+            self._core.after_erasing(request.library_id)
         return self.get_face(pb.GetFaceRequest(library_id=request.library_id, face_id=face_id))
 
     def undo(self, request: pb.UndoRequest) -> pb.Action:

@@ -5,7 +5,7 @@ from whosin.v1 import library_jobs_pb2 as pb
 from whosin.v1.library_settings_pb2 import Quota, SetQuotaRequest
 from whosin_server.library.api import Methods
 from whosin_server.library.db.schema import descriptors, upgrades, uploads
-from whosin_server.library.jobs.upgrades import has_spare
+from whosin_server.library.jobs.upgrades import has_staged_descriptor
 from whosin_server.library.jobs.uploads import WAITING
 
 
@@ -21,7 +21,7 @@ class JobMethods(Methods):
                 done, total = library.settled_revision, library.revision
                 response.jobs.add(kind=pb.JOB_KIND_SETTLE, done=done, total=total)
             if upgrade := scope.find(upgrades, state=pb.UPGRADE_STATE_RUNNING):
-                done = scope.count(descriptors, has_spare(upgrade.model))
+                done = scope.count(descriptors, has_staged_descriptor(upgrade.model))
                 response.jobs.add(
                     kind=pb.JOB_KIND_UPGRADE, done=done, total=scope.count(descriptors)
                 )

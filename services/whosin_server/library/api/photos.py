@@ -23,7 +23,7 @@ from whosin_server.library.store import address_book, crop_encoding, erasure, un
 class PhotoMethods(Methods):
     def add_photo(self, request: pb.AddPhotoRequest) -> pb.Photo:
         options_from(request.ranking)  # refused before anything is stored
-        return self._photo(request.library_id, self._core.intake.add(request), request.ranking)
+        return self._ranked(request.library_id, self._core.ingester.add(request), request.ranking)
 
     def add_photos(self, requests: Iterator[pb.AddPhotosRequest]) -> Iterator[pb.AddPhotosResponse]:
         def add(request: pb.AddPhotosRequest) -> pb.AddPhotosResponse:
@@ -70,12 +70,15 @@ class PhotoMethods(Methods):
         return shown
 
     def get_photo(self, request: pb.GetPhotoRequest) -> pb.Photo:
-        return self._photo(request.library_id, request.photo_id, request.ranking)
+        with self._database.read(request.library_id) as scope:
+            shown = views.photo_with_id(scope, request.photo_id)
+        return self._ranked(request.library_id, shown, request.ranking)
 
     def update_photo(self, request: pb.UpdatePhotoRequest) -> pb.Photo:
         options_from(request.ranking)  # refused before anything is stored
-        self._core.intake.update(request)
-        return self._photo(request.library_id, request.photo_id, request.ranking)
+        return self._ranked(
+            request.library_id, self._core.ingester.update(request), request.ranking
+        )
 
     def delete_photo(self, request: pb.DeletePhotoRequest) -> Empty:
         photo_id = request.photo_id
@@ -102,10 +105,8 @@ class PhotoMethods(Methods):
             reason="PICTURE_NOT_FOUND",
         )
 
-    def _photo(self, library_id: str, photo_id: str, ranking: RankingOptions) -> pb.Photo:
-        with self._database.read(library_id) as scope:
-            shown = views.photos_of(scope, [scope.get(schema.photos, "photo", photo_id)])
+    def _ranked(self, library_id: str, shown: pb.Photo, ranking: RankingOptions) -> pb.Photo:
         if not ranking.skip:
             snapshot = self._core.snapshots.current(library_id)
-            views.rank_photos(shown, self._core.suggester, snapshot, options_from(ranking))
-        return shown[0]
+            views.rank_photos([shown], self._core.suggester, snapshot, options_from(ranking))
+        return shown

@@ -1,20 +1,24 @@
-"""Faces that a person draws where the detector missed them."""
+"""Faces that a person draws where the detector missed or doubted them."""
+
+import hashlib
+from dataclasses import replace
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
-from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, DrawFaceRequest, Face
+from whosin.v1.evidence_pb2 import MassFunction
+from whosin.v1.library_faces_pb2 import FACE_STATE_DOUBTFUL, DrawFaceRequest, Face
 from whosin_server.common import validation
 from whosin_server.library.analysis.analyser import Analyser, Analysis
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
-from whosin_server.library.db.schema import faces, photos, previews
+from whosin_server.library.db.schema import descriptors, faces, photos, previews
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.ingest import photo_store
-from whosin_server.library.ingest.rematching import overlaps
-from whosin_server.library.store import address_book, records, statements, undo
+from whosin_server.library.ingest import detections, photo_store
+from whosin_server.library.ingest.names import Names
+from whosin_server.library.store import change_feed, labels, listings, records, statements
 from whosin_server.library.store.quotas import Quotas
 from whosin_server.library.store.statements import Kind, Statement
 
-_SAME_FACE_OVERLAP = 0.4
+_UNDOUBTED = 0.9
 
 
 def draw_face(
@@ -25,44 +29,72 @@ def draw_face(
     with database.read(request.library_id) as scope:
         library, stored = scope.library, scope.get(photos, "photo", request.photo_id)
         image = request.image or _preview_of(scope, stored)
+    sha256 = hashlib.sha256(request.image).hexdigest() if request.image else stored.sha256
     quotas.spend(database, library)
     analysis = analyser.analyse(image, library.recogniser, known_boxes=[request.box])
-    if not analysis.has_shape(stored.width, stored.height):
-        raise InvalidArgumentError(
-            f"image is {analysis.width} x {analysis.height}, so it is not photo "
-            f"{stored.id!r}, which is {stored.width} x {stored.height}"
-        )
     with database.write(request.library_id) as scope:
         return idempotency.once(
-            scope, request, request.request_id, Face, lambda: _draw(scope, request, analysis)
+            scope,
+            request,
+            request.request_id,
+            Face,
+            lambda: _draw(scope, quotas, request, sha256, analysis),
         ).id
 
 
-def _draw(scope: Scope, request: DrawFaceRequest, analysis: Analysis) -> Face:
-    stored, (index,) = scope.get(photos, "photo", request.photo_id), analysis.known_faces
-    present = scope.rows(faces, faces.c.photo_id == stored.id)
-    overlap = overlaps([analysis.faces[index].detected.box], list(map(records.box_of, present)))[0]
-    withheld = {index} if scope.library.enrolled_only and not request.person_id else set()
-    if is_new := not (overlap > _SAME_FACE_OVERLAP).any():
-        face_id = photo_store.add_faces(scope, stored, analysis, [index], withheld)[index]
-    else:
-        face = present[int(overlap.argmax())]
-        face_id = face.id
-        if face.state == FACE_STATE_LABELLED:
-            withheld.clear()
-        elif face.erased and not request.person_id:
-            withheld.add(index)
-        if face.erased or face.missing or request.image:  # a preview's crop would be the poorer
-            photo_store.refresh_faces(scope, analysis, {index: face}, withheld)
-    photo_store.change(scope, stored.id, {})
+def _draw(
+    scope: Scope, quotas: Quotas, request: DrawFaceRequest, sha256: str, analysis: Analysis
+) -> Face:
+    photo, (index,) = scope.get(photos, "photo", request.photo_id), analysis.known_faces
+    if sha256 != photo.sha256:
+        raise InvalidArgumentError(
+            f"image is not photo {photo.id!r}; send the very file that was added, "
+            "or first give the photo this one with UpdatePhoto",
+            reason="WRONG_FILE",
+        )
+    present = scope.rows(faces, faces.c.photo_id == photo.id)
+    spots = detections.same_spots(
+        [analysis.faces[index].detected.box], list(map(records.box_of, present))
+    )
+    old = present[spots[0]] if spots else None
+    face_id = old.id if old else photo_store.face_id(photo.id, photo.faces_made)
+    person_id = labels.person_named(scope, quotas, request)
+    erases = labels.confirm_erasing(scope, request, person_id, [old] if old else [])
+    said = [Statement(photo.id, face_id, Kind.PERSON, person_id)] if person_id else []
 
-    said = [Statement(stored.id, face_id, Kind.PERSON, request.person_id)] * bool(request.person_id)
-    address_book.require(scope, [label.subject for label in said])
-    denial = Statement(stored.id, face_id, Kind.NOT_A_FACE)
+    was_hidden = old is not None and _is_doubted(scope, old)
+    if was_hidden:  # it is now a drawn face, and stays one when the photo is analysed again
+        analysis = replace(analysis, undetected={index})
+    # A preview's crop is poorer than the one that is stored.
+    if old is None or was_hidden or old.erased or old.missing or request.image:
+        match = photo_store.FaceMatch(photo.id, {index: face_id}, {index: old} if old else {})
+        unenrolled = {index} if scope.library.enrolled_only else set()
+        photo_store.save_faces(scope, analysis, match, Names(said), unenrolled)
+    if old and old.state == FACE_STATE_DOUBTFUL:
+        scope.update_each(faces, {face_id: listings.UNNAMED})
+        change_feed.announce_moved(scope, [old])
+    photo_store.update_photo(scope, photo, {"faces_made": photo.faces_made + (old is None)})
+
+    is_new = old is None or (was_hidden and not statements.about_faces(scope, [face_id]))
+    denial = Statement(photo.id, face_id, Kind.NOT_A_FACE)
     amendment = statements.amend(scope, add=said, remove=[denial])
-    statements.honour_opt_outs(scope)
-    undo.record(scope, "draw_face", amendment, drawn_face_id=face_id if is_new else "")
+    labels.record(
+        scope,
+        "draw_face",
+        request,
+        amendment,
+        person_id,
+        has_erased=erases,
+        drawn_face_id=face_id if is_new else "",
+    )
     return Face(id=face_id)
+
+
+def _is_doubted(scope: Scope, face: Record) -> bool:
+    described = scope.find(descriptors, face_id=face.id)
+    evidence = [MassFunction.FromString(described.detection)] if described else []
+    is_unsure = (detections.face_probabilities(evidence) < _UNDOUBTED).any()
+    return face.state == FACE_STATE_DOUBTFUL or bool(is_unsure)
 
 
 def _preview_of(scope: Scope, photo: Record) -> bytes:

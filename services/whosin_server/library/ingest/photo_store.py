@@ -2,200 +2,164 @@
 
 import hashlib
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from typing import NamedTuple
 
-from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.library_changes_pb2 import CHANGE_KIND_PHOTO_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common.workers import Recognition
-from whosin_server.library.analysis.analyser import Analysis
+from whosin_server.library.analysis.analyser import Analysis, FoundFace
 from whosin_server.library.analysis.reembedding import describers_of
-from whosin_server.library.db.schema import crops, descriptors, faces, photos, previews
+from whosin_server.library.db.schema import crops, descriptors, faces, people, photos, previews
 from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.rematching import rematch
 from whosin_server.library.store import (
-    address_book,
     change_feed,
     erasure,
     listings,
     records,
+    scene_ids,
     statements,
 )
-from whosin_server.library.store.statements import Kind, Statement
+from whosin_server.library.store.statements import Kind
+
+_TIME_AND_PLACE = ("given_taken_at", "file_taken_at", "given_position", "file_position")
+
+
+class FaceMatch(NamedTuple):
+    """Which stored face each face of an analysis is. Faces go by their index in the analysis."""
+
+    photo_id: str
+    ids: dict[int, str]
+    """Of all that are to be stored, old and new."""
+    old: Mapping[int, Record]
+    gone: Sequence[Record] = ()
+    """The stored faces that were not found again."""
+
+    @property
+    def new(self) -> list[int]:
+        return [index for index in self.ids if index not in self.old]
 
 
 def face_id(photo_id: str, number: int) -> str:
     return hashlib.blake2b(f"{number}:{photo_id}".encode(), digest_size=10).hexdigest()
 
 
-def create(
-    scope: Scope,
-    photo_id: str,
-    analysis: Analysis,
-    given: Mapping[str, object],
-    withheld: Set[int],
-) -> list[str]:
-    """Store a new photo and return its faces' ids. Faces in `withheld` keep only their box."""
-    face_ids = [face_id(photo_id, number) for number in range(len(analysis.faces))]
-    row = {
-        **_from_file(analysis),
-        **given,
-        "id": photo_id,
-        "wall_clock": records.wall_clock(str(given.get("given_taken_at") or analysis.taken_at)),
-        "faces_made": len(face_ids),
-        "added_at": time.time(),
-        "revision": scope.revision,
-    }
-    scope.insert(photos, [row])
-    scope.update_library(photo_count=scope.library.photo_count + 1)
-    _insert_faces(scope, photo_id, analysis, dict(enumerate(face_ids)), withheld)
-    _store_preview(scope, photo_id, analysis)
-    change_feed.announce(scope, kinds.CHANGE_KIND_PHOTO_STORED, photo_id=photo_id)
-    return face_ids
-
-
-def replace_pixels(
+def match_faces(
     scope: Scope,
     recognition: Recognition,
-    photo: Record,
-    analysis: Analysis,
-    withheld: Set[int],
-    *,
-    named: Collection[int] = (),
-) -> list[str]:
-    """Store a photo's new analysis, and return its faces' ids."""
-    old = scope.rows(faces, faces.c.photo_id == photo.id)
-    matches = _match(scope, recognition, old, analysis)
-    fresh = [index for index in range(len(analysis.faces)) if index not in matches]
-    matched = {face.id for face in matches.values()}
-    gone = [face for face in old if face.id not in matched]
-    erased, awaited = _still_erased(matches, fresh, gone, named)
-    enrolled = {index for index, face in matches.items() if face.state == FACE_STATE_LABELLED}
-    withheld = (withheld - enrolled) | erased
-    new_ids = add_faces(scope, photo, analysis, fresh, withheld)
-    refresh_faces(scope, analysis, matches, withheld)
-
-    kept = awaited | {said.face_id for said in statements.about_photos(scope, [photo.id])}
-    scope.update_each(faces, {face.id: {"missing": True} for face in gone})
-    erasure.delete_faces(scope, [face for face in gone if face.id not in kept])
-
-    scope.delete(previews, previews.c.photo_id == photo.id)
-    _store_preview(scope, photo.id, analysis)
-    change(scope, photo.id, _from_file(analysis))
-    scope.has_erased = True
-    face_ids = new_ids | {index: face.id for index, face in matches.items()}
-    return [face_ids[index] for index in range(len(analysis.faces))]
-
-
-def add_faces(
-    scope: Scope, photo: Record, analysis: Analysis, indices: Sequence[int], withheld: Set[int]
-) -> dict[int, str]:
-    numbered = enumerate(indices, photo.faces_made)
-    face_ids = {index: face_id(photo.id, number) for number, index in numbered}
-    _insert_faces(scope, photo.id, analysis, face_ids, withheld)
-    made = photo.faces_made + len(indices)
-    scope.update(photos, photos.c.id == photo.id, faces_made=made, revision=scope.revision)
-    return face_ids
-
-
-def refresh_faces(
-    scope: Scope, analysis: Analysis, matches: Mapping[int, Record], withheld: Set[int]
-) -> None:
-    """Give stored faces the boxes, crops and descriptors of the found faces that match them."""
-    erasure.erase_faces(scope, [face for index, face in matches.items() if index in withheld])
-    for table in (descriptors, crops):
-        scope.delete_among(table, "face_id", [face.id for face in matches.values()])
-    scope.update_each(
-        faces,
-        {
-            face.id: {**_as_found(analysis, index, withheld), "missing": False}
-            for index, face in matches.items()
-        },
-    )
-    _describe(scope, analysis, {i: face.id for i, face in matches.items()}, withheld)
-
-
-def change(scope: Scope, photo_id: str, values: Mapping[str, object]) -> None:
-    this = photos.c.id == photo_id
-    scope.update(photos, this, **values, revision=scope.revision)
-    taken_at = records.taken_at_of(scope.get(photos, "photo", photo_id))
-    scope.update(photos, this, wall_clock=records.wall_clock(taken_at))
-    change_feed.announce(scope, kinds.CHANGE_KIND_PHOTO_STORED, photo_id=photo_id)
-
-
-def mentions(scope: Scope, photo_id: str, person_ids: Collection[str]) -> list[Statement]:
-    address_book.require(scope, person_ids)
-    return [Statement(photo_id, "", Kind.MENTION, person_id) for person_id in person_ids]
-
-
-def _match(
-    scope: Scope, recognition: Recognition, old: Sequence[Record], analysis: Analysis
-) -> dict[int, Record]:
-    recogniser = analysis.describers.recogniser
-    index_of = {face.id: i for i, face in enumerate(old) if face.recogniser == recogniser}
-    looks = {
-        index_of[row.face_id]: FaceDescriptor.FromString(row.look)
-        for row in scope.rows_among(descriptors, "face_id", index_of)
+    photo_id: str,
+    stored: Record | None,
+    found: Mapping[int, FoundFace],
+) -> FaceMatch:
+    rows = scope.rows(faces, faces.c.photo_id == photo_id) if stored else ()
+    models = {face.look.model for face in found.values()}
+    row_of = {face.id: row for row, face in enumerate(rows) if face.recogniser in models}
+    described = {
+        row_of[each.face_id]: FaceDescriptor.FromString(each.look)
+        for each in scope.rows_among(descriptors, "face_id", row_of)
     }
-    matches = rematch(recognition, list(map(records.box_of, old)), looks, analysis.faces)
-    return {new_index: old[old_index] for new_index, old_index in matches.items()}
+    matches = rematch(recognition, list(map(records.box_of, rows)), described, [*found.values()])
+    old = {index: rows[matches[place]] for place, index in enumerate(found) if place in matches}
+    numbered = enumerate((i for i in found if i not in old), stored.faces_made if stored else 0)
+    ids = {index: face_id(photo_id, number) for number, index in numbered}
+    gone = [face for row, face in enumerate(rows) if row not in matches.values()]
+    return FaceMatch(photo_id, ids | {index: face.id for index, face in old.items()}, old, gone)
 
 
-def _still_erased(
-    matches: Mapping[int, Record],
-    fresh: Collection[int],
-    gone: Iterable[Record],
-    named: Collection[int],
-) -> tuple[set[int], set[str]]:
-    """Return the found faces that stay erased, and the ids of erased ones that may yet return.
-
-    What was erased stays so, unless someone names that very face again. One that moved cannot be
-    recognised, so any fresh face may be it; with too few of those, it is remembered.
-    """
-    erased = {index for index, face in matches.items() if face.erased}
-    if lost := {face.id for face in gone if face.erased}:
-        erased.update(fresh)
-    return erased.difference(named), lost if len(fresh) < len(lost) else set()
-
-
-def _from_file(analysis: Analysis) -> dict[str, object]:
-    return {
+def save_photo(
+    scope: Scope,
+    stored: Record | None,
+    analysis: Analysis,
+    match: FaceMatch,
+    columns: Mapping[str, object],
+) -> None:
+    """Store a photo's own row and its preview."""
+    row = {
         "width": analysis.width,
         "height": analysis.height,
         "model": analysis.model,
         "file_taken_at": analysis.taken_at,
         "file_position": analysis.position,
+        "faces_made": (stored.faces_made if stored else 0) + len(match.new),
+        **columns,
     }
+    if stored:
+        update_photo(scope, stored, row)
+        scope.delete(previews, previews.c.photo_id == stored.id)
+        scope.has_erased = True
+    else:
+        row |= {"id": match.photo_id, "added_at": time.time(), "revision": scope.revision}
+        scope.insert(photos, [{**row, "wall_clock": _wall_clock(row)}])
+        scope.update_library(photo_count=scope.library.photo_count + 1)
+        change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=match.photo_id)
+    if analysis.preview and scope.library.keep_previews:
+        scope.insert(previews, [{"photo_id": match.photo_id, "jpeg": analysis.preview}])
 
 
-def _as_found(analysis: Analysis, index: int, withheld: Set[int]) -> dict[str, object]:
+def update_photo(scope: Scope, stored: Record, columns: Mapping[str, object]) -> None:
+    if not columns.keys().isdisjoint(_TIME_AND_PLACE):
+        scene_ids.hand_over(scope, stored.id)
+    clock = _wall_clock({**stored._asdict(), **columns})
+    this = photos.c.id == stored.id
+    scope.update(photos, this, **columns, wall_clock=clock, revision=scope.revision)
+    change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=stored.id)
+
+
+def save_faces(
+    scope: Scope, analysis: Analysis, match: FaceMatch, names: Names, unenrolled: Set[int]
+) -> None:
+    """Store each face's box, and its crops and descriptors if the library may keep them."""
+    kept = _may_be_kept(scope, match, names, unenrolled)
+    rows = {
+        index: {**_columns(analysis, index, match.old.get(index)), "erased": index not in kept}
+        for index in match.ids
+    }
+    erasure.erase_faces(scope, [face for index, face in match.old.items() if index not in kept])
+    for table in (descriptors, crops):
+        scope.delete_among(table, "face_id", [face.id for face in match.old.values()])
+    scope.update_each(faces, {face.id: rows[index] for index, face in match.old.items()})
+    unnamed = {"photo_id": match.photo_id, **listings.UNNAMED}
+    scope.insert(faces, [{"id": match.ids[index], **unnamed, **rows[index]} for index in match.new])
+    _save_descriptors(scope, analysis, {match.ids[index]: analysis.faces[index] for index in kept})
+    if match.gone:
+        _drop_gone(scope, match)
+
+
+def _may_be_kept(scope: Scope, match: FaceMatch, names: Names, unenrolled: Set[int]) -> list[int]:
+    """Return the faces whose crops and descriptors the library may hold."""
+    named_now = {said.face_id: said.subject for said in names.said if said.kind == Kind.PERSON}
+    labels = {f.id: f.person_id for f in match.old.values() if f.state == FACE_STATE_LABELLED}
+    labels |= named_now
+    opted_out = {p.id for p in scope.rows_among(people, "id", {*labels.values()}) if p.opted_out}
+    # An erased face that has moved cannot be recognised, so any new face may be it.
+    has_lost_erased = any(face.erased for face in match.gone)
+
+    def may_be_kept(index: int) -> bool:
+        this, old = match.ids[index], match.old.get(index)
+        if labels.get(this) in opted_out or (this in names.of_deleted and this not in labels):
+            return False
+        if this in named_now:
+            return True
+        return not old.erased if old else not (has_lost_erased or index in unenrolled)
+
+    return list(filter(may_be_kept, match.ids))
+
+
+def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, object]:
     box = analysis.faces[index].detected.box
+    is_still_drawn = bool(old and old.drawn) and index in analysis.known_faces
     return {
-        "x": box.x,
-        "y": box.y,
-        "width": box.width,
-        "height": box.height,
+        **{side: getattr(box, side) for side in ("x", "y", "width", "height")},
         **analysis.describers._asdict(),
-        "drawn": index in analysis.undetected,
-        "erased": index in withheld,
+        "drawn": index in analysis.undetected or is_still_drawn,
+        "missing": False,
     }
 
 
-def _insert_faces(
-    scope: Scope, photo_id: str, analysis: Analysis, face_ids: Mapping[int, str], withheld: Set[int]
-) -> None:
-    rows: Iterable[dict[str, object]] = (
-        {"id": new_id, "photo_id": photo_id, **_as_found(analysis, i, withheld), **listings.UNNAMED}
-        for i, new_id in face_ids.items()
-    )
-    scope.insert(faces, rows)
-    _describe(scope, analysis, face_ids, withheld)
-
-
-def _describe(
-    scope: Scope, analysis: Analysis, face_ids: Mapping[int, str], withheld: Set[int]
-) -> None:
-    found = {face_ids[index]: analysis.faces[index] for index in face_ids.keys() - withheld}
+def _save_descriptors(scope: Scope, analysis: Analysis, found: Mapping[str, FoundFace]) -> None:
     if not scope.library.recogniser:
         scope.update_library(**analysis.describers._asdict())
     if analysis.describers != describers_of(scope.library) or not all(analysis.describers):
@@ -218,6 +182,14 @@ def _describe(
     )
 
 
-def _store_preview(scope: Scope, photo_id: str, analysis: Analysis) -> None:
-    if analysis.preview and scope.library.keep_previews:
-        scope.insert(previews, [{"photo_id": photo_id, "jpeg": analysis.preview}])
+def _drop_gone(scope: Scope, match: FaceMatch) -> None:
+    """Keep those of which something was said, and erased ones that no new face accounts for."""
+    awaited = {said.face_id for said in statements.about_photos(scope, [match.photo_id])}
+    if len(erased := {face.id for face in match.gone if face.erased}) > len(match.new):
+        awaited |= erased
+    scope.update_each(faces, {face.id: {"missing": True} for face in match.gone})
+    erasure.delete_faces(scope, [face for face in match.gone if face.id not in awaited])
+
+
+def _wall_clock(row: Mapping[str, object]) -> float:
+    return records.wall_clock(str(row.get("given_taken_at") or row["file_taken_at"]))

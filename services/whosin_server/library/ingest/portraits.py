@@ -3,14 +3,12 @@
 Only the framing counts. Recognising them would make the answer depend on which photo came first.
 """
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from whosin.errors import InvalidArgumentError
-from whosin.v1.detection_pb2 import DetectedFace
 from whosin.v1.photo_pb2 import Box
-from whosin_server.common.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN, from_messages
+from whosin_server.library.analysis.analyser import FoundFace
+from whosin_server.library.ingest import detections, names
 
 # Sizes relative to the subject's face.
 _BYSTANDER_SIZE = 0.5
@@ -27,14 +25,24 @@ _CENTRED = 0.25
 """In widths of the face. Of two people cheek to cheek, each is twice as far off centre."""
 
 
-def subject_of(faces: Sequence[DetectedFace]) -> int:
-    """Return the index of the face that the photo is of."""
-    evidence = from_messages([face.evidence for face in faces], FIRST_PERSON, str).log_contour()
-    real = np.flatnonzero(evidence[:, UNKNOWN_MAN] > evidence[:, NOT_A_FACE]).tolist()
-    if not real:
-        raise InvalidArgumentError("no face was found in this reference photo", reason="NO_FACE")
+def face_of(
+    person_id: str, faces: Mapping[int, FoundFace], labels: Mapping[int, str]
+) -> int | None:
+    """Return the face that a region gives this person's name, or else the one the photo is of."""
+    if not person_id:
+        return None
+    if named := [index for index, who in labels.items() if who == person_id]:
+        return named[0]
+    if (subject := _subject_of(faces)) in labels:
+        raise names.face_taken()
+    return subject
 
-    boxes: dict[int, Box] = {index: faces[index].box for index in real}
+
+def _subject_of(faces: Mapping[int, FoundFace]) -> int:
+    chances = detections.face_probabilities([face.detected.evidence for face in faces.values()])
+    boxes = {i: faces[i].detected.box for i, p in zip(faces, chances, strict=True) if p > 0.5}
+    if not boxes:
+        raise InvalidArgumentError("no face was found in this reference photo", reason="NO_FACE")
     subjects = [
         index
         for index, box in boxes.items()
@@ -43,7 +51,7 @@ def subject_of(faces: Sequence[DetectedFace]) -> int:
     if len(subjects) == 1:
         return subjects[0]
     raise InvalidArgumentError(
-        f"this reference photo shows {len(real)} people, and it is not clear which is meant; "
+        f"this reference photo shows {len(boxes)} people, and it is not clear which is meant; "
         "add a photo of the person alone",
         reason="SEVERAL_FACES",
     )

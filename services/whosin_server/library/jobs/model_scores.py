@@ -12,13 +12,15 @@ _FOLDS = 5
 
 
 def recognised(
-    recognition: Recognition, album: Album, looks: Mapping[str, FaceDescriptor]
+    recognition: Recognition, album: Album, descriptors: Mapping[str, FaceDescriptor]
 ) -> list[bool]:
     """Say, for each labelled face, whether the labels in other photos name it rightly."""
     labels = album.statements.labels
     folds = defaultdict[int, list[str]](list)
     photos_in_order = (album.photos.by_id[photo_id] for photo_id in sorted(album.photos.by_id))
-    scored = ([face.id for face in photo.faces if face.id in looks] for photo in photos_in_order)
+    scored = (
+        [face.id for face in photo.faces if face.id in descriptors] for photo in photos_in_order
+    )
     for number, face_ids in enumerate(filter(None, scored)):
         folds[number % _FOLDS] += face_ids
 
@@ -30,8 +32,8 @@ def recognised(
         people = sorted(known)
         probes = [face_id for face_id in held_out if labels[face_id] in known]
         request = MatchFacesRequest(
-            probes=_dated(probes, looks),
-            people=[Enrolment(references=_dated(known[who], looks)) for who in people],
+            probes=_dated(probes, descriptors),
+            people=[Enrolment(references=_dated(known[who], descriptors)) for who in people],
         )
         likeness = [match.likeness for match in recognition.match_faces(request).matches]
         best = from_messages(likeness, FIRST_PERSON + len(people), str).log_contour().argmax(1)
@@ -40,5 +42,5 @@ def recognised(
     return outcomes
 
 
-def _dated(face_ids: Sequence[str], looks: Mapping[str, FaceDescriptor]) -> list[DatedFace]:
-    return [DatedFace(face=looks[face_id]) for face_id in face_ids]
+def _dated(face_ids: Sequence[str], descriptors: Mapping[str, FaceDescriptor]) -> list[DatedFace]:
+    return [DatedFace(face=descriptors[face_id]) for face_id in face_ids]

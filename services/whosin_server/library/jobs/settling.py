@@ -13,6 +13,7 @@ from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, people, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.jobs.erasing import Eraser
+from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.reading.snapshots import Snapshot, Snapshots
 from whosin_server.library.store import change_feed, retention
 from whosin_server.library.store.listings import Listing
@@ -43,12 +44,14 @@ class Settler:
         ranker: Ranker,
         grouper: Grouper,
         eraser: Eraser,
+        regions: RegionReviewer,
     ) -> None:
         self._database = database
         self._snapshots = snapshots
         self._ranker = ranker
         self._grouper = grouper
         self._eraser = eraser
+        self._regions = regions
 
     def settle(self, library_id: str) -> None:
         """Return once every write made before the call is reflected."""
@@ -56,6 +59,7 @@ class Settler:
         with self._database.read(library_id) as scope:
             if scope.library.settled_revision == scope.revision:
                 return
+        self._regions.review(library_id)
         snapshot = self._snapshots.current(library_id)
         while self._eraser.finish_pending(library_id):
             snapshot = self._snapshots.current(library_id)

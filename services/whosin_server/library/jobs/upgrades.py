@@ -14,7 +14,8 @@ from whosin_server.library.analysis.reembedding import FACES_IN_BATCH
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases, is_held
-from whosin_server.library.db.schema import descriptors, faces, photos, spare_looks, upgrades
+from whosin_server.library.db.schema import descriptors, faces, photos, upgrades
+from whosin_server.library.db.schema import spare_looks as staged
 from whosin_server.library.db.scope import Condition, Record, Scope
 from whosin_server.library.jobs.model_scores import recognised
 from whosin_server.library.reading.snapshots import Snapshots
@@ -84,37 +85,39 @@ class Upgrader:
 
     def _describe_some(self, upgrade: Record) -> bool:
         with self._database.read(upgrade.library_id) as scope:
-            query = scope.query(descriptors, descriptors.c.face_id).where(~has_spare(upgrade.model))
+            query = scope.query(descriptors, descriptors.c.face_id).where(
+                ~has_staged_descriptor(upgrade.model)
+            )
             face_ids = [row.face_id for row in scope.run(query.limit(FACES_IN_BATCH))]
         stored = self._crop_store.read(upgrade.library_id, face_ids)
         pictures = [crop_encoding.unpack(each.face, FaceCrop) for each in stored.values()]
         with self._analyser.slots.taken(background=True):
-            looks, model = self._analyser.describe_faces(pictures, upgrade.model)
+            described, model = self._analyser.describe_faces(pictures, upgrade.model)
         if model != upgrade.model:
             raise FailedPreconditionError(
                 f"{upgrade.model} is not on offer", reason="MODEL_NOT_SERVED"
             )
         with self._database.write(upgrade.library_id, unsettles=False) as scope:
-            is_wanted = (descriptors.c.face_id.in_(face_ids), ~has_spare(model))
+            is_wanted = (descriptors.c.face_id.in_(face_ids), ~has_staged_descriptor(model))
             wanted = {row.face_id for row in scope.rows(descriptors, *is_wanted)}
             rows = (
-                {"face_id": face_id, "model": model, "look": look.SerializeToString()}
-                for face_id, look in zip(stored, looks, strict=True)
+                {"face_id": face_id, "model": model, "look": face.SerializeToString()}
+                for face_id, face in zip(stored, described, strict=True)
                 if face_id in wanted
             )
-            scope.insert(spare_looks, rows)
+            scope.insert(staged, rows)
         return bool(face_ids)
 
     def _finish(self, upgrade: Record) -> None:
         album = self._snapshots.current(upgrade.library_id).album
         labelled = sorted(album.statements.labels)[:_MAX_SCORED_FACES]
         with self._database.read(upgrade.library_id) as scope:
-            rows = scope.rows_among(spare_looks, "face_id", labelled)
+            rows = scope.rows_among(staged, "face_id", labelled)
         new = {
             r.face_id: FaceDescriptor.FromString(r.look) for r in rows if r.model == upgrade.model
         }
         old = {f.id: f.look for p in album.photos.by_id.values() for f in p.faces if f.id in new}
-        before, after = (recognised(self._recognition, album, looks) for looks in (old, new))
+        before, after = (recognised(self._recognition, album, each) for each in (old, new))
         is_worse = sum(after) < sum(before) - _TOLERATED_LOSS * len(before)
         is_held_back = is_worse and not upgrade.forced
 
@@ -132,28 +135,28 @@ class Upgrader:
                 _switch(scope, upgrade.model)
 
 
-def has_spare(model: str) -> Condition:
-    same_face = [spare_looks.c[key] == descriptors.c[key] for key in ("library_id", "face_id")]
-    return exists().where(*same_face, spare_looks.c.model == model)
+def has_staged_descriptor(model: str) -> Condition:
+    same_face = [staged.c[key] == descriptors.c[key] for key in ("library_id", "face_id")]
+    return exists().where(*same_face, staged.c.model == model)
 
 
 def _switch(scope: Scope, model: str) -> None:
-    """Swap the descriptors with their spares, so that going back needs no work on these faces."""
-    previous, ready = scope.library.recogniser, has_spare(model)
-    scope.delete(spare_looks, spare_looks.c.model != model)
+    """Swap the descriptors with the staged ones, so that going back needs no work on them."""
+    previous, ready = scope.library.recogniser, has_staged_descriptor(model)
+    scope.delete(staged, staged.c.model != model)
     key = descriptors.c["library_id", "face_id"]
     current = scope.query(descriptors, *key, literal(previous), descriptors.c.look).join(faces)
     scope.connection.execute(
-        spare_looks.insert().from_select(
+        staged.insert().from_select(
             ["library_id", "face_id", "model", "look"],
             current.where(faces.c.recogniser == previous),
         )
     )
-    same_face = [spare_looks.c[column.name] == column for column in key]
-    spare = select(spare_looks.c.look).where(*same_face, spare_looks.c.model == model)
-    scope.update(descriptors, ready, look=spare.scalar_subquery())
-    swapped = scope.query(spare_looks, spare_looks.c.face_id).filter_by(model=model)
+    same_face = [staged.c[column.name] == column for column in key]
+    new = select(staged.c.look).where(*same_face, staged.c.model == model)
+    scope.update(descriptors, ready, look=new.scalar_subquery())
+    swapped = scope.query(staged, staged.c.face_id).filter_by(model=model)
     scope.update(faces, faces.c.id.in_(swapped), recogniser=model)
-    scope.delete(spare_looks, spare_looks.c.model == model)
+    scope.delete(staged, staged.c.model == model)
     scope.update(photos, revision=scope.revision)
     scope.update_library(recogniser=model, has_stale_faces=True)  # some may have only just come

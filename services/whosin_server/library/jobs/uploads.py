@@ -24,8 +24,8 @@ from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases, is_held
 from whosin_server.library.db.schema import photos, uploads
 from whosin_server.library.db.scope import Scope
-from whosin_server.library.ingest.additions import check_addition, is_added, people_in
-from whosin_server.library.ingest.intake import Intake
+from whosin_server.library.ingest.ingester import Ingester
+from whosin_server.library.ingest.requests import NewPhoto, people_in
 from whosin_server.library.store import change_feed, removed_people
 from whosin_server.library.store.quotas import Quotas
 
@@ -53,11 +53,16 @@ def state_of(scope: Scope, photo_id: str) -> Upload:
 
 class UploadQueue:
     def __init__(
-        self, database: Database, analyser: Analyser, intake: Intake, leases: Leases, quotas: Quotas
+        self,
+        database: Database,
+        analyser: Analyser,
+        ingester: Ingester,
+        leases: Leases,
+        quotas: Quotas,
     ) -> None:
         self._database = database
         self._analyser = analyser
-        self._intake = intake
+        self._ingester = ingester
         self._leases = leases
         self._quotas = quotas
         self._choosing = threading.Lock()
@@ -66,16 +71,15 @@ class UploadQueue:
         """For each photo that met an outage, how often a sound worker has since gone down on it."""
 
     def put(self, request: AddPhotoRequest) -> Upload:
-        addition = check_addition(request)
-        photo_id, payload = addition.photo_id, request.SerializeToString()
+        photo = NewPhoto.checked(request)
         with self._database.write(request.library_id, unsettles=False) as scope:
-            earlier = scope.find(uploads, photo_id=photo_id)
-            if earlier and earlier.request not in (None, payload):
-                raise AlreadyExistsError(f"another request for photo {photo_id!r} is queued")
-            is_queued = earlier is not None and earlier.request is not None
-            if not (is_queued or is_added(scope, addition, scope.find(photos, id=photo_id))):
-                self._enqueue(scope, photo_id, payload, request.backfill)
-            return state_of(scope, photo_id)
+            earlier = scope.find(uploads, photo_id=photo.id)
+            if earlier and earlier.request is not None:
+                if not _is_alike(AddPhotoRequest.FromString(earlier.request), request):
+                    raise AlreadyExistsError(f"another request for photo {photo.id!r} is queued")
+            elif not photo.is_retry(scope, scope.find(photos, id=photo.id)):
+                self._enqueue(scope, photo.id, request.SerializeToString(), request.backfill)
+            return state_of(scope, photo.id)
 
     def work_on_one(self) -> bool:
         """Add the photo whose turn it is; return whether there was one."""
@@ -144,7 +148,7 @@ class UploadQueue:
                 self._analyser.probe()
             try:
                 with as_whosin_error():
-                    self._intake.add(request, is_admitted=True)
+                    self._ingester.add(request, is_admitted=True)
             except (UnavailableError, DeadlineExceededError, ResourceExhaustedError) as error:
                 if _is_worker_lost(error):
                     self._workers_lost[key] = self._workers_lost.get(key, 0) + is_suspect
@@ -152,6 +156,11 @@ class UploadQueue:
             except WhosinError as error:
                 return error
         return None
+
+
+def _is_alike(queued: AddPhotoRequest, request: AddPhotoRequest) -> bool:
+    queued.request_id = request.request_id
+    return queued == request
 
 
 def _is_worker_lost(error: WhosinError) -> bool:

@@ -52,15 +52,19 @@ class Snapshots:
 
     def current(self, library_id: str) -> Snapshot:
         """Return the library as of every acknowledged write, described by the models on offer."""
+        known = self._cache.get(library_id)
         with self._database.read(library_id) as scope:
-            library = scope.library
+            if self._reembedder.is_current(library := scope.library):
+                return self._load(known, scope)
         self._reembedder.reembed_stale(library)
         known = self._cache.get(library_id)
         with self._database.read(library_id) as scope:
-            if not (known and known.is_of(scope.library)):
-                known = Snapshot(scope.library.epoch, describers_of(scope.library))
-            snapshot = self._caught_up(known, scope)
-        self._keep(library_id, snapshot)
+            return self._load(known, scope)
+
+    def _load(self, known: Snapshot | None, scope: Scope) -> Snapshot:
+        if not (known and known.is_of(scope.library)):
+            known = Snapshot(scope.library.epoch, describers_of(scope.library))
+        self._keep(scope.library_id, snapshot := self._caught_up(known, scope))
         return snapshot
 
     def take_priors(self, library_id: str, settled: Snapshot, priors: Priors) -> None:

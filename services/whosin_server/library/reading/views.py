@@ -9,11 +9,11 @@ from whosin.v1.photo_pb2 import Position
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.inference.ranking import Options
 from whosin_server.library.analysis.reembedding import describers_of
-from whosin_server.library.db.schema import faces, people, previews
+from whosin_server.library.db.schema import faces, people, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.reading.snapshots import Snapshot
 from whosin_server.library.reading.suggestions import Suggester
-from whosin_server.library.store import records, statements
+from whosin_server.library.store import records, region_checks, statements
 from whosin_server.library.store.listings import Listing
 from whosin_server.library.store.statements import Kind, Statement
 
@@ -53,6 +53,10 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) 
     ]
 
 
+def photo_with_id(scope: Scope, photo_id: str) -> Photo:
+    return photos_of(scope, [scope.get(photos, "photo", photo_id)])[0]
+
+
 def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
     photo_ids = [photo.id for photo in rows]
     face_rows = sorted(scope.rows_among(faces, "photo_id", photo_ids), key=lambda f: (f.x, f.id))
@@ -64,6 +68,7 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
     for said in all_said:
         if said.kind == Kind.MENTION:
             mentions[said.photo_id].append(said.subject)
+    notes = region_checks.notes_on(scope, rows)
     with_preview = _with_preview(scope, photo_ids) if scope.library.keep_previews else ()
     return [
         Photo(
@@ -81,6 +86,7 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
             is_reference=photo.is_reference,
             model=photo.model,
             sha256=photo.sha256,
+            region_notes=notes.get(photo.id),
             mentions_revision=photo.mentions_revision,
         )
         for photo in rows

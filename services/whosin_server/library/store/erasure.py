@@ -9,7 +9,7 @@ from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import change_feed
+from whosin_server.library.store import change_feed, scene_ids
 from whosin_server.library.store.listings import STATED, UNNAMED
 
 
@@ -53,6 +53,7 @@ def delete_photo(scope: Scope, photo_id: str) -> None:
         if not idempotency.was_written(scope, receipt):
             idempotency.note_written(scope, receipt)
     remaining = scope.library.photo_count - scope.count(photos, photos.c.id == photo_id)
+    scene_ids.hand_over(scope, photo_id)
     scope.delete(photos, photos.c.id == photo_id)
     for table in (schema.uploads, schema.changes):
         scope.delete(table, table.c.photo_id == photo_id)

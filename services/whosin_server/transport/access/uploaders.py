@@ -13,7 +13,7 @@ from whosin.v1.library_photos_pb2 import (
 )
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import photos
-from whosin_server.library.ingest.additions import check_addition
+from whosin_server.library.ingest.requests import NewPhoto
 from whosin_server.transport.services import Handler
 
 _ALLOWED_FIELDS = {
@@ -43,11 +43,11 @@ def _queue_if_new(queue: Handler, database: Database, request: QueuePhotoRequest
         raise PermissionDeniedError(
             f"the role 'upload' may not set {', '.join(others)}", reason="WRONG_ROLE"
         )
-    addition = check_addition(photo)
+    checked = NewPhoto.checked(photo)
     with database.read(photo.library_id) as scope:
-        stored = scope.find(photos, id=addition.photo_id)
+        stored = scope.find(photos, id=checked.id)
     # Adding a stored file again would change its title, time and place. Another file is refused.
-    if stored and stored.sha256 == addition.sha256:
+    if stored and stored.sha256 == checked.sha256:
         return Upload(photo_id=stored.id, state=UPLOAD_STATE_DONE)
     upload: Upload = queue(request)
     return upload

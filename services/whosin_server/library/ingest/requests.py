@@ -1,0 +1,108 @@
+"""Checking a request to add or change a photo, and telling whether it is a retry."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
+from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region, UpdatePhotoRequest
+from whosin_server.common import validation
+from whosin_server.common.limits import MAX_FACES_IN_PHOTO
+from whosin_server.library.db import idempotency
+from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.ingest.regions import people_named
+from whosin_server.library.store import address_book, removed_people
+
+DETAIL_COLUMNS = {"title": "title", "taken_at": "given_taken_at", "position": "given_position"}
+
+
+@dataclass(frozen=True)
+class NewPhoto:
+    """A request that has passed every check that needs neither the database nor a worker."""
+
+    request: AddPhotoRequest
+    id: str
+    sha256: str
+    request_hash: str
+    details: Mapping[str, object]
+    """The columns for the title, time and position that it gives."""
+
+    @classmethod
+    def checked(cls, request: AddPhotoRequest) -> Self:
+        for field in ("regions", "mentioned_person_ids", "guessed_person_ids"):
+            validation.at_most(getattr(request, field), MAX_FACES_IN_PHOTO, field)
+        for index, region in enumerate(request.regions):
+            _check_region(region, f"regions[{index}]")
+        for field in ("mentioned_person_ids", "guessed_person_ids"):
+            for person_id in getattr(request, field):
+                validation.identifier(person_id, f"an id in {field}")
+        if not set(request.guess_probabilities) <= set(request.guessed_person_ids):
+            raise InvalidArgumentError("guess_probabilities has an id not in guessed_person_ids")
+        for probability in request.guess_probabilities.values():
+            check_probability(probability, "a value in guess_probabilities")
+        details = {
+            key: value for key, value in details_in(request, DETAIL_COLUMNS).items() if value
+        }
+        sha256 = hashlib.sha256(request.image).hexdigest()
+        photo_id = validation.identifier(request.photo_id or sha256[:32], "photo_id")
+        return cls(request, photo_id, sha256, idempotency.addition_hash(request, sha256), details)
+
+    def is_retry(self, scope: Scope, stored: Record | None) -> bool:
+        """Say whether this very request was already written; raise if it cannot be.
+
+        `stored` is the photo that has its id.
+        """
+        request = self.request
+        if stored and idempotency.was_written(scope, self.request_hash):
+            return True
+        if not stored and (
+            not request.reuse_deleted_id or idempotency.was_written(scope, self.request_hash)
+        ):
+            Tombstone.of(scope, "photo", self.id).refuse()
+        if stored and stored.sha256 != self.sha256:
+            raise AlreadyExistsError(
+                f"photo {self.id!r} holds another file; use UpdatePhoto to change its pixels"
+            )
+        named = people_in(request)
+        removals = removed_people.since_queued(scope, self.id, named)
+        address_book.require(scope, named - removals.keys())
+        erased = {who for who, removal in removals.items() if removal.is_erased}
+        shown = {request.portrait_of, *people_named(request.regions)} - {""}
+        if request.portrait_of and not stored and erased >= shown:
+            raise FailedPreconditionError(
+                "the person whom this reference photo shows was deleted", reason="DELETED"
+            )
+        return False
+
+
+def details_in(
+    request: AddPhotoRequest | UpdatePhotoRequest, fields: Collection[str]
+) -> dict[str, object]:
+    values = {
+        "title": validation.title(request.title),
+        "taken_at": validation.moment(request.taken_at, "taken_at"),
+        "position": validation.position(request.position),
+    }
+    return {column: values[field] for field, column in DETAIL_COLUMNS.items() if field in fields}
+
+
+def people_in(request: AddPhotoRequest) -> set[str]:
+    marked = (region.person_id for region in request.regions)
+    unmarked = (request.portrait_of, *request.mentioned_person_ids, *request.guessed_person_ids)
+    return {*marked, *unmarked} - {""}
+
+
+def check_probability(value: float, field: str) -> None:
+    if not 0 <= value <= 1:
+        raise InvalidArgumentError(f"{field} must lie between 0 and 1")
+
+
+def _check_region(region: Region, field: str) -> None:
+    validation.box(region.box, f"{field}.box")
+    check_probability(region.probability, f"{field}.probability")
+    if region.HasField("probability") and not region.by_machine:
+        raise InvalidArgumentError(f"{field}.probability is only for a region that is by_machine")
+    if region.ignored and (region.person_id or region.by_machine):
+        raise InvalidArgumentError(f"{field} is ignored, so it takes no person_id or by_machine")

@@ -1,0 +1,117 @@
+"""Checking imported regions again, once other photos show who is who.
+
+A mirrored photo of two people fits its regions as well as the original did, and may be the first of
+them to arrive. The photos that are in doubt therefore vote on each other, each as its boxes alone
+would be read, so the outcome does not depend on the order of arrival.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import chain, islice
+
+from msgspec.structs import replace
+
+from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.common.workers import Recognition
+from whosin_server.library.db import schema
+from whosin_server.library.db.database import Database
+from whosin_server.library.db.schema import faces
+from whosin_server.library.db.scope import Scope
+from whosin_server.library.ingest import names, regions
+from whosin_server.library.ingest.regions import Reference, References
+from whosin_server.library.reading.snapshots import Snapshots
+from whosin_server.library.store import erasure, listings, region_checks, statements
+from whosin_server.library.store.region_checks import NO_FACE, RegionCheck
+
+_VOTES_OF_A_PHOTO = 0.5
+"""Shared among its regions. Of two photos that contradict each other, neither then prevails."""
+
+_Found = Mapping[int, FaceDescriptor]
+
+
+class RegionReviewer:
+    def __init__(self, database: Database, recognition: Recognition, snapshots: Snapshots) -> None:
+        self._database = database
+        self._recognition = recognition
+        self._snapshots = snapshots
+
+    def review(self, library_id: str) -> None:
+        # The labels of a photo that is no longer in doubt count for more in the next round.
+        while self._review_once(library_id):
+            pass
+
+    def _review_once(self, library_id: str) -> bool:
+        """Return whether any photo ceased to be in doubt."""
+        with self._database.read(library_id) as scope:
+            checks = region_checks.standing(scope, schema.region_checks.c.is_open)
+            has_void = bool(scope.run(region_checks.photo_ids(scope, region_checks.IS_VOID)))
+        revised = self._revised(library_id, checks) if checks else {}
+        if revised or has_void:
+            with self._database.write(library_id, unsettles=bool(revised)) as scope:
+                void = region_checks.photo_ids(scope, region_checks.IS_VOID)
+                region_checks.drop(scope, *scope.connection.scalars(void))
+                standing = region_checks.standing(scope, schema.region_checks.c.is_open)
+                for photo_id, check in revised.items():
+                    if standing.get(photo_id) == checks[photo_id]:
+                        _restate(scope, photo_id, check)
+        return not all(check.is_open for check in revised.values())
+
+    def _revised(
+        self, library_id: str, checks: Mapping[str, RegionCheck]
+    ) -> dict[str, RegionCheck]:
+        stored = self._snapshots.current(library_id).album.photos.by_id
+        by_id = {f.id: f.look for photo in checks.keys() & stored for f in stored[photo].faces}
+        found = {
+            photo_id: {i: by_id[face] for i, face in check.face_ids.items() if face in by_id}
+            for photo_id, check in checks.items()
+        }
+        votes = _votes(checks, found)
+        with self._database.read(library_id) as scope:
+            named = (regions.people_named(check.regions) for check in checks.values())
+            labelled = regions.references_of(scope, chain.from_iterable(named))
+
+        revised = {}
+        for photo_id, check in checks.items():
+            references: References = {
+                who: list(islice(chain(labelled[who], others), regions.MOST_REFERENCES))
+                for who in set(regions.people_named(check.regions)) - {""}
+                for others in [(vote for voter, vote in votes[who] if voter != photo_id)]
+            }
+            new = regions.place(self._recognition, check, found[photo_id], references)
+            # A region that had no face, and was not believed at first, has none to return to.
+            placed = [face if face in check.face_ids else NO_FACE for face in new.placement.faces]
+            if (placed, new.is_open) != (check.placement.faces, check.is_open):
+                revised[photo_id] = replace(new, placement=replace(new.placement, faces=placed))
+        return revised
+
+
+def _votes(
+    checks: Mapping[str, RegionCheck], found: Mapping[str, _Found]
+) -> defaultdict[str, list[tuple[str, Reference]]]:
+    """Return, for each person, the photos in doubt that name them, each with the face it means."""
+    votes = defaultdict[str, list[tuple[str, Reference]]](list)
+    for photo_id, check in checks.items():
+        people = regions.people_named(check.regions)
+        for who, face in zip(people, check.readings[0].faces, strict=True):
+            if who and face in found[photo_id]:
+                share = _VOTES_OF_A_PHOTO / sum(map(bool, people))
+                votes[who].append((photo_id, Reference(found[photo_id][face], share)))
+    return votes
+
+
+def _restate(scope: Scope, photo_id: str, check: RegionCheck) -> None:
+    named = {region.person_id for region in check.regions} - {""}
+    if len(scope.rows_among(schema.people, "id", named)) < len(named):
+        region_checks.drop(scope, photo_id)
+        return
+    others = set(statements.about_photos(scope, [photo_id])).difference(check.stated)
+    stated = statements.unopposed(set(names.in_regions(photo_id, check)) - others, others)
+    statements.amend(scope, add=stated, remove=check.stated)
+    # A face that was there only because a region said so goes with that region.
+    left = {said.face_id for said in check.stated} - {said.face_id for said in (*stated, *others)}
+    is_unfounded = (faces.c.id.in_(left), faces.c.drawn, faces.c.state.not_in(listings.STATED))
+    erasure.delete_faces(scope, gone := scope.rows(faces, *is_unfounded))
+    kept = {
+        i: face_id for i, face_id in check.face_ids.items() if all(f.id != face_id for f in gone)
+    }
+    region_checks.put(scope, photo_id, replace(check, stated=stated, face_ids=kept))
