@@ -108,7 +108,9 @@ def test_names_that_no_edit_explains_become_mentions(family):
     [(None, BOTH[:1], ["Ann"]), (BETH, BOTH[:1], ["Ann", ""]), (BETH, BOTH, ["Ann", "Beth"])],
     ids=["alone", "beside an unnamed face", "beside a named face"],
 )
-def test_a_region_round_a_face_that_the_detector_misses_is_a_label(family, beside, regions, expected):
+def test_a_region_round_a_face_that_the_detector_misses_is_a_label(
+    family, beside, regions, expected
+):
     image = photo_of(covered(ANN), beside)
     assert len(family.identify(image).faces) == len(expected) - 1
     photo = family.add_photo(NewPhoto(image, regions=regions))

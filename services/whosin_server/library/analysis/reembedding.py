@@ -41,44 +41,50 @@ class Reembedder:
             return
         old_embedding = faces.c.recogniser != wanted.recogniser
         old_clothes = faces.c.clothes_model != wanted.clothes_model
+        # A face whose crop is lost keeps its old descriptors, unused, in case the crop comes back.
+        lost = set[str]()
         for face_ids in self._batches(library.id, old_embedding):
-            self._describe_faces(library.id, face_ids, wanted.recogniser)
+            lost |= self._describe_faces(library.id, face_ids, wanted.recogniser)
         for face_ids in self._batches(library.id, old_clothes) if served.clothes_model else ():
-            self._describe_clothes(library.id, face_ids)
+            lost |= self._describe_clothes(library.id, face_ids)
         if wanted == describers_of(library) and not served.clothes_model:
             return  # there is nothing to note until clothing is back
         with self._database.write(library.id, unsettles=False) as scope:
             if scope.library.recogniser == library.recogniser:  # no upgrade came in between
-                is_stale = bool(scope.count(faces, old_embedding | old_clothes, ~faces.c.erased))
-                is_stale |= not wanted.clothes_model
+                stale = scope.ids(faces, old_embedding | old_clothes, ~faces.c.erased)
+                is_stale = not (wanted.clothes_model and lost.issuperset(stale))
                 scope.update_library(**wanted._asdict(), has_stale_faces=is_stale)
 
     def _batches(self, library_id: str, is_stale: Condition) -> list[list[str]]:
         with self._database.read(library_id) as scope:
             return list(batches(scope.ids(faces, is_stale, ~faces.c.erased), FACES_IN_BATCH))
 
-    def _describe_faces(self, library_id: str, face_ids: list[str], recogniser: str) -> None:
+    def _describe_faces(self, library_id: str, face_ids: list[str], recogniser: str) -> set[str]:
+        """Return the faces whose crops are lost."""
         stored = self._crop_store.read(library_id, face_ids)
         pictures = [crop_encoding.unpack(each.face, FaceCrop) for each in stored.values()]
         described, model = self._analyser.describe_faces(pictures, recogniser)
         with self._database.write(library_id) as scope:
-            stale = _note(scope, face_ids, "recogniser", model)
+            stale = _note(scope, list(stored), "recogniser", model)
             for face_id, face in zip(stored, described, strict=True):
                 if face_id in stale:
                     this = descriptors.c.face_id == face_id
                     scope.update(descriptors, this, look=face.SerializeToString())
+        return set(face_ids) - stored.keys()
 
-    def _describe_clothes(self, library_id: str, face_ids: list[str]) -> None:
+    def _describe_clothes(self, library_id: str, face_ids: list[str]) -> set[str]:
+        """Return the faces whose crops are lost."""
         stored = self._crop_store.read(library_id, face_ids)
         outfits, model = self._analyser.describe_clothes([each.torso for each in stored.values()])
         if not model:
-            return  # the service has gone again
+            return set()  # the service has gone again
         with self._database.write(library_id) as scope:
-            stale = _note(scope, face_ids, "clothes_model", model)
+            stale = _note(scope, list(stored), "clothes_model", model)
             for face_id, clothes in zip(stored, outfits, strict=True):
                 if face_id in stale:
                     this = descriptors.c.face_id == face_id
                     scope.update(descriptors, this, clothes=clothes and clothes.SerializeToString())
+        return set(face_ids) - stored.keys()
 
 
 def _note(scope: Scope, face_ids: list[str], column: str, model: str) -> set[str]:

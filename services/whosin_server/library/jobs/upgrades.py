@@ -44,6 +44,7 @@ class Upgrader:
         self._snapshots = snapshots
         self._crop_store = crop_store
         self._leases = leases
+        self._lost_crops: dict[str, set[str]] = {}
 
     def start(self, request: pb.UpgradeModelRequest) -> None:
         self._snapshots.current(request.library_id)
@@ -84,12 +85,15 @@ class Upgrader:
         return True
 
     def _describe_some(self, upgrade: Record) -> bool:
+        lost = self._lost_crops.setdefault(upgrade.library_id, set())
         with self._database.read(upgrade.library_id) as scope:
             query = scope.query(descriptors, descriptors.c.face_id).where(
                 ~has_staged_descriptor(upgrade.model)
             )
-            face_ids = [row.face_id for row in scope.run(query.limit(FACES_IN_BATCH))]
+            waiting = scope.run(query.limit(FACES_IN_BATCH + len(lost)))
+        face_ids = [row.face_id for row in waiting if row.face_id not in lost][:FACES_IN_BATCH]
         stored = self._crop_store.read(upgrade.library_id, face_ids)
+        lost |= set(face_ids) - stored.keys()
         pictures = [crop_encoding.unpack(each.face, FaceCrop) for each in stored.values()]
         with self._analyser.slots.taken(background=True):
             described, model = self._analyser.describe_faces(pictures, upgrade.model)
@@ -109,6 +113,7 @@ class Upgrader:
         return bool(face_ids)
 
     def _finish(self, upgrade: Record) -> None:
+        self._lost_crops.pop(upgrade.library_id, None)
         album = self._snapshots.current(upgrade.library_id).album
         labelled = sorted(album.statements.labels)[:_MAX_SCORED_FACES]
         with self._database.read(upgrade.library_id) as scope:
