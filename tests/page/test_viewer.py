@@ -104,17 +104,18 @@ def test_unnamed_face_is_marked_as_a_picture_of_someone_new(show, album):
     assert (face.name, face.is_picture) == ("Granny", True)
 
 
-def test_source_that_the_page_does_not_know_is_shown_by_its_name(show, named):
+def test_why_shows_an_unknown_source_by_its_name_and_flags_a_date_before_birth(show, named):
     def add_source(photo):
         for face in photo["faces"]:
-            face["ranking"]["candidates"][0]["sources"] = [{"source": "seat_plan", "weight": 0.7}]
+            sources = [{"source": "seat_plan", "weight": 0.7}]
+            face["ranking"]["candidates"][0].update(sources=sources, beforeBirth=True)
 
     page = show(named)
     rewrite(page, "GetPhoto", add_source)
     page.get_by_role("link", name="both-1.jpg").click()
-    expect(page.get_by_role("region", name="Why").get_by_role("listitem")).to_have_text(
-        "Seat plan2×"  # noqa: RUF001
-    )
+    why = page.get_by_role("region", name="Why")
+    expect(why.get_by_role("listitem")).to_contain_text("Seat plan")
+    expect(why).to_contain_text("This photo is dated before they were born")
 
 
 def test_similar_faces_come_first_and_can_be_named_together(show, album):

@@ -5,8 +5,15 @@ import { showError, showToast } from "../components/toast.js";
 import { oneAtATime } from "../utils/async.js";
 import { library } from "./library.js";
 
+const OUT_OF_DATE =
+  "Nothing was saved: these faces were changed meanwhile. This is how they are now.";
+
+/** By an error's reason. Each means that the page had fallen behind. */
 const EXPLANATIONS = {
-  STALE: "Nothing was saved: these faces were changed meanwhile. This is how they are now.",
+  STALE: OUT_OF_DATE,
+  FACE_NOT_FOUND: OUT_OF_DATE,
+  GROUP_NOT_FOUND: OUT_OF_DATE,
+  PERSON_NOT_FOUND: "Nothing was saved: that person was merged or deleted meanwhile.",
   NOT_LATEST: "Nothing was undone: something else has been done since.",
 };
 
@@ -43,7 +50,7 @@ export async function edit(write, describe, { undoOf, warning, force = false } =
     return answer;
   } catch (error) {
     showError({ message: EXPLANATIONS[error.reason] ?? error.message });
-    force ||= error.reason === "STALE" || error.code === "not_found";
+    force ||= Object.hasOwn(EXPLANATIONS, error.reason);
     return null;
   } finally {
     lastRefresh = library.refresh({ force }).catch(() => {}); // the feed reports a lost connection

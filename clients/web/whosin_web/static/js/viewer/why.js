@@ -9,7 +9,9 @@ import { linkWith } from "../utils/route.js";
 const SOURCES = {
   detector: ["Is a face", "Whether this is a face at all"],
   face: ["Face", "Likeness to the faces that were named"],
+  things: ["Things", "Likeness to what was marked as not a face"],
   gender: ["Gender", "Whether the face looks male or female"],
+  age: ["Age", "Whether the face looks as old as they would have been"],
   "look-alikes": ["Look-alikes", "Likeness to other faces, and who those seem to be"],
   clothes: ["Clothes", "The same outfit in photos taken nearby"],
   recurrence: ["Just seen", "Who is in the photos just before and after"],
@@ -19,7 +21,9 @@ const SOURCES = {
   place: ["Place", "Who is usually at this place"],
   company: ["Company", "Who is usually with the others in this photo"],
   mentions: ["Caption", "Names that came with the photo"],
-  birth: ["Birth date", "Nobody is in a photo before they were born"],
+  "machine tag": ["Machine tag", "What another program said of this face or photo"],
+  merge: ["Merge", "Groups that were said to be one person"],
+  birth: ["Birth date", "Whether they had been born when the photo was taken"],
   feedback: ["Past answers", "What was confirmed and rejected before"],
   user: ["You", "What was said of this face"],
 };
@@ -54,6 +58,11 @@ export function why(candidate, { candidates, missingSources = [] }) {
     "section.why",
     { "aria-label": "Why" },
     h("h3", "Why ", h("bdi", candidate.personId ? name : name.toLowerCase()), "?"),
+    candidate.beforeBirth &&
+      h(
+        "p.aside-note.conflict",
+        "This photo is dated before they were born. If it is them, the camera's clock or their date of birth is wrong.",
+      ),
     sources.length
       ? [
           h("p.axis", { "aria-hidden": true }, h("span", "Against"), h("span", "For")),

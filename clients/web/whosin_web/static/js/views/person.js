@@ -167,7 +167,7 @@ async function editDetails(person) {
         "Date of birth",
         { name: "birthDate", type: "date", value: before.birthDate, max: today() },
         {
-          hint: "Nobody is suggested in a photo taken before they were born.",
+          hint: "It counts against them in photos dated before it.",
           outOfRange: "A date of birth cannot be in the future.",
         },
       ),
