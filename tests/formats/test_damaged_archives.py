@@ -121,3 +121,8 @@ def test_a_refusal_names_the_table_and_the_cause(client, files, name, column, va
     refusal = refusal_of(client, damaged(files, name, 0, column, value))
     assert name in refusal
     assert cause in refusal
+
+
+@pytest.mark.parametrize("column", ["photo_count", "queued_in_run"])
+def test_a_count_must_fit_the_rows(client, files, column):
+    assert column in refusal_of(client, damaged(files, "library.json", 0, column, 0))

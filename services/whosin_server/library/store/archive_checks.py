@@ -44,6 +44,7 @@ _TYPES = {
     float: Annotated[float, Meta(ge=schema.UNDATED, le=_YEAR_9000 * 2)],
 }
 _BIG_INTEGER = Annotated[int, Meta(ge=0, le=2**53)]
+_IS_QUEUED = schema.uploads.c.turn.is_not(None)
 
 
 def checked_row(table: Table, row: object, *, is_format_1: bool) -> dict[str, Any]:
@@ -161,6 +162,8 @@ def check_references(scope: Scope, table: Table) -> None:
             raise ValueError(fault)
     if table is schema.photos and scope.count(table) != scope.library.photo_count:
         raise ValueError(f"the library's photo_count says {scope.library.photo_count:,} photos")
+    if table is schema.uploads and scope.count(table, _IS_QUEUED) > scope.library.queued_in_run:
+        raise ValueError("more photos are queued than the library's queued_in_run says")
     if table is schema.descriptors:
         looks = scope.query(table, table.c.look, schema.faces.c.recogniser).join(schema.faces)
         for look, recogniser in scope.connection.execute(looks.execution_options(yield_per=1000)):
@@ -185,6 +188,6 @@ def _contradictions(table: Table, revision: int) -> list[tuple[str, Condition]]:
         is_nobody = lacks(schema.people, schema.people.c.id == table.c.subject)
         found.append(("a label's subject is no person", (table.c.kind == Kind.PERSON) & is_nobody))
     if table is schema.uploads:
-        is_waiting = table.c.request.is_not(None)
-        found.append(("turn and request must go together", table.c.turn.is_(None) == is_waiting))
+        is_half_queued = table.c.request.is_(None) == _IS_QUEUED
+        found.append(("turn and request must go together", is_half_queued))
     return found

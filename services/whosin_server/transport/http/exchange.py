@@ -79,11 +79,11 @@ class Exchange:
         return event
 
     async def answer(self, request: Message | AsyncIterator[Message]) -> Any:
-        async with _Inbox(request) as given:
+        async with _RequestReader(request) as given:
             return await self._working(lambda: self._call.answer(given))
 
     async def answers(self, request: Message | AsyncIterator[Message]) -> AsyncGenerator[Message]:
-        async with _Inbox(request) as given:
+        async with _RequestReader(request) as given:
             responses = self._call.answers(given)
             while (response := await self._working(lambda: next(responses, None))) is not None:
                 yield response
@@ -108,7 +108,7 @@ class Exchange:
             )
 
 
-class _Inbox:
+class _RequestReader:
     """Lets a thread read a stream of requests. A single request passes as it is."""
 
     def __init__(self, request: Message | AsyncIterator[Message]) -> None:

@@ -67,11 +67,11 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
     if (span := get_current_span().get_span_context()).is_valid:
         fields |= {"trace_id": f"{span.trace_id:032x}", "span_id": f"{span.span_id:016x}"}
     if record.exc_info and (error := record.exc_info[1]):
-        fields["exception"] = list(_outline(error))
+        fields["exception"] = list(_stack_trace(error))
     return fields
 
 
-def _outline(error: BaseException | None) -> Iterator[str]:
+def _stack_trace(error: BaseException | None) -> Iterator[str]:
     """Yield the kind and the frames of an exception, and then of each of its causes."""
     seen: set[int] = set()
     while error and id(error) not in seen:

@@ -19,14 +19,14 @@ from whosin_server.transport.listening import cannot_listen
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 
-class Tally(NamedTuple):
+class WorkMetrics(NamedTuple):
     """How one kind of work ends, and how long it takes."""
 
     outcomes: Counter
     seconds: Histogram
 
     @classmethod
-    def of(cls, noun: str, meaning: str, *labels: str) -> "Tally":
+    def of(cls, noun: str, meaning: str, *labels: str) -> "WorkMetrics":
         return cls(
             Counter(
                 f"whosin_{noun}s_total", f"{meaning}, by outcome.", [*labels, "code", "reason"]
@@ -35,9 +35,9 @@ class Tally(NamedTuple):
         )
 
 
-CALLS = Tally.of("call", "Calls to this process", "port", "method")
-WORKER_CALLS = Tally.of("worker_call", "The library's calls to workers", "worker", "method")
-JOBS = Tally.of("job", "Pieces of background work", "kind")
+CALLS = WorkMetrics.of("call", "Calls to this process", "port", "method")
+WORKER_CALLS = WorkMetrics.of("worker_call", "The library's calls to workers", "worker", "method")
+JOBS = WorkMetrics.of("job", "Pieces of background work", "kind")
 DEGRADED_ANSWERS = Counter("whosin_degraded_answers_total", "Answers that lack a source.")
 REFUSALS = Counter("whosin_queue_refusals_total", "Calls that found a queue full.", ["queue"])
 

@@ -24,9 +24,9 @@ _FAULTS = ("INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED")
 class Observation:
     """One piece of work, recorded when it is closed."""
 
-    def __init__(self, span: Span, tally: metrics.Tally, *labels: str) -> None:
+    def __init__(self, span: Span, work_metrics: metrics.WorkMetrics, *labels: str) -> None:
         self._span = span
-        self._tally = tally
+        self._work_metrics = work_metrics
         self._labels = labels
         self._started = time.monotonic()
         self._outcome = ("CANCELLED", "UNANSWERED")
@@ -54,8 +54,8 @@ class Observation:
 
     def close(self) -> None:
         code, reason = self._outcome
-        self._tally.outcomes.labels(*self._labels, code, reason).inc()
-        self._tally.seconds.labels(*self._labels).observe(time.monotonic() - self._started)
+        self._work_metrics.outcomes.labels(*self._labels, code, reason).inc()
+        self._work_metrics.seconds.labels(*self._labels).observe(time.monotonic() - self._started)
         self._span.set_attributes({"whosin.code": code, "whosin.reason": reason})
         if code in _FAULTS:
             self._span.set_status(StatusCode.ERROR, reason)
@@ -103,7 +103,7 @@ def _span_name(method: MethodDescriptor) -> str:
 def _lacks_a_source(message: Any) -> bool:
     if isinstance(message, Ranking):
         return bool(message.missing_sources)
-    parts = (getattr(message, field.name) for field in _ways_to_rankings(message.DESCRIPTOR))
+    parts = (getattr(message, field.name) for field in _fields_holding_rankings(message.DESCRIPTOR))
     return any(
         _lacks_a_source(part) if isinstance(part, Message) else any(map(_lacks_a_source, part))
         for part in parts
@@ -111,9 +111,10 @@ def _lacks_a_source(message: Any) -> bool:
 
 
 @cache
-def _ways_to_rankings(message: Descriptor) -> Sequence[FieldDescriptor]:
+def _fields_holding_rankings(message: Descriptor) -> Sequence[FieldDescriptor]:
     return [
         field
         for field in message.fields
-        if (kind := field.message_type) and (kind is Ranking.DESCRIPTOR or _ways_to_rankings(kind))
+        if (kind := field.message_type)
+        and (kind is Ranking.DESCRIPTOR or _fields_holding_rankings(kind))
     ]
