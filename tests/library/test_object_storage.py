@@ -1,15 +1,17 @@
 import io
 import json
 import zipfile
-from contextlib import closing
 
 import pytest
 
 import whosin
+from tests.library.conftest import library_service
+from tests.library.test_durability import other_recogniser
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import eventually, free_port, s3_server
-from whosin_server.library.db.database import Database
-from whosin_server.library.store.crop_store import CropStore, open_bucket
+from whosin_server.app.assembly import Setup
+from whosin_server.library.store.crop_store import open_bucket
+from whosin_server.library.store.moving import move_library
 
 
 @pytest.fixture(scope="module")
@@ -54,24 +56,21 @@ def test_crops_move_to_the_bucket_are_served_from_it_and_are_erased_from_it(star
         assert without_bucket.import_library("copy", archive).get_crop(face_id) == crop
 
 
-def check(crops_url):
-    with closing(Database.in_memory()) as database:
-        CropStore(database, open_bucket(crops_url)).check_bucket()
+def test_settings_that_can_never_work_stop_the_start(models, tmp_path, crops_url, monkeypatch):
+    def start_with(url):
+        with library_service(Setup(models, crops_url=url), tmp_path):
+            pass
 
-
-def test_settings_that_can_never_work_are_refused_with_the_cause(crops_url, monkeypatch):
-    check(crops_url)
-    assert object_count(crops_url) == 0
     with pytest.raises(whosin.InvalidArgumentError, match="--crops"):
-        check("faces/whosin")
+        start_with("faces/whosin")
     with pytest.raises(whosin.FailedPreconditionError, match="NoSuchBucket"):
-        check("s3://mistyped/whosin")
+        start_with("s3://mistyped/whosin")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
     with pytest.raises(whosin.FailedPreconditionError, match="SignatureDoesNotMatch"):
-        check(crops_url)
+        start_with(crops_url)
     monkeypatch.setenv("AWS_ENDPOINT", f"127.0.0.1:{free_port()}")
     with pytest.raises(whosin.InvalidArgumentError, match="AWS_ENDPOINT"):
-        check(crops_url)
+        start_with(crops_url)
 
 
 @pytest.fixture
@@ -114,3 +113,34 @@ def test_a_lost_object_costs_an_export_only_its_own_crop(start, crops_url, face_
         (kept,) = set(face_ids) - {lost}
         assert copy.get_crop(kept) == client.library("home").get_crop(kept)
         assert first_names(copy.identify(photo_of(ANN, BETH, shot=1))) == ["Ann", "Beth"]
+
+
+@pytest.mark.parametrize("is_upgrade", [False, True])
+def test_a_lost_object_holds_up_no_change_of_recogniser(
+    start, crops_url, face_ids, models, tmp_path, is_upgrade
+):
+    lose_an_object(crops_url)
+    manifest, version = other_recogniser(tmp_path, models, "next")
+    offer = {"other_recognisers": [manifest]} if is_upgrade else {"recogniser": manifest}
+    with start(crops_url=crops_url, **offer) as client:
+        library = client.library("home")
+        if is_upgrade:
+            library.upgrade_model(version)
+        eventually(lambda: version in library.settle().model)
+        assert library.settle().settled
+        faces = [library.get_face(face_id) for face_id in face_ids]
+        assert [face.name for face in faces] == ["Ann", "Beth"]
+        assert sorted(version in face.model for face in faces) == [False, True]
+        names = first_names(library.identify(photo_of(ANN, BETH, shot=1)))
+        assert len({"Ann", "Beth"}.intersection(names)) == 1
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_move_erases_no_library_whose_crops_it_cannot_find(
+    start, crops_url, face_ids, tmp_path, postgres
+):
+    target = postgres.new_database()
+    with pytest.raises(whosin.FailedPreconditionError, match="lacks 2 of the library's crops"):
+        move_library(tmp_path, "home", target, "home", crops_url=f"{crops_url}-typo", keep=False)
+    with start(crops_url=crops_url) as client:
+        assert client.library("home").get_crop(face_ids[0])

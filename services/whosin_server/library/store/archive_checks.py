@@ -24,7 +24,7 @@ from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common import evidence, validation
 from whosin_server.library.db import schema
 from whosin_server.library.db.scope import Condition, Scope
-from whosin_server.library.store import crop_encoding, records
+from whosin_server.library.store import crop_encoding, records, region_checks
 from whosin_server.library.store.address_book import DETAILS
 from whosin_server.library.store.pending_erasures import PendingErasure
 from whosin_server.library.store.statements import Kind
@@ -149,6 +149,7 @@ _CHECKS: Mapping[str, Check] = {
     "upgrades.state": _one_of(UpgradeState.DESCRIPTOR),
     "actions.people_before": _check_people,
     "pending_erasures.packed": _check_pending_erasure,
+    "region_checks.packed": lambda packed: region_checks.unpack(packed).notes(),
     "uploads.request": AddPhotoRequest.FromString,
     "uploads.failure": Failure.FromString,
 }
