@@ -1,9 +1,12 @@
+import io
 import json
+import zipfile
 
 import pytest
 
 from tests.folders.disk import LABELLED, fill, whosin
 from tests.scenes import ANN, BETH, photo_of
+from whosin import FaceState
 
 BOX = {"x": 0.33, "y": 0.15, "width": 0.34, "height": 0.3}
 
@@ -99,3 +102,19 @@ def test_tags_follow_a_merge_and_bring_nobody_back(backfill, family):
     (face,) = family.get_photo("1").faces
     assert (face.state, face.person_id, names_by_id(family)) == (LABELLED, "ann", {"ann": "Ann"})
     assert report["notes"] == ["left out person beth: they are no longer in the library"]
+
+
+def test_placeholders_become_nobody(backfill, library):
+    tags = [{"person": 1, "name": "Ignored", "box": BOX}, {"person": "unknown"}]
+    (report,) = backfill({"id": 1, "tags": tags})
+    assert library.get_photo("1").faces[0].state == FaceState.FACE_STATE_IGNORED
+    assert names_by_id(library) == {}
+    assert report["notes"] == ["left out person unknown: 'unknown' is nobody's name"]
+
+
+@pytest.mark.parametrize("box", [BOX, None])
+def test_a_machine_tag_carries_its_probability(backfill, library, box):
+    backfill({"id": 1, "tags": [{"person": 5, "box": box, "by": "machine", "probability": 0.75}]})
+    library.export(archive := io.BytesIO())
+    statement = json.loads(zipfile.ZipFile(archive).read("statements.jsonl"))
+    assert (statement["subject"], statement["probability"]) == ("5", 0.75)

@@ -10,10 +10,12 @@ import pytest
 from tests.detection.files import FORMATS
 from tests.folders.disk import (
     ANN_AT,
+    BETH_AT,
     PAIR,
     file_of,
     fill,
     identify,
+    microsoft,
     mwg,
     stored,
     takeout,
@@ -107,6 +109,17 @@ def test_names_in_one_photos_metadata_identify_the_others(tmp_path, models):
     when_and_where = [lines["listed.jpg"][key] for key in ("taken_at", "latitude", "longitude")]
     assert when_and_where == ["2024-04-13T14:00:00+02:00", -33.5, -70.5]
     assert "broken.jpg: ignored broken.xmp" in remarks
+
+
+def test_the_faces_decide_where_a_doubtful_region_lies(tmp_path, models):
+    files = {
+        "stored.jpg": file_of(PAIR, "JPEG", 6, microsoft(("Beth", stored(BETH_AT, 6)))),
+        "upright.jpg": file_of(PAIR, "JPEG", 6, microsoft(("Beth", BETH_AT))),
+        "cropped.jpg": file_of(PAIR, xmp=mwg(("Beth", (0.9, 0.1, 0.1, 0.1)), size=(900, 320))),
+    }
+    lines, remarks = identify(fill(tmp_path, files), models)
+    assert [firsts(line) for line in lines.values()] == [[None, "Beth"]] * 3
+    assert ["stored.jpg" in remarks, "cropped.jpg: Beth: " in remarks] == [False, True]
 
 
 def test_a_folder_with_no_photos_is_refused(tmp_path):

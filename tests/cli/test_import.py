@@ -13,6 +13,7 @@ from tests.folders.disk import (
     ANN_AT,
     BETH_AT,
     PAIR,
+    digikam,
     file_of,
     fill,
     labels_of,
@@ -22,6 +23,7 @@ from tests.folders.disk import (
 )
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
+from whosin import FaceState
 from whosin_server.transport.running import running_on
 
 BOTH = mwg(("Ann", ANN_AT), ("Beth", BETH_AT))
@@ -204,6 +206,16 @@ def test_a_deleted_photo_stays_deleted_when_edited_or_moved(take, library, photo
     assert library.describe().photo_count == 0
 
 
+def test_a_deleted_photo_stays_deleted_when_edited_and_moved_at_once(
+    take, library, photos, tmp_path
+):
+    take({"a.jpg": photo_of(ANN), "other.jpg": photo_of()})
+    library.delete_photo(next(p.id for p in library.list_photos() if p.faces))
+    take()
+    moved = shutil.move(photos, tmp_path / "moved")
+    assert "1 deleted earlier" in take({"a.jpg": photo_of(ANN, shot=1)}, folder=moved).stdout
+
+
 def test_another_file_may_take_the_name_of_a_deleted_photo(take, library, photos):
     take({"scan.jpg": photo_of(ANN), "other.jpg": photo_of()})
     library.delete_photo(next(p.id for p in library.list_photos() if "scan" in p.title))
@@ -266,3 +278,15 @@ def test_a_person_made_of_a_placeholder_is_pointed_out(take, library):
     library.create_person("Ignored", person_id="x")
     advice = f"whosin people delete --keep-faces --library {library.id} -- x"
     assert advice in take({"a.jpg": photo_of()}).stderr
+
+
+@pytest.mark.parametrize(("ignored", "unknown"), [("Ignored", "Unknown"), ("Ignoré", "Inconnus")])
+def test_digikams_ignored_faces_are_ignored_and_its_unknown_ones_unnamed(
+    take, library, ignored, unknown
+):
+    take({"a.jpg": file_of(PAIR), "a.xmp": digikam((ignored, ANN_AT), (unknown, BETH_AT))})
+    assert list(library.list_people()) == []
+    states = [face.state for face in only_photo(library).faces]
+    assert states == [FaceState.FACE_STATE_IGNORED, FaceState.FACE_STATE_UNNAMED]
+    take({"a.xmp": digikam(("Ann", ANN_AT), ("Beth", BETH_AT))})
+    assert labels_of(library) == {"a.jpg": ["Ann", "Beth"]}

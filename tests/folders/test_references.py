@@ -96,3 +96,11 @@ def test_what_is_left_out_is_named_with_the_reason(library, tmp_path):
         assert isinstance(error, WhosinError)
         assert files[name][1] in str(error)
     assert library.describe().photo_count == 0
+
+
+def test_a_portrait_whose_region_says_otherwise_costs_only_itself(library, tmp_path):
+    files = {"a.jpg": photo_of(ANN), "a.xmp": mwg(("Beth", (0.5, 0.3, 0.34, 0.3)))}
+    fill(tmp_path / "Ann", files | {"b.jpg": photo_of(ANN, shot=1)})
+    outcomes = dict(enrol(library, tmp_path))
+    assert outcomes[tmp_path / "Ann/a.jpg"].reason == "FACE_TAKEN"
+    assert labelled_at(outcomes[tmp_path / "Ann/b.jpg"]) == pytest.approx(0.5, abs=0.05)

@@ -6,9 +6,9 @@ from pathlib import Path
 from whosin import Candidate, Face, Photo, WhosinError, explain, name_of
 from whosin.v1.ranking_pb2 import CandidateKind
 from whosin_server.cli.terminal import one_line
+from whosin_server.folders.selection import MOST_FOR_A_GUESS
 
 _RUNNER_UP_PROBABILITY = 0.1
-_MOST_FOR_A_GUESS = 0.99
 
 
 def json_line(path: Path, result: Photo | WhosinError) -> str:
@@ -45,7 +45,7 @@ def _face_line(face: Face) -> str:
 def _percent(candidate: Candidate) -> str:
     """Only a label is certain, so a guess is never rounded up to 100 %."""
     is_label = any(effect.source == "user" for effect in candidate.sources)
-    return f"{min(candidate.probability, 1 if is_label else _MOST_FOR_A_GUESS):.0%}"
+    return f"{min(candidate.probability, 1 if is_label else MOST_FOR_A_GUESS):.0%}"
 
 
 def _face(face: Face) -> dict[str, object]:

@@ -32,14 +32,16 @@ class Corrections:
         theirs = [f for f in self.photo.faces if _is_labelled(f) and self._means(name, f.person_id)]
         if face in theirs or (was_exported and self.is_deleted(name)):
             return label
+        is_mentioned = any(self._means(name, who) for who in self.photo.mentioned_person_ids)
         if was_exported:
-            changes = (f.label_revision for f in (face, *theirs) if f)
-            return label if max(changes, default=0) > self.exported_revision else name
+            changes = [f.label_revision for f in (face, *theirs) if f]
+            changes.append(self.photo.mentions_revision if is_mentioned else 0)
+            return label if max(changes) > self.exported_revision else name
         is_denied = face is not None and (
             face.state in _NOBODY or any(self._means(name, who) for who in face.rejected_person_ids)
         )
-        # If the person is on another face, the region is from before a crop, a flip or a turn.
-        return label if label or is_denied or theirs else name
+        # If the person is elsewhere in the photo, the region is from before a crop, flip or turn.
+        return label if label or is_denied or theirs or is_mentioned else name
 
     def for_mention(self, name: str, *, was_exported: bool, was_corrected: bool) -> str:
         """`was_corrected` says that a region has just lost this name."""

@@ -88,7 +88,7 @@ class ImportState:
         """A deleted photo comes under a hash of its path, unless that is among `paths`."""
         records = {path: record for path, record in self._records() if record.imported_sha256}
         has_deleted = any(record.is_deleted for record in records.values())
-        revealed = {self._hidden(path): path for path in paths if has_deleted}
+        revealed = {self.hashed_path(path): path for path in paths if has_deleted}
         return {revealed.get(path, path): record for path, record in records.items()}
 
     def sha256_of(self, path: Path) -> str:
@@ -103,6 +103,10 @@ class ImportState:
 
     def hash(self, text: str | Path) -> str:
         return salted_hash(self._salt, text) if text else ""
+
+    def hashed_path(self, path: Path) -> Path:
+        """Return what stands in for a deleted photo's path."""
+        return Path(self.hash(path.parent), self.hash(path)) if path.is_absolute() else path
 
     def person_called(self, name_hash: str) -> str:
         """Return whom a name meant before, where their id does not follow from it."""
@@ -125,10 +129,10 @@ class ImportState:
     def free_paths_in(self, folders: Collection[Path]) -> None:
         """Once a deleted photo's file has left its folder, another may take its name."""
         deleted = {path: record for path, record in self._records() if record.is_deleted}
-        hidden_folders = {path.parent.name for path in deleted}
-        folders = [folder for folder in folders if self.hash(folder) in hidden_folders]
+        hashed_folders = {path.parent.name for path in deleted}
+        folders = [folder for folder in folders if self.hash(folder) in hashed_folders]
         listed = set(map(self.hash, folders))
-        present = {self._hidden(path) for folder in folders for path in folder.iterdir()}
+        present = {self.hashed_path(path) for folder in folders for path in folder.iterdir()}
         for path, record in deleted.items():
             if path.parent.name in listed and path not in present:
                 self[Path(record.imported_sha256)] = record
@@ -149,11 +153,8 @@ class ImportState:
         for path, record in self._run("SELECT path, record FROM files WHERE library = ?"):
             yield Path(os.fsdecode(path)), msgspec.json.decode(record, type=FileRecord)
 
-    def _hidden(self, path: Path) -> Path:
-        return Path(self.hash(path.parent), self.hash(path)) if path.is_absolute() else path
-
     def _keys(self, path: Path) -> tuple[bytes, bytes]:
-        return os.fsencode(path), os.fsencode(self._hidden(path))
+        return os.fsencode(path), os.fsencode(self.hashed_path(path))
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:

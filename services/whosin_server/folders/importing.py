@@ -25,9 +25,9 @@ Report = Callable[[Path, str], None]
 
 _SPARE_THREADS = 2
 """They fill waits on the disk and on other processes."""
-_ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
-_DELETIONS = ("DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
-"""Someone may be at work on the page meanwhile."""
+_CODES_ABOUT_ONE_FILE = ("INVALID_ARGUMENT", "ALREADY_EXISTS", "INTERNAL")
+_REASONS_ABOUT_ONE_FILE = ("FACE_TAKEN", "DELETED", "PERSON_NOT_FOUND", "PHOTO_NOT_FOUND")
+"""Someone may be deleting on the page meanwhile."""
 
 
 def no_report(path: Path, note: str) -> None:
@@ -41,7 +41,7 @@ def try_each(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out
         try:
             return work(item)
         except WhosinError as error:
-            if error.code in _ABOUT_ONE_FILE or error.reason in _DELETIONS:
+            if error.code in _CODES_ABOUT_ONE_FILE or error.reason in _REASONS_ABOUT_ONE_FILE:
                 return error
             raise
 

@@ -97,5 +97,6 @@ def _follow_moves(hashes: Mapping[Path, str], state: ImportState) -> None:
             unmatched.append(path)
     for path in unmatched:
         before = (origins[up] / path.relative_to(up) for up in path.parents if up in origins)
-        if old := next((old for old in before if old in gone), None):
+        keys = (key for old in before for key in (old, state.hashed_path(old)))
+        if old := next(filter(gone.__contains__, keys), None):
             move(old, path)

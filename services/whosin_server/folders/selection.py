@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from whosin import Face, FaceState, Photo
 
+MOST_FOR_A_GUESS = 0.99
+"""Only a label is certain."""
+
 
 @dataclass(frozen=True)
 class Selection:

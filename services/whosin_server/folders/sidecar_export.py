@@ -19,13 +19,10 @@ from whosin_server.folders.people import PeopleByName
 from whosin_server.folders.placeholders import is_placeholder, means_ignored
 from whosin_server.folders.rectangles import Rectangle, face_at
 from whosin_server.folders.regions import XmpRegion
-from whosin_server.folders.selection import Selection
+from whosin_server.folders.selection import MOST_FOR_A_GUESS, Selection
 from whosin_server.folders.sidecar_editor import SidecarEditor
 from whosin_server.folders.sidecars import Sidecars
 from whosin_server.folders.tags import Label, Tags
-
-_MOST_FOR_A_GUESS = 0.99
-"""Only a label is certain."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,7 @@ class _Edit:
             written.labels.append(Label(face.person_id, Rectangle.of(face.box)))
         for face in selection.guesses(photo):
             if all(is_placeholder(region.name) for region, its_face in named if its_face == face):
-                probability = min(face.probability, _MOST_FOR_A_GUESS)
+                probability = min(face.probability, MOST_FOR_A_GUESS)
                 self.editor.add_face(Rectangle.of(face.box), face.name, probability)
         for person_id in photo.mentioned_person_ids:
             self.editor.mention(self.corrections.names[person_id])
