@@ -34,7 +34,15 @@ from whosin.v1.library_groups_pb2 import (
 )
 from whosin.v1.library_jobs_pb2 import Job, JobKind, Upgrade, UpgradeState
 from whosin.v1.library_people_pb2 import ErasureReceipt, Person
-from whosin.v1.library_photos_pb2 import Event, Photo, Place, Region, Upload, UploadState
+from whosin.v1.library_photos_pb2 import (
+    Event,
+    Photo,
+    Place,
+    Region,
+    Upload,
+    UploadState,
+    Visibility,
+)
 from whosin.v1.library_settings_pb2 import Library, LibrarySettings, Quota
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.ranking_pb2 import Candidate, Ranking
@@ -90,6 +98,7 @@ __all__ = [
     "UpgradeState",
     "Upload",
     "UploadState",
+    "Visibility",
     "WhosinError",
     "connect",
     "explain",

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime
+from datetime import date
 
 from whosin import arguments
-from whosin.arguments import Image, StrategyName
-from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region
+from whosin.arguments import Image, StrategyName, VisibilityName
+from whosin.v1.library_photos_pb2 import VISIBILITY_UNSPECIFIED, AddPhotoRequest, Region
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class NewPhoto:
     """If empty, a hash of the file."""
     title: str = ""
     """If empty, the file's name."""
-    taken_at: datetime | str = ""
-    """Overrules the file's own time."""
+    taken_at: date | str = ""
+    """Overrules the file's own time. It may be partial, such as "1985-07", or "unknown"."""
     position: tuple[float, float] | None = None
     """Latitude and longitude, in degrees."""
     regions: Sequence[Region] = ()
@@ -31,6 +31,18 @@ class NewPhoto:
     guesses: Sequence[str] | Mapping[str, float | None] = ()
     """The ids of people whom another program guesses to be in it, with no box. A mapping also
     gives that program's probability for each, where it has one."""
+    caption: str = ""
+    """The names of people in it count as evidence."""
+    comments: Sequence[str] = ()
+    """Like the caption, but weaker. Give a spoken comment as its transcript."""
+    owner: str = ""
+    """Your id of whoever it belongs to."""
+    albums: Sequence[str] = ()
+    """Your ids of the albums that it is in."""
+    visibility: VisibilityName | None = None
+    """A hidden photo is evidence and is not listed. An excluded one takes no part at all."""
+    camera: str = ""
+    """Names its camera, in place of the file's make, model and serial number."""
     portrait_of: str = ""
     """Makes it a reference photo of the person with this id."""
     reuse_deleted_id: bool = False
@@ -52,6 +64,14 @@ class NewPhoto:
             mentioned_person_ids=arguments.listed(self.mentions),
             guessed_person_ids=arguments.listed(self.guesses),
             guess_probabilities={who: p for who, p in probabilities.items() if p is not None},
+            caption=self.caption,
+            comments=arguments.listed(self.comments),
+            owner=self.owner,
+            album_ids=arguments.listed(self.albums),
+            visibility=arguments.visibility(self.visibility)
+            if self.visibility
+            else VISIBILITY_UNSPECIFIED,
+            camera=self.camera,
             backfill=self.backfill,
             portrait_of=self.portrait_of,
             ranking=arguments.ranking(strategy),

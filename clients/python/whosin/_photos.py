@@ -9,7 +9,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from whosin import arguments
 from whosin._base import LibraryCalls
 from whosin._new_photo import NewPhoto, as_new_photo
-from whosin.arguments import Image, StrategyName, new_id
+from whosin.arguments import Image, StrategyName, VisibilityName, new_id
 from whosin.errors import WhosinError, error_for
 from whosin.v1 import library_photos_pb2 as pb
 
@@ -128,9 +128,15 @@ class PhotoCalls(LibraryCalls):
         *,
         image: Image | None = None,
         title: str | None = None,
-        taken_at: datetime | str | None = None,
+        taken_at: date | str | None = None,
         position: tuple[float, float] | None = None,
         mentions: Sequence[str] | None = None,
+        caption: str | None = None,
+        comments: Sequence[str] | None = None,
+        owner: str | None = None,
+        albums: Sequence[str] | None = None,
+        visibility: VisibilityName | None = None,
+        camera: str | None = None,
     ) -> pb.Photo:
         """Change what is given. A time of "" or a position of (0, 0) restores the file's own."""
         with arguments.naming(image or b""):
@@ -140,6 +146,12 @@ class PhotoCalls(LibraryCalls):
                 taken_at=arguments.iso(taken_at),
                 position=arguments.position(position),
                 mentioned_person_ids=mentions and arguments.listed(mentions),
+                caption=caption,
+                comments=comments and arguments.listed(comments),
+                owner=owner,
+                album_ids=albums and arguments.listed(albums),
+                visibility=visibility and arguments.visibility(visibility),
+                camera=camera,
             )
             request = pb.UpdatePhotoRequest(
                 library_id=self.id,

@@ -14,6 +14,7 @@ from whosin.limits import MAX_PHOTO_BYTES
 from whosin.v1.access_pb2 import Role
 from whosin.v1.evidence_pb2 import Gender
 from whosin.v1.library_faces_pb2 import RankingOptions
+from whosin.v1.library_photos_pb2 import Visibility
 from whosin.v1.photo_pb2 import Position
 from whosin.v1.ranking_pb2 import Strategy
 
@@ -23,6 +24,7 @@ Image = _Bytes | str | os.PathLike[str]
 StrategyName = Literal["adaptive", "contest", "reinforce", "face"]
 TokenRole = Literal["upload", "read", "write"]
 KeyRole = Literal["upload", "read", "write", "admin"]
+VisibilityName = Literal["shown", "hidden", "excluded"]
 GenderName = Literal["female", "male", "unspecified"]
 
 PAGE_SIZE = 500
@@ -144,3 +146,7 @@ def role(name: KeyRole) -> Role.ValueType:
 
 def role_name(value: Role.ValueType) -> str:
     return Role.Name(value).removeprefix("ROLE_").lower()
+
+
+def visibility(name: VisibilityName) -> Visibility.ValueType:
+    return Visibility.Value(f"VISIBILITY_{constant(name, VisibilityName, 'visibility')}")

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Sized
-from datetime import date, datetime
+from contextlib import suppress
 
 from google.protobuf.descriptor import EnumDescriptor
 from google.protobuf.field_mask_pb2 import FieldMask
@@ -10,10 +10,14 @@ from google.protobuf.message import Message
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box, Position
+from whosin_server.common import clocks
 
 MAX_ID_BYTES = 256
 MAX_NAME_LENGTH = 256
 MAX_TITLE_LENGTH = 4096
+MAX_CAPTION_LENGTH = 10_000
+MAX_COMMENTS = 1000
+MAX_ALBUMS = 1000
 MAX_NICKNAMES = 32
 MAX_PEOPLE_IN_SEARCH = 32
 MAX_FACES_IN_LABEL = 10_000
@@ -56,29 +60,33 @@ def folded_name(text: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tidy_name(text)).casefold())
 
 
-def title(text: str) -> str:
-    at_most(text, MAX_TITLE_LENGTH, "title", "characters")
+def free_text(text: str, limit: int, field: str) -> str:
+    at_most(text, limit, field, "characters")
     if "\0" in text:
-        raise InvalidArgumentError("title holds a NUL character")
+        raise InvalidArgumentError(f"{field} holds a NUL character")
     return text
 
 
 def moment(text: str, field: str) -> str:
+    """Return a time, a partial date or "unknown" in its usual form."""
+    text = clocks.UNKNOWN if text.strip().lower() == clocks.UNKNOWN else text.strip()
     try:
-        return text and datetime.fromisoformat(text.strip()).isoformat()
+        period = clocks.parse_period(text)
     except ValueError:
         raise InvalidArgumentError(
-            f"{field} is {text[:64]!r}, not ISO 8601 such as 2024-06-30T18:05:00+02:00"
+            f"{field} is {text[:64]!r}, not ISO 8601 such as 2024-06-30T18:05:00+02:00 or 2024-06"
         ) from None
+    if period is None or len(text) <= len("2024-06"):
+        return text
+    return (period.start.date() if period.seconds else period.start).isoformat()
 
 
 def day(text: str, field: str) -> str:
-    try:
-        return text and date.fromisoformat(text.strip()).isoformat()
-    except ValueError:
-        raise InvalidArgumentError(
-            f"{field} is {text[:64]!r}, not a date such as 2024-06-30"
-        ) from None
+    """Return a day, a month or a year in its usual form."""
+    with suppress(InvalidArgumentError):
+        if "T" not in (usual := moment(text, field)):
+            return "" if usual == clocks.UNKNOWN else usual
+    raise InvalidArgumentError(f"{field} is {text[:64]!r}, not a date such as 2024-06-30 or 2024")
 
 
 def position(given: Position) -> tuple[float, float] | None:

@@ -58,6 +58,8 @@ class DetectFacesResponse(google.protobuf.message.Message):
     KNOWN_FACES_FIELD_NUMBER: builtins.int
     PREVIEW_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    CAMERA_FIELD_NUMBER: builtins.int
+    DURATION_FIELD_NUMBER: builtins.int
     width: builtins.int
     """The upright photo's width, in pixels."""
     height: builtins.int
@@ -68,6 +70,10 @@ class DetectFacesResponse(google.protobuf.message.Message):
     """The upright photo as a JPEG with no metadata, if asked for."""
     model: builtins.str
     """The detector's version."""
+    camera: builtins.str
+    """The make, model and serial number of the camera, if the file gives any."""
+    duration: builtins.float
+    """For a video, its length in seconds; 0 for a photo."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Where the photo was taken, if known."""
@@ -91,9 +97,11 @@ class DetectFacesResponse(google.protobuf.message.Message):
         known_faces: collections.abc.Iterable[builtins.int] | None = ...,
         preview: builtins.bytes = ...,
         model: builtins.str = ...,
+        camera: builtins.str = ...,
+        duration: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["faces", b"faces", "height", b"height", "known_faces", b"known_faces", "model", b"model", "position", b"position", "preview", b"preview", "taken_at", b"taken_at", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["camera", b"camera", "duration", b"duration", "faces", b"faces", "height", b"height", "known_faces", b"known_faces", "model", b"model", "position", b"position", "preview", b"preview", "taken_at", b"taken_at", "width", b"width"]) -> None: ...
 
 global___DetectFacesResponse = DetectFacesResponse
 
@@ -109,6 +117,7 @@ class DetectedFace(google.protobuf.message.Message):
     CROP_FIELD_NUMBER: builtins.int
     TORSO_FIELD_NUMBER: builtins.int
     ONLY_KNOWN_FIELD_NUMBER: builtins.int
+    APPEARANCES_FIELD_NUMBER: builtins.int
     only_known: builtins.bool
     """It is one of the request's `known_boxes`, where the detector found no face."""
     @property
@@ -133,6 +142,10 @@ class DetectedFace(google.protobuf.message.Message):
     def torso(self) -> whosin.v1.photo_pb2.TorsoCrop:
         """For the clothing service. Absent if the torso is out of frame or hidden."""
 
+    @property
+    def appearances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.TimeSpan]:
+        """In a video, when the person is seen, earliest first."""
+
     def __init__(
         self,
         *,
@@ -142,8 +155,9 @@ class DetectedFace(google.protobuf.message.Message):
         crop: whosin.v1.photo_pb2.FaceCrop | None = ...,
         torso: whosin.v1.photo_pb2.TorsoCrop | None = ...,
         only_known: builtins.bool = ...,
+        appearances: collections.abc.Iterable[whosin.v1.photo_pb2.TimeSpan] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "torso", b"torso"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "only_known", b"only_known", "torso", b"torso"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "only_known", b"only_known", "torso", b"torso"]) -> None: ...
 
 global___DetectedFace = DetectedFace

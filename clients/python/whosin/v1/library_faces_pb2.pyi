@@ -124,6 +124,7 @@ class Face(google.protobuf.message.Message):
     REVISION_FIELD_NUMBER: builtins.int
     IS_PICTURE_FIELD_NUMBER: builtins.int
     LABEL_REVISION_FIELD_NUMBER: builtins.int
+    APPEARANCES_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same when the photo's pixels change."""
     photo_id: builtins.str
@@ -162,6 +163,10 @@ class Face(google.protobuf.message.Message):
     def rejected_person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The people that it was said not to be."""
 
+    @property
+    def appearances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.TimeSpan]:
+        """In a video, when the person is seen, earliest first."""
+
     def __init__(
         self,
         *,
@@ -181,9 +186,10 @@ class Face(google.protobuf.message.Message):
         revision: builtins.int = ...,
         is_picture: builtins.bool = ...,
         label_revision: builtins.int = ...,
+        appearances: collections.abc.Iterable[whosin.v1.photo_pb2.TimeSpan] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
 
 global___Face = Face
 

@@ -36,7 +36,7 @@ class Person(google.protobuf.message.Message):
     gender: whosin.v1.evidence_pb2.Gender.ValueType
     """Optional."""
     birth_date: builtins.str
-    """Optional, as YYYY-MM-DD, and not in the future."""
+    """Optional, as YYYY, YYYY-MM or YYYY-MM-DD, and not in the future."""
     opted_out: builtins.bool
     """They asked not to be recognised: they are never suggested, and no crop or descriptor is kept
     of a face labelled as them. Labels stay, as plain tags.

@@ -23,6 +23,34 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Visibility:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _VisibilityEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Visibility.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    VISIBILITY_UNSPECIFIED: _Visibility.ValueType  # 0
+    """The same as VISIBILITY_SHOWN."""
+    VISIBILITY_SHOWN: _Visibility.ValueType  # 1
+    """An ordinary photo."""
+    VISIBILITY_HIDDEN: _Visibility.ValueType  # 2
+    """It counts as evidence, and is in no list, count, cover, witness or question unless asked for."""
+    VISIBILITY_EXCLUDED: _Visibility.ValueType  # 3
+    """It takes no part at all, like a photo in a locked folder."""
+
+class Visibility(_Visibility, metaclass=_VisibilityEnumTypeWrapper):
+    """Whether a photo is shown, and whether it counts as evidence. Its labels are kept either way."""
+
+VISIBILITY_UNSPECIFIED: Visibility.ValueType  # 0
+"""The same as VISIBILITY_SHOWN."""
+VISIBILITY_SHOWN: Visibility.ValueType  # 1
+"""An ordinary photo."""
+VISIBILITY_HIDDEN: Visibility.ValueType  # 2
+"""It counts as evidence, and is in no list, count, cover, witness or question unless asked for."""
+VISIBILITY_EXCLUDED: Visibility.ValueType  # 3
+"""It takes no part at all, like a photo in a locked folder."""
+global___Visibility = Visibility
+
 class _UploadState:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -74,6 +102,14 @@ class Photo(google.protobuf.message.Message):
     SHA256_FIELD_NUMBER: builtins.int
     REGION_NOTES_FIELD_NUMBER: builtins.int
     MENTIONS_REVISION_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    ALBUM_IDS_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    CAMERA_FIELD_NUMBER: builtins.int
+    CAPTION_FIELD_NUMBER: builtins.int
+    COMMENTS_FIELD_NUMBER: builtins.int
+    CLOCK_OFFSET_FIELD_NUMBER: builtins.int
+    DURATION_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller; if not, a hash of the file."""
     title: builtins.str
@@ -83,7 +119,9 @@ class Photo(google.protobuf.message.Message):
     height: builtins.int
     """The upright photo's height, in pixels."""
     taken_at: builtins.str
-    """The capture time in ISO 8601, with an offset only if it is known. Empty if unknown."""
+    """The capture time in ISO 8601, with an offset only if it is known. It may be only a year, a month
+    or a day. Empty if unknown.
+    """
     event_id: builtins.str
     """Its event, as last settled."""
     place_id: builtins.str
@@ -98,6 +136,18 @@ class Photo(google.protobuf.message.Message):
     """The SHA-256 of its file, in hexadecimal."""
     mentions_revision: builtins.int
     """The library's revision when its mentions last changed."""
+    owner: builtins.str
+    """The platform's id of whoever it belongs to, up to 256 bytes. A token's subject is the default."""
+    visibility: global___Visibility.ValueType
+    """Whether it is shown, and whether it counts as evidence."""
+    camera: builtins.str
+    """Names its camera, up to 256 bytes."""
+    caption: builtins.str
+    """Up to 10,000 characters. The names of people in it count as evidence, and never as labels."""
+    clock_offset: builtins.float
+    """The seconds that are added to `taken_at` to correct its camera's clock."""
+    duration: builtins.float
+    """For a video, its length in seconds; 0 for a photo."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Where it was taken, if known."""
@@ -120,6 +170,14 @@ class Photo(google.protobuf.message.Message):
         show who is who. They go once anything else is said of the photo.
         """
 
+    @property
+    def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The platform's ids of the albums that it is in; up to 1000."""
+
+    @property
+    def comments(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000, of up to 10,000 characters each. Send a spoken comment as its transcript."""
+
     def __init__(
         self,
         *,
@@ -140,9 +198,17 @@ class Photo(google.protobuf.message.Message):
         sha256: builtins.str = ...,
         region_notes: collections.abc.Iterable[global___RegionNote] | None = ...,
         mentions_revision: builtins.int = ...,
+        owner: builtins.str = ...,
+        album_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        visibility: global___Visibility.ValueType = ...,
+        camera: builtins.str = ...,
+        caption: builtins.str = ...,
+        comments: collections.abc.Iterable[builtins.str] | None = ...,
+        clock_offset: builtins.float = ...,
+        duration: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["context_candidates", b"context_candidates", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "mentions_revision", b"mentions_revision", "model", b"model", "place_id", b"place_id", "position", b"position", "region_notes", b"region_notes", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "camera", b"camera", "caption", b"caption", "clock_offset", b"clock_offset", "comments", b"comments", "context_candidates", b"context_candidates", "duration", b"duration", "event_id", b"event_id", "faces", b"faces", "has_preview", b"has_preview", "height", b"height", "id", b"id", "is_reference", b"is_reference", "mentioned_person_ids", b"mentioned_person_ids", "mentions_revision", b"mentions_revision", "model", b"model", "owner", b"owner", "place_id", b"place_id", "position", b"position", "region_notes", b"region_notes", "sha256", b"sha256", "taken_at", b"taken_at", "title", b"title", "visibility", b"visibility", "width", b"width"]) -> None: ...
 
 global___Photo = Photo
 
@@ -262,6 +328,12 @@ class AddPhotoRequest(google.protobuf.message.Message):
     GUESSED_PERSON_IDS_FIELD_NUMBER: builtins.int
     BACKFILL_FIELD_NUMBER: builtins.int
     GUESS_PROBABILITIES_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    ALBUM_IDS_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    CAMERA_FIELD_NUMBER: builtins.int
+    CAPTION_FIELD_NUMBER: builtins.int
+    COMMENTS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -271,7 +343,9 @@ class AddPhotoRequest(google.protobuf.message.Message):
     title: builtins.str
     """The caller's own name for it, up to 4096 characters."""
     taken_at: builtins.str
-    """The capture time in ISO 8601, with an offset if known. Overrules the file's."""
+    """The capture time in ISO 8601, with an offset if known. Overrules the file's. It may be only a
+    year, a month or a day, such as "1985-07", or the word "unknown".
+    """
     portrait_of: builtins.str
     """Makes it a reference photo of this person. Their face is labelled if it is clear which one it
     is, and nothing else was said of that face; if not, nothing is stored and the error says why.
@@ -286,6 +360,14 @@ class AddPhotoRequest(google.protobuf.message.Message):
     """
     backfill: builtins.bool
     """Part of a bulk import: it waits for as long as live photos do."""
+    owner: builtins.str
+    """The platform's id of whoever it belongs to, up to 256 bytes. A token's subject is the default."""
+    visibility: global___Visibility.ValueType
+    """Whether it is shown, and whether it counts as evidence."""
+    camera: builtins.str
+    """Names its camera, up to 256 bytes. Overrules the file's make, model and serial number."""
+    caption: builtins.str
+    """Up to 10,000 characters. The names of people in it count as evidence, and never as labels."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Overrules the file's."""
@@ -310,6 +392,14 @@ class AddPhotoRequest(google.protobuf.message.Message):
     def guess_probabilities(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """How sure that program is of any of `guessed_person_ids`, from 0 to 1."""
 
+    @property
+    def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The platform's ids of the albums that it is in; up to 1000."""
+
+    @property
+    def comments(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000, of up to 10,000 characters each. Send a spoken comment as its transcript."""
+
     def __init__(
         self,
         *,
@@ -328,9 +418,15 @@ class AddPhotoRequest(google.protobuf.message.Message):
         guessed_person_ids: collections.abc.Iterable[builtins.str] | None = ...,
         backfill: builtins.bool = ...,
         guess_probabilities: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        owner: builtins.str = ...,
+        album_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        visibility: global___Visibility.ValueType = ...,
+        camera: builtins.str = ...,
+        caption: builtins.str = ...,
+        comments: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["backfill", b"backfill", "guess_probabilities", b"guess_probabilities", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "backfill", b"backfill", "camera", b"camera", "caption", b"caption", "comments", b"comments", "guess_probabilities", b"guess_probabilities", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "owner", b"owner", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title", "visibility", b"visibility"]) -> None: ...
 
 global___AddPhotoRequest = AddPhotoRequest
 
@@ -498,7 +594,9 @@ class IdentifyPhotoRequest(google.protobuf.message.Message):
     image: builtins.bytes
     """The file's bytes."""
     taken_at: builtins.str
-    """The capture time in ISO 8601, with an offset if known. Overrules the file's."""
+    """The capture time in ISO 8601, with an offset if known. Overrules the file's. It may be only a
+    year, a month or a day, such as "1985-07", or the word "unknown".
+    """
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Overrules the file's."""
@@ -576,7 +674,9 @@ class ListPhotosRequest(google.protobuf.message.Message):
     min_probability: builtins.float
     """Suggestions less probable than this do not count, from 0 to 1."""
     taken_from: builtins.str
-    """Photos taken at or after this date or time, in ISO 8601, by the wall clock where taken."""
+    """Photos taken at or after this date or time, in ISO 8601, by the wall clock where taken.
+    A photo with only a year, a month or a day counts if any part of that period does.
+    """
     taken_before: builtins.str
     """Photos taken before this date or time."""
     event_id: builtins.str
@@ -657,6 +757,12 @@ class UpdatePhotoRequest(google.protobuf.message.Message):
     UPDATE_MASK_FIELD_NUMBER: builtins.int
     RANKING_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    ALBUM_IDS_FIELD_NUMBER: builtins.int
+    VISIBILITY_FIELD_NUMBER: builtins.int
+    CAMERA_FIELD_NUMBER: builtins.int
+    CAPTION_FIELD_NUMBER: builtins.int
+    COMMENTS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -669,6 +775,14 @@ class UpdatePhotoRequest(google.protobuf.message.Message):
     """The new capture time. Emptied, the file's own counts again."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    owner: builtins.str
+    """The platform's id of whoever it belongs to, up to 256 bytes. A token's subject is the default."""
+    visibility: global___Visibility.ValueType
+    """Whether it is shown, and whether it counts as evidence."""
+    camera: builtins.str
+    """Names its camera, up to 256 bytes. Overrules the file's make, model and serial number."""
+    caption: builtins.str
+    """Up to 10,000 characters. The names of people in it count as evidence, and never as labels."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """The new position. Emptied, the file's own counts again."""
@@ -679,11 +793,19 @@ class UpdatePhotoRequest(google.protobuf.message.Message):
 
     @property
     def update_mask(self) -> google.protobuf.field_mask_pb2.FieldMask:
-        """Which of the five fields above to take. If empty, those that are set."""
+        """Which of the photo's fields to take. If empty, those that are set."""
 
     @property
     def ranking(self) -> whosin.v1.library_faces_pb2.RankingOptions:
         """How to rank the faces in the response."""
+
+    @property
+    def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The platform's ids of the albums that it is in; up to 1000."""
+
+    @property
+    def comments(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000, of up to 10,000 characters each. Send a spoken comment as its transcript."""
 
     def __init__(
         self,
@@ -698,9 +820,15 @@ class UpdatePhotoRequest(google.protobuf.message.Message):
         update_mask: google.protobuf.field_mask_pb2.FieldMask | None = ...,
         ranking: whosin.v1.library_faces_pb2.RankingOptions | None = ...,
         request_id: builtins.str = ...,
+        owner: builtins.str = ...,
+        album_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        visibility: global___Visibility.ValueType = ...,
+        camera: builtins.str = ...,
+        caption: builtins.str = ...,
+        comments: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking", "update_mask", b"update_mask"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "photo_id", b"photo_id", "position", b"position", "ranking", b"ranking", "request_id", b"request_id", "taken_at", b"taken_at", "title", b"title", "update_mask", b"update_mask"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "camera", b"camera", "caption", b"caption", "comments", b"comments", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "owner", b"owner", "photo_id", b"photo_id", "position", b"position", "ranking", b"ranking", "request_id", b"request_id", "taken_at", b"taken_at", "title", b"title", "update_mask", b"update_mask", "visibility", b"visibility"]) -> None: ...
 
 global___UpdatePhotoRequest = UpdatePhotoRequest
 

@@ -171,3 +171,25 @@ class TorsoCrop(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["mask", b"mask", "pixels", b"pixels", "skin", b"skin", "source_height", b"source_height"]) -> None: ...
 
 global___TorsoCrop = TorsoCrop
+
+@typing.final
+class TimeSpan(google.protobuf.message.Message):
+    """A stretch of a video."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    START_FIELD_NUMBER: builtins.int
+    END_FIELD_NUMBER: builtins.int
+    start: builtins.float
+    """In seconds from the video's start."""
+    end: builtins.float
+    """In seconds from the video's start."""
+    def __init__(
+        self,
+        *,
+        start: builtins.float = ...,
+        end: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["end", b"end", "start", b"start"]) -> None: ...
+
+global___TimeSpan = TimeSpan

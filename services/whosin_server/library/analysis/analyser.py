@@ -52,6 +52,9 @@ class Analysis:
     preview: bytes
     detector: str
     describers: Describers
+    camera: str = ""
+    duration: float = 0.0
+    """Of a video, in seconds."""
 
     @property
     def model(self) -> str:
@@ -107,6 +110,8 @@ class Analyser:
             known_faces=list(found.known_faces),
             undetected={i for i, face in enumerate(found.faces) if face.only_known},
             preview=found.preview,
+            camera=found.camera,
+            duration=found.duration,
             detector=found.model,
             describers=self._versions.note(recogniser, Describers(face_model, clothes_model)),
         )

@@ -99,7 +99,8 @@ def _conditions(scope: Scope, request: pb.ListPhotosRequest) -> Iterator[Conditi
     for person_id in request.person_ids:
         yield _shows(scope, person_id, request.min_probability, in_person=are_together)
     if start := validation.moment(request.taken_from, "taken_from"):
-        yield photos.c.wall_clock >= records.wall_clock(start)
+        since = records.wall_clock(start)
+        yield (photos.c.wall_clock >= since) | (photos.c.wall_clock + photos.c.taken_span > since)
     if end := validation.moment(request.taken_before, "taken_before"):
         yield (photos.c.wall_clock > UNDATED) & (photos.c.wall_clock < records.wall_clock(end))
     if request.event_id:

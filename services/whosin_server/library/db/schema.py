@@ -22,6 +22,8 @@ from sqlalchemy import (
 from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
 
+from whosin.v1.library_photos_pb2 import VISIBILITY_SHOWN
+
 UNDATED = -1e15
 """The `wall_clock` of a photo with no time: below any date, so that it sorts last."""
 
@@ -139,6 +141,17 @@ photos = _in_library(
     _required("given_taken_at", _TEXT, ""),
     Column("given_position", JSON),
     _required("wall_clock", Double, UNDATED),
+    # The length of the year, month or day that a partial date stands for.
+    _added("taken_span", Double, "0"),
+    _added("file_camera", _TEXT, "''"),
+    _added("camera", _TEXT, "''"),
+    # Already added to `wall_clock`.
+    _added("clock_offset", Double, "0"),
+    _added("duration", Double, "0"),
+    _added("owner", _TEXT, "''"),
+    _added("visibility", Integer, str(VISIBILITY_SHOWN)),
+    _added("caption", _TEXT, "''"),
+    Column("comments", JSON, info=_ADDED),
     _required("is_reference", Boolean, False),
     # Numbers the faces, so that a removed face's id is never given again.
     _required("faces_made", Integer, 0),
@@ -155,6 +168,15 @@ photos = _in_library(
     _index("place_id"),
 )
 
+photo_albums = _in_library(
+    "photo_albums",
+    ["photo_id", "album_id"],
+    _required("photo_id", _TEXT),
+    _required("album_id", _TEXT),
+    _goes_with("photos", "photo_id"),
+    _index("album_id"),
+)
+
 faces = _in_library(
     "faces",
     ["id"],
@@ -166,6 +188,7 @@ faces = _in_library(
     _required("height", Double),
     _required("recogniser", _TEXT),
     _required("clothes_model", _TEXT),
+    Column("appearances", JSON, info=_ADDED),
     _required("drawn", Boolean),
     _required("missing", Boolean, False),
     _required("erased", Boolean),

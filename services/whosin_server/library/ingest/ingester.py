@@ -7,7 +7,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from whosin.v1.library_photos_pb2 import AddPhotoRequest, Photo, UpdatePhotoRequest
+from whosin.v1.library_photos_pb2 import (
+    VISIBILITY_SHOWN,
+    AddPhotoRequest,
+    Photo,
+    UpdatePhotoRequest,
+)
 from whosin.v1.photo_pb2 import Box
 from whosin_server.common import validation
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
@@ -16,7 +21,7 @@ from whosin_server.library.analysis.analyser import Analyser, Analysis, FoundFac
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import faces, photos
+from whosin_server.library.db.schema import faces, photo_albums, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest import detections, names, photo_store, portraits, regions
 from whosin_server.library.ingest.enrolment import unenrolled_faces
@@ -29,7 +34,7 @@ from whosin_server.library.store.quotas import Quotas
 from whosin_server.library.store.region_checks import RegionCheck
 from whosin_server.library.store.statements import Kind, Statement
 
-_UPDATABLE = (*DETAIL_COLUMNS, "image", "mentioned_person_ids")
+_UPDATABLE = (*DETAIL_COLUMNS, "image", "mentioned_person_ids", "album_ids")
 
 
 class Ingester:
@@ -98,6 +103,8 @@ class Ingester:
         fields = validation.fields_to_update(request, request.update_mask, _UPDATABLE)
         photo_id, details = request.photo_id, details_in(request, fields)
         validation.at_most(request.mentioned_person_ids, MAX_FACES_IN_PHOTO, "mentioned_person_ids")
+        if "visibility" in details:
+            details["visibility"] = request.visibility or VISIBILITY_SHOWN
         mentioned = request.mentioned_person_ids if "mentioned_person_ids" in fields else None
         pixels = self._analyse_again(request, details, mentioned) if "image" in fields else None
         with self._database.write(request.library_id) as scope:
@@ -114,6 +121,8 @@ class Ingester:
                 region_checks.drop(scope, photo_id)
             else:
                 photo_store.update_photo(scope, stored, details)
+            if "album_ids" in fields:
+                photo_store.save_albums(scope, photo_id, request.album_ids)
             if mentioned is not None:
                 address_book.require(scope, mentioned)
                 earlier = statements.about_photos(scope, [photo_id])
@@ -169,6 +178,10 @@ def _store(
     accepted = names.accept(scope, photo.id, unboxed + names.in_regions(photo.id, check), portrait)
 
     photo_store.save_photo(scope, stored, analysis, match, columns)
+    if request.album_ids:  # the same file may come once for each album that it is in
+        earlier = scope.rows(photo_albums, photo_albums.c.photo_id == photo.id)
+        album_ids = [*request.album_ids, *(row.album_id for row in earlier)]
+        photo_store.save_albums(scope, photo.id, album_ids)
     photo_store.save_faces(scope, analysis, match, accepted, unenrolled)
     added = statements.amend(scope, add=accepted.said).added
     if request.regions and not accepted.has_removals:

@@ -2,16 +2,26 @@
 
 import hashlib
 import time
-from collections.abc import Mapping, Sequence, Set
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple
 
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_PHOTO_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
 from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.common import clocks
 from whosin_server.common.workers import Recognition
 from whosin_server.library.analysis.analyser import Analysis, FoundFace
 from whosin_server.library.analysis.reembedding import describers_of
-from whosin_server.library.db.schema import crops, descriptors, faces, people, photos, previews
+from whosin_server.library.db.schema import (
+    UNDATED,
+    crops,
+    descriptors,
+    faces,
+    people,
+    photo_albums,
+    photos,
+    previews,
+)
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.rematching import rematch
@@ -83,6 +93,8 @@ def save_photo(
         "model": analysis.model,
         "file_taken_at": analysis.taken_at,
         "file_position": analysis.position,
+        "file_camera": analysis.camera,
+        "duration": analysis.duration,
         "faces_made": (stored.faces_made if stored else 0) + len(match.new),
         **columns,
     }
@@ -92,7 +104,7 @@ def save_photo(
         scope.has_erased = True
     else:
         row |= {"id": match.photo_id, "added_at": time.time(), "revision": scope.revision}
-        scope.insert(photos, [{**row, "wall_clock": _wall_clock(row)}])
+        scope.insert(photos, [{**row, **_derived(row)}])
         scope.update_library(photo_count=scope.library.photo_count + 1)
         change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=match.photo_id)
     if analysis.preview and scope.library.keep_previews:
@@ -102,10 +114,15 @@ def save_photo(
 def update_photo(scope: Scope, stored: Record, columns: Mapping[str, object]) -> None:
     if not columns.keys().isdisjoint(_TIME_AND_PLACE):
         scene_ids.hand_over(scope, stored.id)
-    clock = _wall_clock({**stored._asdict(), **columns})
+    derived = _derived({**stored._asdict(), **columns})
     this = photos.c.id == stored.id
-    scope.update(photos, this, **columns, wall_clock=clock, revision=scope.revision)
+    scope.update(photos, this, **columns, **derived, revision=scope.revision)
     change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=stored.id)
+
+
+def save_albums(scope: Scope, photo_id: str, album_ids: Iterable[str]) -> None:
+    scope.delete(photo_albums, photo_albums.c.photo_id == photo_id)
+    scope.insert(photo_albums, [{"photo_id": photo_id, "album_id": each} for each in {*album_ids}])
 
 
 def save_faces(
@@ -149,13 +166,14 @@ def _may_be_kept(scope: Scope, match: FaceMatch, names: Names, unenrolled: Set[i
 
 
 def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, object]:
-    box = analysis.faces[index].detected.box
+    detected = analysis.faces[index].detected
     is_still_drawn = bool(old and old.drawn) and index in analysis.known_faces
     return {
-        **{side: getattr(box, side) for side in ("x", "y", "width", "height")},
+        **{side: getattr(detected.box, side) for side in ("x", "y", "width", "height")},
         **analysis.describers._asdict(),
         "drawn": index in analysis.undetected or is_still_drawn,
         "missing": False,
+        "appearances": [(span.start, span.end) for span in detected.appearances] or None,
     }
 
 
@@ -191,5 +209,10 @@ def _drop_gone(scope: Scope, match: FaceMatch) -> None:
     erasure.delete_faces(scope, [face for face in match.gone if face.id not in awaited])
 
 
-def _wall_clock(row: Mapping[str, object]) -> float:
-    return records.wall_clock(str(row.get("given_taken_at") or row["file_taken_at"]))
+def _derived(row: Mapping[str, Any]) -> dict[str, object]:
+    """Return the columns that follow from a photo's time."""
+    period = clocks.parse_period(row.get("given_taken_at") or row["file_taken_at"])
+    if period is None:
+        return {"wall_clock": UNDATED, "taken_span": 0.0}
+    wall_clock = clocks.wall_seconds(period.start) + row.get("clock_offset", 0.0)
+    return {"wall_clock": wall_clock, "taken_span": period.seconds}

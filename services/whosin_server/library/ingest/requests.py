@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
-from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region, UpdatePhotoRequest
+from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region, UpdatePhotoRequest, Visibility
 from whosin_server.common import validation
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.library.db import idempotency
@@ -15,7 +15,12 @@ from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.regions import people_named
 from whosin_server.library.store import address_book, removed_people
 
-DETAIL_COLUMNS = {"title": "title", "taken_at": "given_taken_at", "position": "given_position"}
+DETAIL_COLUMNS = {
+    "title": "title",
+    "taken_at": "given_taken_at",
+    "position": "given_position",
+    **{field: field for field in ("owner", "visibility", "camera", "caption", "comments")},
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class NewPhoto:
     sha256: str
     request_hash: str
     details: Mapping[str, object]
-    """The columns for the title, time and position that it gives."""
+    """The columns for the details that it gives."""
 
     @classmethod
     def checked(cls, request: AddPhotoRequest) -> Self:
@@ -80,8 +85,19 @@ class NewPhoto:
 def details_in(
     request: AddPhotoRequest | UpdatePhotoRequest, fields: Collection[str]
 ) -> dict[str, object]:
+    validation.choice(request.visibility, Visibility.DESCRIPTOR, "visibility")
+    validation.at_most(request.comments, validation.MAX_COMMENTS, "comments")
+    validation.at_most(request.album_ids, validation.MAX_ALBUMS, "album_ids")
+    for album_id in request.album_ids:
+        validation.identifier(album_id, "an id in album_ids")
+    longest = validation.MAX_CAPTION_LENGTH
     values = {
-        "title": validation.title(request.title),
+        "owner": request.owner and validation.identifier(request.owner, "owner"),
+        "visibility": request.visibility,
+        "camera": request.camera and validation.identifier(request.camera, "camera"),
+        "caption": validation.free_text(request.caption, longest, "caption"),
+        "comments": [validation.free_text(text, longest, "a comment") for text in request.comments],
+        "title": validation.free_text(request.title, validation.MAX_TITLE_LENGTH, "title"),
         "taken_at": validation.moment(request.taken_at, "taken_at"),
         "position": validation.position(request.position),
     }

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, replace
-from datetime import date
 from typing import Any
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor
 from whosin.v1.evidence_pb2 import Gender, MassFunction
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
+from whosin_server.common import clocks
 from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
 from whosin_server.library.db.schema import descriptors, faces, photos
 from whosin_server.library.db.scope import Condition, Record, Scope
@@ -76,7 +76,8 @@ def _left_to_right(found: Iterable[Face]) -> tuple[Face, ...]:
 
 
 def _person(person_id: str, row: Record | PendingErasure) -> Person:
-    born = date.fromisoformat(row.birth_date) if row.birth_date else None
+    period = clocks.parse_period(row.birth_date)
+    born = period.start.date() if period else None
     return Person(person_id, Gender.ValueType(row.gender), born)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from whosin.v1.library_faces_pb2 import FACE_STATE_DOUBTFUL, FACE_STATE_NOT_A_FACE, Face
 from whosin.v1.library_photos_pb2 import Photo
-from whosin.v1.photo_pb2 import Position
+from whosin.v1.photo_pb2 import Position, TimeSpan
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.inference.ranking import Options
 from whosin_server.library.analysis.reembedding import describers_of
-from whosin_server.library.db.schema import faces, people, photos, previews
+from whosin_server.library.db.schema import faces, people, photo_albums, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.reading.snapshots import Snapshot
 from whosin_server.library.reading.suggestions import Suggester
@@ -45,6 +45,7 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) 
             erased=face.erased,
             missing=face.missing,
             is_picture=face.is_picture,
+            appearances=[TimeSpan(start=start, end=end) for start, end in face.appearances or ()],
             revision=scope.revision,
             label_revision=face.label_revision,
             model=str(describers_of(face)),
@@ -68,6 +69,9 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
     for said in all_said:
         if said.kind == Kind.MENTION:
             mentions[said.photo_id].append(said.subject)
+    albums = defaultdict[str, list[str]](list)
+    for row in scope.rows_among(photo_albums, "photo_id", photo_ids):
+        albums[row.photo_id].append(row.album_id)
     notes = region_checks.notes_on(scope, rows)
     with_preview = _with_preview(scope, photo_ids) if scope.library.keep_previews else ()
     return [
@@ -88,6 +92,14 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
             sha256=photo.sha256,
             region_notes=notes.get(photo.id),
             mentions_revision=photo.mentions_revision,
+            owner=photo.owner,
+            album_ids=sorted(albums[photo.id]),
+            visibility=photo.visibility,
+            camera=photo.camera or photo.file_camera,
+            clock_offset=photo.clock_offset,
+            caption=photo.caption,
+            comments=photo.comments,
+            duration=photo.duration,
         )
         for photo in rows
     ]

@@ -34,7 +34,7 @@ def checked_details(person: Person, fields: Iterable[str] = DETAILS) -> dict[str
 def _birth_date(text: str) -> str:
     day = validation.day(text, "person.birth_date")
     # Somewhere it is already tomorrow.
-    if day and date.fromisoformat(day) > date.today() + timedelta(days=1):
+    if day > (date.today() + timedelta(days=1)).isoformat():
         raise InvalidArgumentError(f"person.birth_date is {day}, which is in the future")
     return day
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from whosin.v1.photo_pb2 import Box
-from whosin_server.common.clocks import wall_seconds
+from whosin_server.common import clocks
 from whosin_server.library.db.schema import UNDATED
 from whosin_server.library.db.scope import Record
 
@@ -14,7 +14,8 @@ def box_of(face: Record) -> Box:
 
 
 def taken_at_of(photo: Record) -> str:
-    return str(photo.given_taken_at or photo.file_taken_at)
+    taken_at = str(photo.given_taken_at or photo.file_taken_at)
+    return "" if taken_at == clocks.UNKNOWN else taken_at
 
 
 def position_of(photo: Record) -> tuple[float, float] | None:
@@ -23,10 +24,12 @@ def position_of(photo: Record) -> tuple[float, float] | None:
 
 
 def parse_moment(text: str) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+    """A partial date is no moment: photos that share one need not have been taken together."""
+    period = clocks.parse_period(text)
+    return period.start if period and not period.seconds else None
 
 
 def wall_clock(taken_at: str) -> float:
     """Return the seconds since 1970 that the local clock showed, whatever its zone."""
-    moment = parse_moment(taken_at)
-    return UNDATED if moment is None else wall_seconds(moment)
+    period = clocks.parse_period(taken_at)
+    return UNDATED if period is None else clocks.wall_seconds(period.start)

@@ -1,4 +1,4 @@
-"""Add what undo, erasure, checked regions and pictures of people need."""
+"""Add what safe edits, shared albums, captions and videos need."""
 
 import secrets
 from typing import Any
@@ -21,6 +21,9 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("faces", "label_revision", sa.BigInteger(), "0"),
     ("libraries", "salt", TEXT, "''"),
     ("photos", "mentions_revision", sa.BigInteger(), "0"),
+    *(("photos", name, sa.Double(), "0") for name in ("taken_span", "clock_offset", "duration")),
+    *(("photos", name, TEXT, "''") for name in ("file_camera", "camera", "owner", "caption")),
+    ("photos", "visibility", sa.Integer(), "1"),
     ("statements", "probability", sa.Double(), "0"),
     ("tombstones", "merged_into", TEXT, "''"),
 ]
@@ -39,7 +42,11 @@ def upgrade() -> None:
         packed=sa.LargeBinary(),
     )
     _create_index("region_checks", "is_open")
-    op.add_column("faces", sa.Column("erase_at", sa.Double(), nullable=True))
+    _create_table("photo_albums", ["photo_id", "album_id"], photo_id=TEXT, album_id=TEXT)
+    _create_index("photo_albums", "album_id")
+    op.add_column("faces", sa.Column("erase_at", sa.Double()))
+    op.add_column("faces", sa.Column("appearances", sa.JSON()))
+    op.add_column("photos", sa.Column("comments", sa.JSON()))
     for table, name, kind, default in _NEW_COLUMNS:
         op.add_column(table, sa.Column(name, kind, server_default=sa.text(default), nullable=False))
 
