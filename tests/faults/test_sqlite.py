@@ -119,7 +119,7 @@ def test_what_a_killed_server_erased_but_left_in_its_log_goes_at_the_next_start(
     living, dead, secret = tmp_path / "living", tmp_path / "dead", "Zenobia Quillfeather"
     with closing(Database.open(living)) as database:
         for statement in (
-            f"INSERT INTO tombstones VALUES ('{secret}', '')",
+            f"INSERT INTO tombstones (library_id, id_hash) VALUES ('{secret}', '')",
             "DELETE FROM tombstones",
         ):
             with database.writing() as connection:

@@ -1,13 +1,14 @@
 import io
 import queue
-import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageOps
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
+from tests.servers import eventually
 from whosin import FaceState, NewPhoto, UploadState
 from whosin.limits import MAX_PHOTO_BYTES
 
@@ -79,6 +80,7 @@ def test_the_callers_time_and_place_overrule_the_files_until_withdrawn(library):
         ({"photo_id": "x" * 300}, "photo_id"),
         ({"mentions": [""]}, "mentioned_person_ids"),
         ({"guesses": [""]}, "guessed_person_ids"),
+        ({"guesses": {"ann": 90}}, "guess_probabilities"),
     ],
 )
 def test_a_bad_field_is_refused_by_name(library, given, field):
@@ -180,10 +182,15 @@ def test_an_error_names_the_file(library, tmp_path):
         library.add_photo(tmp_path / "notes.jpg")
 
 
+@pytest.mark.parametrize("url", ["https://photos.example/a.jpg", Path("s3://bucket/a.jpg")])
+def test_a_url_is_refused_as_one(library, url):
+    with pytest.raises(whosin.InvalidArgumentError, match="is a URL"):
+        library.add_photo(url)
+
+
 def finished(library, photo_id):
-    while (upload := library.get_upload(photo_id)).state == UploadState.UPLOAD_STATE_QUEUED:
-        time.sleep(0.05)
-    return upload
+    eventually(lambda: library.get_upload(photo_id).state != UploadState.UPLOAD_STATE_QUEUED)
+    return library.get_upload(photo_id)
 
 
 def test_queued_photos_finish_or_say_why_not(family):

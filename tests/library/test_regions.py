@@ -1,23 +1,16 @@
 """Imported regions are checked against the faces found, and against who those faces are."""
 
-import io
-
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import whosin
+from tests.library.test_photos import edited
 from tests.scenes import ANN, BETH, photo_of
 from whosin import Box, FaceState, NewPhoto, Region
 
 LEFT = Box(x=0.14, y=0.14, width=0.22, height=0.3)
 RIGHT = Box(x=0.64, y=0.17, width=0.22, height=0.3)
 BOTH = [Region(box=LEFT, person_id="ann"), Region(box=RIGHT, person_id="beth")]
-
-
-def edited(jpeg, edit):
-    file = io.BytesIO()
-    edit(Image.open(io.BytesIO(jpeg))).save(file, "JPEG", quality=90)
-    return file.getvalue()
 
 
 def covered(head):
@@ -28,9 +21,10 @@ def covered(head):
     return hidden
 
 
-def labels(photo, order=lambda box: box.x):
-    faces = sorted(photo.faces, key=lambda face: order(face.box))
-    return [face.name if face.state == FaceState.FACE_STATE_LABELLED else "" for face in faces]
+def labels(photo):
+    return [
+        face.name if face.state == FaceState.FACE_STATE_LABELLED else "" for face in photo.faces
+    ]
 
 
 @pytest.fixture
@@ -175,6 +169,15 @@ def test_a_label_on_the_background_goes_once_the_person_is_known(strangers):
     strangers.settle()
     (face,) = strangers.get_photo(photo.id).faces
     assert (face.id, face.name) == (photo.faces[0].id, "Ann")
+
+
+def test_a_missed_face_gets_its_label_once_the_face_opposite_is_known_to_be_another(strangers):
+    photo = strangers.add_photo(NewPhoto(photo_of(covered(ANN), BETH), regions=BOTH[:1]))
+    assert (labels(photo), photo.mentioned_person_ids) == ([""], ["ann"])
+    strangers.add_portrait("ann", photo_of(ANN, shot=99))
+    strangers.settle()
+    photo = strangers.get_photo(photo.id)
+    assert (labels(photo), photo.mentioned_person_ids, photo.region_notes) == (["Ann", ""], [], [])
 
 
 def test_an_ignored_region_marks_a_stranger_but_makes_no_face(family):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_PHOTO_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
+from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common import clocks
 from whosin_server.common.workers import Recognition
@@ -145,6 +146,16 @@ def save_faces(
         _drop_gone(scope, match)
 
 
+def add_box(scope: Scope, photo_id: str, box: Box) -> str:
+    """Store a drawn face of which there are no pixels to describe, and return its id."""
+    photo = scope.get(photos, "photo", photo_id)
+    row = {"id": face_id(photo_id, photo.faces_made), "photo_id": photo_id, **_box_columns(box)}
+    models = describers_of(scope.library)._asdict()
+    scope.insert(faces, [{**row, **models, **listings.UNNAMED, "drawn": True, "erased": True}])
+    update_photo(scope, photo, {"faces_made": photo.faces_made + 1})
+    return face_id(photo_id, photo.faces_made)
+
+
 def _may_be_kept(scope: Scope, match: FaceMatch, names: Names, unenrolled: Set[int]) -> list[int]:
     """Return the faces whose crops and descriptors the library may hold."""
     named_now = {said.face_id: said.subject for said in names.said if said.kind == Kind.PERSON}
@@ -169,12 +180,16 @@ def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, ob
     detected = analysis.faces[index].detected
     is_still_drawn = bool(old and old.drawn) and index in analysis.known_faces
     return {
-        **{side: getattr(detected.box, side) for side in ("x", "y", "width", "height")},
+        **_box_columns(detected.box),
         **analysis.describers._asdict(),
         "drawn": index in analysis.undetected or is_still_drawn,
         "missing": False,
         "appearances": [(span.start, span.end) for span in detected.appearances] or None,
     }
+
+
+def _box_columns(box: Box) -> dict[str, float]:
+    return {"x": box.x, "y": box.y, "width": box.width, "height": box.height}
 
 
 def _save_descriptors(scope: Scope, analysis: Analysis, found: Mapping[str, FoundFace]) -> None:

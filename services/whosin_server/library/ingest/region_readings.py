@@ -19,15 +19,9 @@ from whosin_server.library.store.region_checks import NO_FACE, Reading
 
 UNKNOWN_EDIT = "edited"
 
-_ORIENTATIONS = (
-    (),
-    ("mirrored",),
-    ("turned",),
-    *[("mirrored", "turned")] * 2,
-    ("turned",),
-    ("mirrored", "turned"),
-    ("turned",),
-)
+_MIRRORED, _TURNED, _BOTH = ("mirrored",), ("turned",), ("mirrored", "turned")
+_ORIENTATIONS = ((), _MIRRORED, _TURNED, _BOTH, _BOTH, _TURNED, _BOTH, _TURNED)
+"""In EXIF's order."""
 _EDIT_WEIGHTS = {"mirrored": -4.0, "turned": -4.5, "cropped": -4.5, UNKNOWN_EDIT: -7.0}
 _EDIT_WEIGHTS_IF_STALE = _EDIT_WEIGHTS | {"turned": -0.5, "cropped": -3.0, UNKNOWN_EDIT: -3.0}
 
@@ -70,13 +64,13 @@ def readings_of(regions: Sequence[Region], analysis: Analysis, taken: Set[int]) 
         readings.append(Reading(UNKNOWN_EDIT, [NO_FACE] * len(drawn), weights[UNKNOWN_EDIT]))
     if free := [index for index in detected if index not in taken]:
         for edits, turned in zip(_ORIENTATIONS, detections.orientations(spots), strict=True):
-            for tried, moved in ((edits, turned[None]), ((*edits, "cropped"), None)):
-                prior = sum(weights[edit] for edit in tried)
-                if moved is None:
-                    # A crop can be chosen to fit any one region, so that fit is no evidence.
-                    moved, prior = _crops(turned, face_spots[free]), prior - _EXACT_FIT
-                if tried:
-                    readings += _landings(" and ".join(tried), prior, moved, face_spots, free)
+            prior = sum(weights[edit] for edit in edits)
+            if edits:
+                readings += _landings(edits, prior, turned[None], face_spots, free)
+            # A crop can be chosen to fit any one region, so that fit is no evidence.
+            prior += weights["cropped"] - _EXACT_FIT
+            crops = _crops(turned, face_spots[free])
+            readings += _landings((*edits, "cropped"), prior, crops, face_spots, free)
 
     best = {tuple(each.faces): each for each in sorted(readings, key=lambda r: r.log_odds)}
     return sorted(best.values(), key=lambda reading: -reading.log_odds)[:_MOST_READINGS]
@@ -92,6 +86,9 @@ def _fits(spots: Doubles, faces: Doubles) -> Doubles:
 
 def _missed_weight(face: FoundFace) -> float:
     """Weigh a region in which no face was found by what a close look at it showed."""
+    box, nose = face.detected.box, face.detected.landmarks[2]
+    if not (0 < nose.x - box.x < box.width and 0 < nose.y - box.y < box.height):
+        return _FEATURELESS  # what it showed is a face beside the region
     crop = crop_encoding.unpack(face.packed_face, FaceCrop)
     grey = from_pixels(crop.pixels, "crop")[::8, ::8].mean(axis=2)
     nothing = _MISSED_FACE if np.abs(np.diff(grey, 2)).max() > _LEAST_DETAIL else _FEATURELESS
@@ -112,7 +109,7 @@ def _crops(spots: Doubles, faces: Doubles) -> Doubles:
 
 
 def _landings(
-    edit: str, prior: float, trials: Doubles, faces: Doubles, free: Sequence[int]
+    edits: Sequence[str], prior: float, trials: Doubles, faces: Doubles, free: Sequence[int]
 ) -> list[Reading]:
     """Return the best of some trials, each of which has a box for each region."""
     fits = _fits(trials[:, :, None], faces[free])
@@ -125,4 +122,5 @@ def _landings(
     order = order[(best[order] > 0).any(axis=1)]
     _, firsts = np.unique(landed[order], axis=0, return_index=True)
     chosen = order[np.sort(firsts)[:_MOST_READINGS]]
+    edit = " and ".join(edits)
     return [Reading(edit, landed[trial].tolist(), float(totals[trial])) for trial in chosen]

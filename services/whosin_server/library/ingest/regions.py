@@ -94,8 +94,9 @@ def check_regions(
     drawn = Reading("", list(analysis.known_faces[: len(regions)]), 0.0)
     readings = readings_of(regions, analysis, taken) if regions else [drawn]
     packed = [region.SerializeToString() for region in regions]
-    check = RegionCheck(packed, drawn.faces, readings, drawn)
-    found = {index: face.look for index, face in enumerate(analysis.faces)}
+    check = RegionCheck(packed, drawn.faces, sorted(analysis.undetected), readings, drawn)
+    # A close look at an empty region may stray to a face nearby, so its descriptor is no evidence.
+    found = {i: face.look for i, face in enumerate(analysis.faces) if i not in analysis.undetected}
     return place(recognition, check, found, references)
 
 
@@ -107,7 +108,7 @@ def place(
 ) -> RegionCheck:
     """Return the check with the placement that these references support."""
     people, readings = people_named(check.regions), check.readings
-    has_rivals = len(readings) > 1 and len(found) > 1
+    has_rivals = len(readings) > 1 and len({*found, *check.as_drawn}) > 1 and bool(found)
     shares = _compare(recognition, found, set(people), references) if has_rivals else {}
     log_odds = np.array(
         [each.log_odds + _support(each, check, people, shares) for each in readings]

@@ -17,7 +17,7 @@ from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Scope
-from whosin_server.library.ingest import names, regions
+from whosin_server.library.ingest import names, photo_store, regions
 from whosin_server.library.ingest.regions import Reference, References
 from whosin_server.library.reading.snapshots import Snapshots
 from whosin_server.library.store import erasure, listings, region_checks, statements
@@ -62,7 +62,11 @@ class RegionReviewer:
         stored = self._snapshots.current(library_id).album.photos.by_id
         by_id = {f.id: f.look for photo in checks.keys() & stored for f in stored[photo].faces}
         found = {
-            photo_id: {i: by_id[face] for i, face in check.face_ids.items() if face in by_id}
+            photo_id: {
+                i: by_id[face]
+                for i, face in check.face_ids.items()
+                if face in by_id and i not in check.undetected
+            }
             for photo_id, check in checks.items()
         }
         votes = _votes(checks, found)
@@ -77,11 +81,14 @@ class RegionReviewer:
                 for who in set(regions.people_named(check.regions)) - {""}
                 for others in [(vote for voter, vote in votes[who] if voter != photo_id)]
             }
-            new = regions.place(self._recognition, check, found[photo_id], references)
-            # A region that had no face, and was not believed at first, has none to return to.
-            placed = [face if face in check.face_ids else NO_FACE for face in new.placement.faces]
-            if (placed, new.is_open) != (check.placement.faces, check.is_open):
-                revised[photo_id] = replace(new, placement=replace(new.placement, faces=placed))
+            # With a labelled face erased, there is less to go on than there was.
+            lacking = set(check.placement.faces) - {NO_FACE, *check.undetected, *found[photo_id]}
+            if lacking or not found[photo_id]:
+                new = replace(check, is_open=False)
+            else:
+                new = regions.place(self._recognition, check, found[photo_id], references)
+            if (new.placement.faces, new.is_open) != (check.placement.faces, check.is_open):
+                revised[photo_id] = new
         return revised
 
 
@@ -104,6 +111,11 @@ def _restate(scope: Scope, photo_id: str, check: RegionCheck) -> None:
     if len(scope.rows_among(schema.people, "id", named)) < len(named):
         region_checks.drop(scope, photo_id)
         return
+    face_ids = dict(check.face_ids)
+    for region, face in zip(check.regions, check.placement.faces, strict=True):
+        if region.person_id and face not in (NO_FACE, *face_ids):  # it was not believed at first
+            face_ids[face] = photo_store.add_box(scope, photo_id, region.box)
+    check = replace(check, face_ids=face_ids)
     others = set(statements.about_photos(scope, [photo_id])).difference(check.stated)
     stated = statements.unopposed(set(names.in_regions(photo_id, check)) - others, others)
     statements.amend(scope, add=stated, remove=check.stated)

@@ -30,6 +30,8 @@ class RegionCheck(msgspec.Struct, frozen=True):
     packed_regions: list[bytes]
     as_drawn: list[int]
     """For each region, the index of the face that it is drawn round."""
+    undetected: list[int]
+    """The faces that are there only because a box was drawn."""
     readings: list[Reading]
     """The likeliest first."""
     placement: Reading
