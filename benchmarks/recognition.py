@@ -1,181 +1,170 @@
-"""Measure the recognition service on `report` people: speed, verification, gender, references."""
+"""Measure the recognition service on people and things that nothing was fitted on."""
 
 import argparse
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from training.albums import compose, detect_album
-from training.recognition.calibration import cost
-from training.recognition.damage import photographed, shake
-from training.recognition.manifests import read_genders
-from training.recognition.portraits import Portrait, shared_portraits
-from whosin.v1.photo_pb2 import FaceCrop
-from whosin.v1.recognition_pb2 import DatedFace, DescribeFacesRequest, Enrolment, MatchFacesRequest
-from whosin_server.common.arrays import (
-    Bools,
-    Bytes,
-    Doubles,
-    Floats,
-    Indices,
-    from_pixels,
-    to_pixels,
-)
+from training.recognition import pairs_within
+from training.recognition.datasets import Datasets, KnownFace
+from whosin_server.common.arrays import Bools, Bytes, Floats
 from whosin_server.models import SFACE, ModelStore, Tuning
 from whosin_server.models.alignment import MARGIN
-from whosin_server.recognition import gallery
+from whosin_server.recognition import age
 from whosin_server.recognition.faces import Faces, unit
+from whosin_server.recognition.fitting.augmentation import degrade, fade
+from whosin_server.recognition.fitting.calibration import Pairs, cost
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
 from whosin_server.recognition.network import Network, sface_tuning
-from whosin_server.recognition.servicer import RecognitionServicer
 
 FALSE_ACCEPTS = 0.01
+THING_ODDS = 0.01
+"""Of a confident detection being a thing, before the recogniser has looked."""
+COLLECTIONS = "ages", "profiles", "phone", "heads-lfw", "heads-poses"
 MANIFEST = read_manifest(SHIPPED)
 
 
 class Bench:
-    def __init__(self, shared: Path, work: Path, models: Path) -> None:
-        self._shared, self._work, self._models = shared, work, models
-        self._store = store = ModelStore(models)
-        self._integers = Network(store, MANIFEST.network, store)
-        self._floats = Network(store, replace(MANIFEST.network, peaks=None), store)
-        self._portraits = shared_portraits(shared, "heads-lfw", "report", work, models)
+    def __init__(self, data: Datasets) -> None:
+        self._data, self._store = data, ModelStore(data.models)
+        self._network = Network(self._store, MANIFEST.network, self._store)
+        self._read = cache(self._read_collection)
 
     def speed(self) -> None:
-        crops = [portrait.crop for portrait in self._portraits[:40]]
-        graphs = {
-            "published graph": None,
-            "rebuilt graph": sface_tuning(),
-            "integer graph": sface_tuning(MANIFEST.network.peaks),
+        crops = [face.crop for face in self._data.faces("ages", "report")[:40]]
+        runs = {
+            "published graph": partial(self._embedder(None), crops),
+            "rebuilt graph": partial(self._embedder(sface_tuning()), crops),
+            "integer graph": partial(self._embedder(sface_tuning(MANIFEST.network.peaks)), crops),
         }
-        runs = {name: partial(self._embedder(tuning), crops) for name, tuning in graphs.items()}
-        baseline, expected = _seconds(runs["published graph"]), unit(runs["published graph"]())
+        expected = runs["published graph"]()
         for name, run in runs.items():
-            seconds, cosines = _seconds(run), (unit(run()) * expected).sum(axis=1)
-            each, gain = 1000 * seconds / len(crops), baseline / seconds
-            print(f"{name}: {each:.1f} ms a face, {gain:.1f}x, mean cosine {cosines.mean():.4f}")
-
-        service = RecognitionServicer(self._store)
-        request = DescribeFacesRequest(crops=[FaceCrop(pixels=to_pixels(it)) for it in crops])
-        seconds = _seconds(partial(service.describe_faces, request))
-        print(f"DescribeFaces: {1000 * seconds / len(crops):.1f} ms a face")
-        faces = [DatedFace(face=it) for it in service.describe_faces(request).descriptors]
-        people = [Enrolment(references=faces[row % 20 : row % 20 + 2]) for row in range(1000)]
-        matching = MatchFacesRequest(probes=faces * 25, people=people)
-        seconds = _seconds(partial(service.match_faces, matching))
-        print(f"MatchFaces, 1,000 faces by 1,000 people of 2 references: {seconds:.2f} s")
+            each, cosines = 1000 * _seconds(run) / len(crops), (run() * expected).sum(axis=1)
+            print(f"{name}: {each:.1f} ms a run, mean cosine {cosines.mean():.4f}")
+        each = 1000 * _seconds(partial(self._describe, crops)) / len(crops)
+        print(f"describing a face, every step: {each:.1f} ms")
 
     def verification(self) -> None:
-        """Weigh albums' faces against two references a person, by the kind of damage."""
-        plain = self._embedder(sface_tuning())
-        scores: dict[str, dict[str, list[Doubles]]] = defaultdict(lambda: defaultdict(list))
-        for scenario, seed in (("varied", 0), ("varied", 1), ("poses", 0)):
-            probes, references = self._album(scenario, seed)
-            names, counts = np.unique([it.person for it in references], return_counts=True)
-            starts, crops = np.cumsum(counts) - counts, [it.crop for it in references]
-            templates = unit(np.add.reduceat(unit(plain(crops)), starts))
-            tables = {
-                "same": np.array([probe.person == names for probe in probes]),
-                "SFace alone": unit(plain([it.crop for it in probes])) @ templates.T,
-            }
-            for name, network in (("floats", self._floats), ("integers", self._integers)):
-                tables[name] = _match(_faces(network, probes), _faces(network, references), counts)
-            for row, probe in enumerate(probes):
-                group = scenario if scenario == "poses" else probe.collection
-                for name, table in tables.items():
-                    scores[group][name].append(table[row])
-        print(f"missed at {FALSE_ACCEPTS:.0%} false accepts, and (Cllr)")
-        for group, columns in sorted(scores.items()):
-            joined = {name: np.concatenate(rows) for name, rows in columns.items()}
-            same = joined.pop("same").astype(np.bool_)
-            cells = [f"{name} {_missed(values, same):.1%}" for name, values in joined.items()]
-            costs = [
-                f"{cost(joined[name].astype(np.float32), same):.3f}" for name in list(joined)[1:]
-            ]
-            print(f"{group}, {same.sum()} faces: {', '.join(cells)} ({', '.join(costs)})")
+        """Compare every two faces of a collection, beside SFace with none of Whosin's steps."""
+        print(f"pairs of one person missed at {FALSE_ACCEPTS:.0%} false accepts")
+        embed = self._embedder(sface_tuning(MANIFEST.network.peaks))
+        for collection in COLLECTIONS:
+            known, faces = self._read(collection)
+            people, crops = np.array([it.person for it in known]), [it.crop for it in known]
+            first, second = np.triu_indices(len(known), 1)
+            pairs = Pairs.of(faces, first, second, people[first] == people[second])
+            plain = replace(faces, embeddings=embed(crops)).cosines(first, second)
+            ratios = pairs.log_ratios(MANIFEST.calibration)
+            subsets = {collection: np.ones(len(first), np.bool_)}
+            if collection == "ages":
+                bands = age.band_of(_years(known))
+                for band, name in enumerate(age.BANDS):
+                    subsets[f"  both {name}"] = (bands[first] == band) & (bands[second] == band)
+                subsets["  two bands"] = bands[first] != bands[second]
+            for name, rows in subsets.items():
+                same = pairs.same[rows]
+                print(
+                    f"{name}, {same.sum()} pairs: SFace alone {_missed(plain[rows], same):.1%}, "
+                    f"Whosin {_missed(ratios[rows], same):.1%}, Cllr {cost(ratios[rows], same):.2f}"
+                    f", strangers over 20 to 1 {np.mean(ratios[rows][~same] > np.log(20)):.2%}"
+                )
+        known, faces = self._read("relatives")
+        first, second = pairs_within([it.family for it in known])
+        pairs = Pairs.of(faces, first, second, np.zeros(len(first), np.bool_))
+        mistaken = np.mean(pairs.log_ratios(MANIFEST.calibration) > np.log(20))
+        print(f"parent and child over 20 to 1, {len(first)} pairs: {mistaken:.1%}")
+
+    def age(self) -> None:
+        for collection in ("ages", "phone"):
+            known, faces = self._read(collection)
+            years = _years(known)
+            errors = age.to_log(faces.ages) - age.to_log(years)
+            true, seen = age.band_of(years), age.band_of(faces.ages)
+            for band in np.unique(true):
+                rows = true == band
+                print(
+                    f"{collection}, {rows.sum()} {age.BANDS[band]}: "
+                    f"in that band {np.mean(seen[rows] == band):.0%}, "
+                    f"in it or the next {np.mean(abs(seen[rows] - band) <= 1):.0%}, "
+                    f"median error {np.median(abs(faces.ages - years)[rows]):.1f} years, "
+                    f"bias in logs {errors[rows].mean():+.2f}"
+                )
+            print(
+                f"{collection}: under 13 or not, {np.mean((true < 2) == (seen < 2)):.1%} right; "
+                f"errors are {np.sqrt(np.mean((errors / faces.age_spreads) ** 2)):.2f} spreads"
+            )
 
     def gender(self) -> None:
-        is_female = read_genders(self._shared)
-        each = list({it.person: it for it in self._portraits if it.person in is_female}.values())
-        female = np.array([is_female[portrait.person] for portrait in each])
-        right = (_faces(self._integers, each).female_log_ratios > 0) == female
-        for name, rows in (("women", female), ("men", ~female), ("all", female | ~female)):
-            print(f"gender, {rows.sum()} {name}: {right[rows].mean():.1%}")
+        is_female = self._data.genders()
+        known, faces = self._read("heads-lfw")
+        rows = np.array(list({it.person: row for row, it in enumerate(known)}.values()))
+        for name, sign in (("women", 1), ("men", -1)):
+            own = [row for row in rows if is_female.get(known[row].person) == (sign > 0)]
+            _print_gender(f"LFW, {name}", sign * faces.female_log_ratios[own])
+        # FG-NET states no gender, so it is model-labelled, from each person's photos at 16 or over.
+        known, faces = self._read("ages")
+        people, years = np.array([it.person for it in known]), _years(known)
+        grown = (people[:, None] == people) & (years >= 16)
+        signs = np.sign(grown @ faces.female_log_ratios)
+        for band, name in enumerate(age.BANDS):
+            for sex, sign in (("female", 1), ("male", -1)):
+                chosen = (age.band_of(years) == band) & (signs == sign)
+                _print_gender(f"FG-NET, {name}, {sex}", sign * faces.female_log_ratios[chosen])
 
-    def references(self) -> None:
-        """Give people who have 20 portraits various sets of labels, and weigh 8 of the rest."""
-        own = defaultdict(list)
-        for portrait in self._portraits:
-            own[portrait.person].append(portrait)
-        chosen = [portrait for each in own.values() if len(each) >= 20 for portrait in each[:20]]
-        faces, rows = _faces(self._integers, chosen), np.arange(len(chosen)).reshape(-1, 20)
-        labels, probes = rows[:, :12], faces[rows[:, 12:].ravel()]
-        owners = np.repeat(np.arange(len(rows)), 8)
-        sets = {
-            "1 label": labels[:, :1],
-            "2 labels": labels[:, :2],
-            "2 labels, one copied 40 times": labels[:, [1, *[0] * 41]],
-            "5 labels": labels[:, :5],
-            "5 labels and a wrong one": np.c_[labels[:, :5], np.roll(labels[:, -1], -1)],
-            "12 labels": labels,
-        }
-        for name, labelled in sets.items():
-            table = _match(probes, faces[labelled.ravel()], np.full(len(rows), labelled.shape[1]))
-            right, other = (np.median(table[np.arange(len(probes)), owners - it]) for it in (0, 1))
-            print(f"{name}: median log ratio {right:.1f} for the person, {other:.1f} for the next")
+    def things(self) -> None:
+        print(f"taken for things, from prior odds of {THING_ODDS}")
+        things = self._data.things("report")
+        kinds = np.array([it.person for it in things])
+        ratios = self._describe([it.crop for it in things]).thing_log_ratios
+        groups = {kind: ratios[kinds == kind] for kind in np.unique(kinds)}
+        groups |= {it: self._read(it)[1].thing_log_ratios for it in (*COLLECTIONS, "relatives")}
+        known, faces = self._read("ages")
+        groups["babies"] = faces.thing_log_ratios[age.band_of(_years(known)) == 0]
+        random = np.random.default_rng(0)
+        faded = [fade(it.crop, random).clip(0, 255).astype(np.uint8) for it in known]
+        groups["ages, faded"] = self._describe(faded).thing_log_ratios
+        degraded = [degrade(it.crop, random) for it in known]
+        groups["ages, degraded"] = self._describe(degraded).thing_log_ratios
+        for name, each in groups.items():
+            print(f"{name}: {np.sum(each > -np.log(THING_ODDS))} of {len(each)}")
 
-    def _album(self, scenario: str, seed: int) -> tuple[list[Portrait], list[Portrait]]:
-        """Return an album's faces, with their kind of damage as collection, and its references.
+    def _read_collection(self, collection: str) -> tuple[list[KnownFace], Faces]:
+        known = self._data.faces(collection, "all" if collection == "phone" else "report")
+        return known, self._describe([it.crop for it in known])
 
-        The album's blur is straight and even, so some clear faces are added under a bent shake.
-        """
-        album = compose(self._shared, self._work, scenario, seed, "report")
-        detected, random = detect_album(album, self._work, self._models), np.random.default_rng(0)
-        probes = [
-            Portrait(from_pixels(face.crop.pixels, "crop"), truth.name, truth.kind)
-            for photo in detected.photos
-            for face, truth in zip(photo.found.faces, photo.truths, strict=True)
-            if truth
-        ]
-        references = [
-            Portrait(from_pixels(face.crop.pixels, "crop"), name)
-            for name, face in detected.references
-        ]
-        if scenario != "poses":
-            probes += [
-                Portrait(photographed(shake(it.crop / 1.0, random), random), it.person, "shake")
-                for it in [probe for probe in probes if probe.collection == "clear"][::4]
-            ]
-        return probes, references
+    def _describe(self, crops: Sequence[Bytes]) -> Faces:
+        return MANIFEST.heads.describe(self._network.read(crops))
 
     def _embedder(self, tuning: Tuning | None) -> Callable[[Sequence[Bytes]], Floats]:
         session = self._store.session(SFACE, tuning)
 
-        def embed(crops: Sequence[Bytes]) -> Floats:
-            faces = np.array(crops)[:, None, MARGIN:-MARGIN, MARGIN:-MARGIN]
-            batches = np.ascontiguousarray(np.moveaxis(faces, -1, 2), np.float32)
-            return np.concatenate([session.run(None, {"data": batch})[0] for batch in batches])
+        def embed(crop: Bytes) -> Floats:
+            face = crop[None, MARGIN:-MARGIN, MARGIN:-MARGIN].transpose(0, 3, 1, 2)
+            return unit(session.run(None, {"data": np.ascontiguousarray(face, np.float32)})[0][0])
 
-        return embed
-
-
-def _faces(network: Network, portraits: Sequence[Portrait]) -> Faces:
-    return MANIFEST.heads.describe(network.read(portrait.crop for portrait in portraits))
+        return lambda crops: np.array(list(map(embed, crops)))
 
 
-def _match(probes: Faces, references: Faces, counts: Indices) -> Doubles:
-    looks = gallery.pool(references, counts, MANIFEST.calibration)
-    return gallery.match(probes, looks, MANIFEST.calibration)
+def _years(known: Sequence[KnownFace]) -> Floats:
+    """Return the middle of each face's year or range of years."""
+    ranges = ([int(end) for end in face.age.split("-")] for face in known)
+    return np.array([np.mean(each) + 0.5 for each in ranges], np.float32)
 
 
-def _missed(scores: Doubles, same: Bools) -> float:
+def _print_gender(name: str, for_the_truth: Floats) -> None:
+    misleading = np.mean(for_the_truth < -np.log(3))
+    print(
+        f"{name}, {len(for_the_truth)} faces: leans the right way {np.mean(for_the_truth > 0):.1%}"
+        f", wrong by over 3 to 1 {misleading:.1%}"
+    )
+
+
+def _missed(scores: Floats, same: Bools) -> float:
     return float(np.mean(scores[same] < np.quantile(scores[~same], 1 - FALSE_ACCEPTS)))
 
 
@@ -189,17 +178,16 @@ def _seconds(run: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    parts = ["speed", "verification", "gender", "references"]
+    parts = ["speed", "verification", "age", "gender", "things"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--work", type=Path, default=Path(".cache"))
     parser.add_argument("--models", type=Path, default=Path(".cache/models"))
     arguments = parser.parse_args()
-    cv2.setNumThreads(1)
     with threadpool_limits(1):
-        bench = Bench(arguments.shared, arguments.work, arguments.models)
-        for part in [arguments.only] if arguments.only else parts:
+        bench = Bench(Datasets(arguments.shared, arguments.work, arguments.models))
+        for part in arguments.only:
             getattr(bench, part)()
 
 

@@ -1,4 +1,4 @@
-"""`python -m training`: refit what ships, or calibrate a recogniser of your own."""
+"""`python -m training`: refit the numbers that Whosin ships."""
 
 import shutil
 import subprocess
@@ -10,13 +10,10 @@ from typing import Annotated
 
 import typer
 from threadpoolctl import threadpool_limits
-from typer import Argument, Option
+from typer import Option
 
-from training import recognition
 from whosin.errors import WhosinError
-from whosin_server.cli.options import Models
-from whosin_server.models.files import sha256_of
-from whosin_server.recognition.network import Channels, NetworkSpec
+from whosin_server.common.extras import require_extra
 
 
 class Stage(StrEnum):
@@ -26,23 +23,22 @@ class Stage(StrEnum):
     RECOGNITION = "recognition"
     CLOTHING = "clothing"
     CONTEXT = "context"
+    PEOPLE = "people"
     FUSION = "fusion"
 
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
-@app.callback(invoke_without_command=True)
+@app.command()
 def refit(
-    context: typer.Context,
     shared: Annotated[Path, Option(help="The folder with data/ and tools/.")] = Path("../shared"),
     work: Annotated[Path, Option(help="For composed albums and their analyses.")] = Path(".cache"),
     models: Annotated[Path, Option(envvar="WHOSIN_MODELS")] = Path(".cache/models"),
     only: Annotated[Stage | None, Option(help="Refit this stage alone.")] = None,
 ) -> None:
     """Refit every shipped constant, in place."""
-    if context.invoked_subcommand:
-        return
+    require_extra("training", "`python -m training`")
     if not (shared / "data").is_dir():
         raise typer.BadParameter(f"{shared} has no folder named data", param_hint="--shared")
     if only:
@@ -57,22 +53,6 @@ def refit(
         done = subprocess.run([sys.executable, "-m", __package__, *folders, "--only", stage])
         if done.returncode:
             raise typer.Exit(done.returncode)
-
-
-@app.command()
-def calibrate(
-    network: Annotated[Path, Argument(exists=True, dir_okay=False, help="An ONNX file.")],
-    faces: Annotated[Path, Argument(exists=True, file_okay=False, help="A folder a person.")],
-    channels: Annotated[Channels, Option(help="The order that the network takes.")] = Channels.RGB,
-    mean: Annotated[float, Option(help="Taken from each pixel, of 0 to 255.")] = 127.5,
-    deviation: Annotated[float, Option(min=1e-6, help="What is left is divided by this.")] = 127.5,
-    models: Models = None,
-) -> None:
-    """Write a manifest for an ArcFace-style recogniser, beside its file."""
-    spec = NetworkSpec(network.name, sha256_of(network), channels, mean, deviation)
-    manifest, cllr = recognition.calibrate(spec, network.parent, faces, models)
-    typer.echo(f"Cllr on held-out people, with half of the faces spoilt: {cllr:.2f}")
-    typer.echo(f"Use it with: --recogniser {manifest}")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,14 +9,15 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.recognition.calls import compare, cosine, describe
-from training.recognition import calibrate
-from whosin.errors import FailedPreconditionError, InvalidArgumentError
+from whosin.errors import FailedPreconditionError
+from whosin.v1.recognition_pb2 import DescribeFacesRequest
 from whosin_server.models import SFACE, ModelStore, graphs
 from whosin_server.models.files import sha256_of
 from whosin_server.recognition import sface_graph
 from whosin_server.recognition.heads import Heads, Linear, Projection
 from whosin_server.recognition.manifest import SHIPPED, read_manifest, write_manifest
 from whosin_server.recognition.network import Channels, NetworkSpec
+from whosin_server.recognition.router import RecognitionRouter
 from whosin_server.recognition.servicer import RecognitionServicer
 
 WIDTH = 192
@@ -51,19 +53,28 @@ def spec(network):
 @pytest.fixture
 def manifest(spec):
     projection = Projection(np.full(WIDTH, 0.01, "f"), np.eye(WIDTH, dtype="f"))
-    heads = Heads(projection, Linear(np.full(6, 1e-6, "f"), 0.7))
+    heads = Heads(projection, Linear(np.full(5, 1e-6, "f"), 0.7))
     return replace(read_manifest(SHIPPED), name="mine", network=spec, heads=heads)
 
 
 def serve(manifest, network, models):
     write_manifest(manifest, path := network.with_name("written.json"))
-    return RecognitionServicer(ModelStore(models), path)
+    service = RecognitionServicer(ModelStore(models), path)
+    service.load()
+    return service
+
+
+def calibrate(network, faces, models):
+    command = [sys.executable, "-m", "whosin_server", "models", "calibrate", network, faces]
+    options = ["--channels", "bgr", "--models", models]
+    return subprocess.run([*command, *options], capture_output=True, text=True)
 
 
 def assert_recognises(service, crops):
     ann, mirrored, beth = describe(service, crops[0], crops[0][:, ::-1], crops[1])
     assert ann.model.startswith("mine-")
-    assert (len(ann.embedding), ann.female_log_ratio) == (4 * WIDTH, 0)
+    assert (len(ann.embedding), ann.female_log_ratio, ann.thing_log_ratio) == (4 * WIDTH, 0, 0)
+    assert not ann.HasField("age")
     same, different = compare(service, ann, mirrored, beth)
     assert same > 4
     assert different < 0
@@ -74,6 +85,51 @@ def test_a_manifest_replaces_the_recogniser(manifest, network, models, crops, re
     assert_recognises(service, crops)
     with pytest.raises(FailedPreconditionError, match="describe the face again"):
         compare(service, *describe(recognition, *crops))
+
+
+def test_a_manifest_of_format_1_works_and_gives_no_age(spec, network, models, crops):
+    calibration = {"top": 1.4, "scatter": 0.1, "murk": 0.1, "unlikeness": 0.25, "likeness": 0.05}
+    heads = {
+        "projection": {"centre": [0] * WIDTH, "matrix": np.eye(WIDTH).tolist()},
+        "quality": {"weights": [0, 0, 0.1, 0, 0, -9], "bias": 0.6},  # the last is for deblurring
+        "gender": None,
+    }
+    parts = {"name": "mine", "calibration": calibration, "network": vars(spec), "heads": heads}
+    (path := network.with_name("old.json")).write_text(json.dumps(parts))
+    service = RecognitionServicer(ModelStore(models), path)
+    assert_recognises(service, crops)
+    assert describe(service, crops[0])[0].quality == pytest.approx(0.69, abs=0.01)
+
+
+def test_a_library_stays_with_its_recogniser_when_the_version_changes(
+    manifest, network, models, recognition
+):
+    router = RecognitionRouter([recognition, serve(manifest, network, models)])
+    for stored, name in (("mine-0123abcd", "mine"), ("sface-0123abcd", "sface"), ("x-1", "sface")):
+        served = router.describe_faces(DescribeFacesRequest(model=stored)).model
+        assert served.rpartition("-")[0] == name
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_a_manifest_is_read_as_any_editor_saves_unicode(tmp_path, encoding):
+    text = SHIPPED.read_text().replace('"sface"', '"é"')
+    (path := tmp_path / "saved.json").write_text(text, encoding, newline="\r\n")
+    assert read_manifest(path).version == read_manifest(SHIPPED).version.replace("sface", "é")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"name": "é"}'.encode("cp1252"), "save it as UTF-8"),
+        (b'{"name": "mine",}', "line 1"),
+        (b"[]", "Expected `object`"),
+        (b'{"format": 3}', "format"),
+    ],
+)
+def test_an_unreadable_manifest_says_why(tmp_path, content, cause):
+    (path := tmp_path / "saved.json").write_bytes(content)
+    with pytest.raises(FailedPreconditionError, match=rf"saved\.json: .*{cause}"):
+        read_manifest(path)
 
 
 def test_a_manifest_without_peaks_runs_sface_exactly(network, models, crops, recognition):
@@ -98,12 +154,13 @@ def test_a_bad_manifest_names_its_fault(manifest, network, models):
         serve(replace(manifest, heads=read_manifest(SHIPPED).heads), network, models)
 
 
-def test_too_few_people_are_refused(spec, network, models, tmp_path, caplog):
+def test_too_few_people_are_refused(network, models, tmp_path):
     (tmp_path / "ann").mkdir()
     (tmp_path / "ann" / "notes.txt").write_text("no photo")
-    with pytest.raises(InvalidArgumentError, match=r"has 0 people .* needs 20"):
-        calibrate(spec, network.parent, tmp_path, models)
-    assert "notes.txt" in caplog.text
+    done = calibrate(network, tmp_path, models)
+    assert done.returncode == 1
+    assert "Found 0 people" in done.stderr
+    assert "notes.txt" in done.stderr
 
 
 def test_calibrating_from_labelled_faces(network, models, shared, crops, tmp_path):
@@ -112,8 +169,7 @@ def test_calibrating_from_labelled_faces(network, models, shared, crops, tmp_pat
         (tmp_path / files[0].parent.name).mkdir()
         for file in files[:4]:
             (tmp_path / file.parent.name / file.name).symlink_to(file)
-    command = [sys.executable, "-m", "training", "calibrate", network, tmp_path]
-    output = subprocess.check_output([*command, "--channels", "bgr", "--models", models], text=True)
+    output = calibrate(network, tmp_path, models).stdout
     written = network.with_name("mine.whosin.json")
     assert f"--recogniser {written}" in output
     assert_recognises(RecognitionServicer(ModelStore(models), written), crops)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from training.clothing.studio import Studio
-from training.clothing.training import Views, calibrate, train
-from training.clothing.wardrobe import SHOTS_PER_OUTFIT, Outfit, invent_outfit, read_outfits
+from training.clothing.network import Views, calibrate, train
+from training.clothing.outfits import SHOTS_PER_OUTFIT, Outfit, read_outfits, synthesise_outfit
+from training.clothing.rendering import Renderer
 from whosin_server.clothing.cells import CELLS, FEATURES, describe_cells
 from whosin_server.clothing.network import WEIGHTS_FILE
 
@@ -21,16 +21,16 @@ def fit(shared: Path, work: Path, models: Path) -> None:
     real = read_outfits(shared, "fit")
     held_out = real[::HOLD_OUT_EVERY]
     seen = [outfit for index, outfit in enumerate(real) if index % HOLD_OUT_EVERY]
-    studio = Studio.furnish(shared, "fit", seen, rng)
-    weights = train(_photograph(studio, seen, TRAINING_OUTFITS), STEPS, rng)
-    weights["calibration"] = calibrate(weights, _photograph(studio, held_out, CALIBRATION_OUTFITS))
+    renderer = Renderer.load(shared, "fit", seen, rng)
+    weights = train(_render(renderer, seen, TRAINING_OUTFITS), STEPS, rng)
+    weights["calibration"] = calibrate(weights, _render(renderer, held_out, CALIBRATION_OUTFITS))
     np.savez(WEIGHTS_FILE, allow_pickle=False, **weights)
 
 
-def _photograph(studio: Studio, real: Sequence[Outfit], count: int) -> Views:
+def _render(renderer: Renderer, real: Sequence[Outfit], count: int) -> Views:
     shape = (count, SHOTS_PER_OUTFIT, CELLS)
     views = Views(np.empty((*shape, FEATURES), np.float16), np.empty(shape, np.float16))
     for outfit in range(count):
-        for view, torso in enumerate(studio.photograph(invent_outfit(real, studio.rng))):
+        for view, torso in enumerate(renderer.render(synthesise_outfit(real, renderer.rng))):
             views.cells[outfit, view], views.visible[outfit, view] = describe_cells(torso)
     return views

@@ -71,7 +71,8 @@ class ClothingServicer:
             if outfit.model != self._model:
                 raise InvalidArgumentError(
                     f"outfits[{index}].model is {outfit.model!r}, but this service compares "
-                    f"{self._model!r}; describe the torso again"
+                    f"{self._model!r}; describe the torso again",
+                    reason="MODEL_MISMATCH",
                 )
         return seen
 

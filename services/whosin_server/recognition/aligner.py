@@ -1,7 +1,7 @@
 """Aligns crops again, on landmarks found in the crops themselves.
 
 The detector placed its landmarks on a face that may have been tiny, tilted, dark or blurred. Here
-the face is upright, restored and of a size that YuNet sees well.
+the face is upright and of a size that YuNet sees well.
 """
 
 from collections.abc import Sequence

@@ -12,13 +12,18 @@ _PAIRS_IN_CACHE = 512
 
 @dataclass(frozen=True, eq=False)
 class Faces:
-    """The leading axes of all four arrays are the same, and index the faces."""
+    """The leading axes of all the arrays are the same, and index the faces."""
 
     embeddings: Floats
     """Unit vectors."""
     qualities: Floats
     """From 0 to 1: the cosine expected between an embedding and its person's ideal one."""
     female_log_ratios: Floats
+    ages: Floats
+    """How old each looks, in years; NaN if the recogniser cannot tell."""
+    age_spreads: Floats
+    """The standard deviation of each age, on the scale of `age.to_log`."""
+    thing_log_ratios: Floats
     days: Floats
     """When each was photographed, in days since 1970; NaN if unknown."""
 
@@ -26,12 +31,7 @@ class Faces:
         return len(self.qualities)
 
     def __getitem__(self, index: Indices | slice) -> Self:
-        return type(self)(
-            self.embeddings[index],
-            self.qualities[index],
-            self.female_log_ratios[index],
-            self.days[index],
-        )
+        return type(self)(*(column[index] for column in vars(self).values()))
 
     def cosines(self, first: Indices, second: Indices) -> Floats:
         """Return the cosine of each pair of faces."""

@@ -5,7 +5,7 @@ import numpy as np
 from whosin_server.common.arrays import Bools, Doubles, Floats
 
 DISCOUNT = 0.15
-"""The share of faces taken to say nothing of gender. The head has seen only adults."""
+"""The share of faces taken to say nothing of gender."""
 
 
 def log_ratios(female_log_ratios: Floats, women: Bools, men: Bools) -> Doubles:

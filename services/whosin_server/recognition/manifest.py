@@ -1,9 +1,11 @@
 """A recogniser as one JSON file: its network, its heads and its calibration."""
 
 import hashlib
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -17,6 +19,8 @@ from whosin_server.recognition.network import PIPELINE, NetworkSpec
 SHIPPED = Path(__file__).with_name("sface.json")
 
 _DIGITS = 4
+_DEBLURRED_CUE = 5
+"""Format 1's quality head has one more weight, at this place."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Manifest:
     calibration: Calibration
     network: NetworkSpec
     heads: Heads
+    format: Literal[1, 2] = 2
 
     @cached_property
     def version(self) -> str:
@@ -40,11 +45,26 @@ class Manifest:
 
 def read_manifest(path: Path) -> Manifest:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Manifest, dec_hook=_to_array)
-    except (OSError, msgspec.DecodeError) as error:
-        raise FailedPreconditionError(
-            f"Cannot read the recogniser's manifest {path}: {error}", reason="BAD_MANIFEST"
-        ) from error
+        # Given bytes, `json` reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark.
+        parts = msgspec.convert(json.loads(path.read_bytes()), dict[str, object])
+        manifest = msgspec.convert({"format": 1} | parts, Manifest, dec_hook=_to_array)
+        return _from_format_1(manifest) if manifest.format == 1 else manifest
+    except UnicodeDecodeError as error:
+        raise _unreadable(path, "it is not Unicode text; save it as UTF-8") from error
+    except (OSError, ValueError, IndexError) as error:
+        raise _unreadable(path, str(error)) from error
+
+
+def _unreadable(path: Path, cause: str) -> FailedPreconditionError:
+    return FailedPreconditionError(
+        f"Cannot read the recogniser's manifest {path}: {cause}", reason="BAD_MANIFEST"
+    )
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    quality = manifest.heads.quality
+    quality = replace(quality, weights=np.delete(quality.weights, _DEBLURRED_CUE))
+    return replace(manifest, heads=replace(manifest.heads, quality=quality), format=2)
 
 
 def write_manifest(manifest: Manifest, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Takes a face crop through restoration, alignment and a recogniser's network."""
+"""Takes a face crop through alignment and a recogniser's network."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,15 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
-from whosin_server.common import spare
 from whosin_server.common.arrays import Bytes, Floats
 from whosin_server.models import SFACE, ModelFile, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
-from whosin_server.recognition.restoration import brighten, deblur
 
-PIPELINE = 2
-"""Raise this when a change to restoration or alignment changes descriptors."""
+PIPELINE = 3
+"""Raise this when a change to the code changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
 _BATCH = 8
@@ -47,7 +45,7 @@ class Readings(NamedTuple):
     embeddings: Floats
     """As the network gives them, of any length."""
     cues: Floats
-    """The logarithm of that length, the aligner's signs, and whether it was deblurred."""
+    """The logarithm of that length, and the aligner's signs of quality."""
     features: Floats
     """The last feature map, averaged over space. Empty unless the network is SFace."""
 
@@ -87,17 +85,14 @@ class Network:
 
     def _read(self, crops: list[Bytes]) -> Readings:
         """Take all crops through each step in turn, since a network empties the caches."""
-        lit = list(map(brighten, crops))
-        sharp = {row: crop for row, crop in enumerate(map(deblur, lit)) if crop is not None}
-        faces, signs = self._aligner.faces_in([*lit, *sharp.values()])
-        embeddings, features = map(np.array, zip(*spare.shared_map(self._run, faces), strict=True))
-        lengths = np.linalg.norm(embeddings, axis=1)
-        best = np.arange(len(crops))
-        for rival, row in enumerate(sharp, len(crops)):
-            # A wrong guess at the blur weakens the network's response, and is dropped.
-            best[row] = rival if lengths[rival] > lengths[row] else row
-        cues = np.column_stack([np.log(lengths[best]), signs[best], best >= len(crops)])
-        return Readings(embeddings[best], cues.astype(np.float32), features[best])
+        faces, signs = self._aligner.faces_in(crops)
+        # A face and its mirror image share the identity and only part of the noise.
+        runs = [self._run(view) for face in faces for view in (face, face[:, ::-1])]
+        embeddings, features = (
+            (outputs[::2] + outputs[1::2]) / 2 for outputs in map(np.array, zip(*runs, strict=True))
+        )
+        cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
+        return Readings(embeddings, cues.astype(np.float32), features)
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]

@@ -14,8 +14,17 @@ class RecognitionRouter:
         nothing = pb.DescribeFacesRequest()
         self._by_model = {each.describe_faces(nothing).model: each for each in servicers}
 
+    def load(self) -> None:
+        for servicer in self._by_model.values():
+            servicer.load()
+
     def describe_faces(self, request: pb.DescribeFacesRequest) -> pb.DescribeFacesResponse:
-        response = self._by_model.get(request.model, self._default).describe_faces(request)
+        # A release may change a recogniser's version. Its libraries then stay with it, by name.
+        namesakes = (
+            it for model, it in self._by_model.items() if _named_alike(model, request.model)
+        )
+        servicer = self._by_model.get(request.model) or next(namesakes, self._default)
+        response = servicer.describe_faces(request)
         response.offered_models.extend(self._by_model)
         return response
 
@@ -33,3 +42,7 @@ class RecognitionRouter:
     def _maker_of(self, faces: Iterable[pb.FaceDescriptor]) -> RecognitionServicer:
         """Go by the first face; its maker refuses any of another model."""
         return self._by_model.get(next((face.model for face in faces), ""), self._default)
+
+
+def _named_alike(first: str, second: str) -> bool:
+    return first.rpartition("-")[0] == second.rpartition("-")[0]

@@ -1,6 +1,8 @@
 """The recognition service on the wire."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, GENDER_UNSPECIFIED, Gender
 from whosin.v1.recognition_pb2 import (
+    Calibration,
     CompareFacesRequest,
     CompareFacesResponse,
     DatedFace,
@@ -22,15 +25,22 @@ from whosin.v1.recognition_pb2 import (
 )
 from whosin_server.belief import MassFunctions
 from whosin_server.common.arrays import Indices, from_pairs
-from whosin_server.common.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
+from whosin_server.common.evidence import (
+    FIRST_PERSON,
+    NOT_A_FACE,
+    UNKNOWN_MAN,
+    UNKNOWN_WOMAN,
+    to_messages,
+)
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE
-from whosin_server.recognition import gallery, gender, wire
+from whosin_server.recognition import age, gender, matching, wire
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
 from whosin_server.recognition.network import Network
 
 MAX_MATCHES = 20_000_000
 """Probes times people, in one call."""
+_YEAR = 365.25
 
 
 class RecognitionServicer:
@@ -38,24 +48,32 @@ class RecognitionServicer:
 
     def __init__(self, models: ModelStore, manifest: Path | None = None) -> None:
         self._manifest = read_manifest(manifest or SHIPPED)
-        own = models.in_folder(manifest.parent) if manifest else models
-        self._network = Network(models, self._manifest.network, own)
-        if manifest:
-            self._check_heads(manifest)
+        self._models, self._path = models, manifest
 
-    def _check_heads(self, manifest: Path) -> None:
-        blank = self._network.read([np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)])
-        try:
-            self._manifest.heads.describe(blank)
-        except ValueError as error:
-            raise FailedPreconditionError(
-                f"In {manifest}, the heads do not fit the network: {error}", reason="BAD_MANIFEST"
-            ) from error
+    def load(self) -> None:
+        """Load the networks now. A process that only matches faces never needs them."""
+        _ = self._network
+
+    @cached_property
+    def _network(self) -> Network:
+        own = self._models.in_folder(self._path.parent) if self._path else self._models
+        network = Network(self._models, self._manifest.network, own)
+        if self._path:
+            blank = network.read([np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)])
+            try:
+                self._manifest.heads.describe(blank)
+            except ValueError as error:
+                raise FailedPreconditionError(
+                    f"In {self._path}, the heads do not fit the network: {error}",
+                    reason="BAD_MANIFEST",
+                ) from error
+        return network
 
     def describe_faces(self, request: DescribeFacesRequest) -> DescribeFacesResponse:
         crops = [wire.from_crop(crop, f"crops[{row}]") for row, crop in enumerate(request.crops)]
         model = self._manifest.version
-        response = DescribeFacesResponse(model=model)
+        calibration = Calibration(**asdict(self._manifest.calibration))
+        response = DescribeFacesResponse(model=model, calibration=calibration)
         if crops:
             faces = self._manifest.heads.describe(self._network.read(crops))
             response.descriptors.extend(wire.to_descriptors(faces, model))
@@ -72,7 +90,7 @@ class RecognitionServicer:
             self._manifest,
             lambda row: _reference_field(row, counts),
         )
-        looks = gallery.pool(references, counts, self._manifest.calibration)
+        looks = matching.pool(references, counts, self._manifest.calibration)
         return wire.to_pooled(looks, self._manifest.version)
 
     def match_faces(self, request: MatchFacesRequest) -> MatchFacesResponse:
@@ -90,18 +108,22 @@ class RecognitionServicer:
             ]
         looks = wire.from_pooled(pooled, self._manifest, "people[{}].pooled".format)
         genders = _genders_to_weigh(request, looks.counts)
-        people = gallery.match(probes, looks, self._manifest.calibration)
+        births = wire.read_days(request.people, "birth_day", "people[{}]".format)
+        true_ages = (probes.days[:, None] - births) / _YEAR
+        not_people = (0, 0), (FIRST_PERSON, 0)
         tables = (
-            np.pad(people, ((0, 0), (FIRST_PERSON, 0))),
+            np.pad(matching.match(probes, looks, self._manifest.calibration), not_people),
             gender.log_ratios(
                 probes.female_log_ratios, genders == GENDER_FEMALE, genders == GENDER_MALE
             ),
+            np.pad(age.log_ratios(probes.ages, probes.age_spreads, true_ages), not_people),
+            np.outer(probes.thing_log_ratios, np.arange(FIRST_PERSON) == NOT_A_FACE),
         )
         evidence = (to_messages(MassFunctions.from_log_ratios(table)) for table in tables)
         return MatchFacesResponse(
             matches=[
-                FaceMatch(likeness=likeness, gender=look)
-                for likeness, look in zip(*evidence, strict=True)
+                FaceMatch(likeness=by_likeness, gender=by_gender, age=by_age, thing=by_thing)
+                for by_likeness, by_gender, by_age, by_thing in zip(*evidence, strict=True)
             ]
         )
 

@@ -1,18 +1,19 @@
 """Recognition's arrays as protobuf messages, checked on the way in."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.photo_pb2 import FaceCrop
-from whosin.v1.recognition_pb2 import DatedFace, FaceDescriptor, PooledLooks
-from whosin_server.common.arrays import Bools, Bytes, from_pixels
+from whosin.v1.recognition_pb2 import DatedFace, Enrolment, FaceDescriptor, PooledLooks
+from whosin_server.common.arrays import Bools, Bytes, Floats, from_pixels
 from whosin_server.models.alignment import CROP_SIDE
 from whosin_server.recognition.faces import Faces
-from whosin_server.recognition.gallery import TRAITS, Looks
 from whosin_server.recognition.manifest import Manifest
+from whosin_server.recognition.matching import TRAITS, Looks
 
 _UNIT_TOLERANCE = 0.01
 _MAX_DAYS = 10_000 * 366
@@ -35,16 +36,14 @@ def to_descriptors(faces: Faces, model: str) -> list[FaceDescriptor]:
     return [
         FaceDescriptor(
             model=model,
-            embedding=embedding.astype("<f4").tobytes(),
-            quality=quality,
-            female_log_ratio=female_log_ratio,
+            embedding=faces.embeddings[row].astype("<f4").tobytes(),
+            quality=faces.qualities[row],
+            female_log_ratio=faces.female_log_ratios[row],
+            age=None if np.isnan(faces.ages[row]) else faces.ages[row],
+            age_spread=faces.age_spreads[row],
+            thing_log_ratio=faces.thing_log_ratios[row],
         )
-        for embedding, quality, female_log_ratio in zip(
-            faces.embeddings,
-            faces.qualities.tolist(),
-            faces.female_log_ratios.tolist(),
-            strict=True,
-        )
+        for row in range(len(faces))
     ]
 
 
@@ -61,22 +60,34 @@ def from_descriptors(
                 f"{field(row)}.embedding has {len(blobs[row])} bytes, not {size}"
             )
     embeddings = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, manifest.width)
-    qualities = np.array([descriptor.quality for descriptor in descriptors], np.float32)
-    genders = np.array([descriptor.female_log_ratio for descriptor in descriptors], np.float32)
+    numbers = [
+        (it.quality, it.female_log_ratio, it.age, it.age_spread, it.thing_log_ratio)
+        for it in descriptors
+    ]
+    qualities, genders, ages, spreads, things = np.array(numbers, np.float32).reshape(-1, 5).T
+    ageless = np.array([not it.HasField("age") for it in descriptors], np.bool_)
     lengths = np.einsum("ij,ij->i", embeddings, embeddings)
     _require(abs(lengths - 1) < _UNIT_TOLERANCE, field, "embedding must be a unit vector")
     _require((qualities >= 0) & (qualities <= 1), field, "quality must be from 0 to 1")
     _require(np.isfinite(genders), field, "female_log_ratio must be finite")
-    return Faces(embeddings, qualities, genders, np.full(len(blobs), np.nan, np.float32))
+    _require((ages >= 0) & np.isfinite(ages), field, "age must be a number of years")
+    _require(ageless | (spreads > 0) & np.isfinite(spreads), field, "age_spread must be above 0")
+    _require(np.isfinite(things), field, "thing_log_ratio must be finite")
+    ages[ageless] = np.nan
+    return Faces(embeddings, qualities, genders, ages, spreads, things, np.full_like(ages, np.nan))
 
 
 def from_dated_faces(dated: Sequence[DatedFace], manifest: Manifest, field: FieldName) -> Faces:
     faces = from_descriptors([it.face for it in dated], manifest, lambda row: f"{field(row)}.face")
-    days = np.array([it.day for it in dated])
-    _require(abs(days) < _MAX_DAYS, field, "day must be a number of days since 1970")
-    known = np.array([it.HasField("day") for it in dated], np.bool_)
-    faces.days[known] = days[known]
-    return faces
+    return replace(faces, days=read_days(dated, "day", field))
+
+
+def read_days(messages: Sequence[DatedFace | Enrolment], name: str, field: FieldName) -> Floats:
+    """Return an optional field of each message, with NaN where it is not set."""
+    days = np.array([getattr(it, name) for it in messages])
+    _require(abs(days) < _MAX_DAYS, field, f"{name} must be a number of days since 1970")
+    is_set = [it.HasField(name) for it in messages]  # type: ignore[arg-type]
+    return np.where(is_set, days, np.nan).astype(np.float32)
 
 
 def to_pooled(looks: Looks, model: str) -> list[PooledLooks]:

@@ -26,7 +26,7 @@ from whosin.v1 import evidence_pb2 as whosin_dot_v1_dot_evidence__pb2
 from whosin.v1 import photo_pb2 as whosin_dot_v1_dot_photo__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bwhosin/v1/recognition.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\"]\n\x0e\x46\x61\x63\x65\x44\x65scriptor\x12\r\n\x05model\x18\x01 \x01(\t\x12\x11\n\tembedding\x18\x02 \x01(\x0c\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\x18\n\x10\x66\x65male_log_ratio\x18\x04 \x01(\x02\"I\n\x14\x44\x65scribeFacesRequest\x12\"\n\x05\x63rops\x18\x01 \x03(\x0b\x32\x13.whosin.v1.FaceCrop\x12\r\n\x05model\x18\x02 \x01(\t\"n\n\x15\x44\x65scribeFacesResponse\x12.\n\x0b\x64\x65scriptors\x18\x01 \x03(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\r\n\x05model\x18\x02 \x01(\t\x12\x16\n\x0eoffered_models\x18\x03 \x03(\t\"N\n\tDatedFace\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\x10\n\x03\x64\x61y\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x06\n\x04_day\"\x80\x01\n\tEnrolment\x12(\n\nreferences\x18\x01 \x03(\x0b\x32\x14.whosin.v1.DatedFace\x12!\n\x06gender\x18\x02 \x01(\x0e\x32\x11.whosin.v1.Gender\x12&\n\x06pooled\x18\x03 \x01(\x0b\x32\x16.whosin.v1.PooledLooks\",\n\x0bPooledLooks\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06packed\x18\x02 \x01(\x0c\"8\n\x10PoolFacesRequest\x12$\n\x06people\x18\x01 \x03(\x0b\x32\x14.whosin.v1.Enrolment\";\n\x11PoolFacesResponse\x12&\n\x06people\x18\x01 \x03(\x0b\x32\x16.whosin.v1.PooledLooks\"_\n\x11MatchFacesRequest\x12$\n\x06probes\x18\x01 \x03(\x0b\x32\x14.whosin.v1.DatedFace\x12$\n\x06people\x18\x02 \x03(\x0b\x32\x14.whosin.v1.Enrolment\";\n\x12MatchFacesResponse\x12%\n\x07matches\x18\x01 \x03(\x0b\x32\x14.whosin.v1.FaceMatch\"_\n\tFaceMatch\x12)\n\x08likeness\x18\x01 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\'\n\x06gender\x18\x02 \x01(\x0b\x32\x17.whosin.v1.MassFunction\"`\n\x13\x43ompareFacesRequest\x12(\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\x1f\n\x05pairs\x18\x02 \x01(\x0b\x32\x10.whosin.v1.Pairs\"*\n\x14\x43ompareFacesResponse\x12\x12\n\nlog_ratios\x18\x01 \x03(\x02\x32\xcc\x02\n\x12RecognitionService\x12R\n\rDescribeFaces\x12\x1f.whosin.v1.DescribeFacesRequest\x1a .whosin.v1.DescribeFacesResponse\x12\x46\n\tPoolFaces\x12\x1b.whosin.v1.PoolFacesRequest\x1a\x1c.whosin.v1.PoolFacesResponse\x12I\n\nMatchFaces\x12\x1c.whosin.v1.MatchFacesRequest\x1a\x1d.whosin.v1.MatchFacesResponse\x12O\n\x0c\x43ompareFaces\x12\x1e.whosin.v1.CompareFacesRequest\x1a\x1f.whosin.v1.CompareFacesResponseB)\n\rcom.whosin.v1B\x10RecognitionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bwhosin/v1/recognition.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\"\xa4\x01\n\x0e\x46\x61\x63\x65\x44\x65scriptor\x12\r\n\x05model\x18\x01 \x01(\t\x12\x11\n\tembedding\x18\x02 \x01(\x0c\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\x18\n\x10\x66\x65male_log_ratio\x18\x04 \x01(\x02\x12\x10\n\x03\x61ge\x18\x05 \x01(\x02H\x00\x88\x01\x01\x12\x12\n\nage_spread\x18\x06 \x01(\x02\x12\x17\n\x0fthing_log_ratio\x18\x07 \x01(\x02\x42\x06\n\x04_age\"I\n\x14\x44\x65scribeFacesRequest\x12\"\n\x05\x63rops\x18\x01 \x03(\x0b\x32\x13.whosin.v1.FaceCrop\x12\r\n\x05model\x18\x02 \x01(\t\"\x9b\x01\n\x15\x44\x65scribeFacesResponse\x12.\n\x0b\x64\x65scriptors\x18\x01 \x03(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\r\n\x05model\x18\x02 \x01(\t\x12\x16\n\x0eoffered_models\x18\x03 \x03(\t\x12+\n\x0b\x63\x61libration\x18\x04 \x01(\x0b\x32\x16.whosin.v1.Calibration\"_\n\x0b\x43\x61libration\x12\x0b\n\x03top\x18\x01 \x01(\x01\x12\x0f\n\x07scatter\x18\x02 \x01(\x01\x12\x0c\n\x04murk\x18\x03 \x01(\x01\x12\x12\n\nunlikeness\x18\x04 \x01(\x01\x12\x10\n\x08likeness\x18\x05 \x01(\x01\"N\n\tDatedFace\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\x10\n\x03\x64\x61y\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x06\n\x04_day\"\xa6\x01\n\tEnrolment\x12(\n\nreferences\x18\x01 \x03(\x0b\x32\x14.whosin.v1.DatedFace\x12!\n\x06gender\x18\x02 \x01(\x0e\x32\x11.whosin.v1.Gender\x12&\n\x06pooled\x18\x03 \x01(\x0b\x32\x16.whosin.v1.PooledLooks\x12\x16\n\tbirth_day\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_birth_day\",\n\x0bPooledLooks\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06packed\x18\x02 \x01(\x0c\"8\n\x10PoolFacesRequest\x12$\n\x06people\x18\x01 \x03(\x0b\x32\x14.whosin.v1.Enrolment\";\n\x11PoolFacesResponse\x12&\n\x06people\x18\x01 \x03(\x0b\x32\x16.whosin.v1.PooledLooks\"_\n\x11MatchFacesRequest\x12$\n\x06probes\x18\x01 \x03(\x0b\x32\x14.whosin.v1.DatedFace\x12$\n\x06people\x18\x02 \x03(\x0b\x32\x14.whosin.v1.Enrolment\";\n\x12MatchFacesResponse\x12%\n\x07matches\x18\x01 \x03(\x0b\x32\x14.whosin.v1.FaceMatch\"\xad\x01\n\tFaceMatch\x12)\n\x08likeness\x18\x01 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\'\n\x06gender\x18\x02 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12$\n\x03\x61ge\x18\x03 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12&\n\x05thing\x18\x04 \x01(\x0b\x32\x17.whosin.v1.MassFunction\"`\n\x13\x43ompareFacesRequest\x12(\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x19.whosin.v1.FaceDescriptor\x12\x1f\n\x05pairs\x18\x02 \x01(\x0b\x32\x10.whosin.v1.Pairs\"*\n\x14\x43ompareFacesResponse\x12\x12\n\nlog_ratios\x18\x01 \x03(\x02\x32\xcc\x02\n\x12RecognitionService\x12R\n\rDescribeFaces\x12\x1f.whosin.v1.DescribeFacesRequest\x1a .whosin.v1.DescribeFacesResponse\x12\x46\n\tPoolFaces\x12\x1b.whosin.v1.PoolFacesRequest\x1a\x1c.whosin.v1.PoolFacesResponse\x12I\n\nMatchFaces\x12\x1c.whosin.v1.MatchFacesRequest\x1a\x1d.whosin.v1.MatchFacesResponse\x12O\n\x0c\x43ompareFaces\x12\x1e.whosin.v1.CompareFacesRequest\x1a\x1f.whosin.v1.CompareFacesResponseB)\n\rcom.whosin.v1B\x10RecognitionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,32 +34,34 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.recognition_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\020RecognitionProtoP\001\242\002\003WHO'
-  _globals['_FACEDESCRIPTOR']._serialized_start=91
-  _globals['_FACEDESCRIPTOR']._serialized_end=184
-  _globals['_DESCRIBEFACESREQUEST']._serialized_start=186
-  _globals['_DESCRIBEFACESREQUEST']._serialized_end=259
-  _globals['_DESCRIBEFACESRESPONSE']._serialized_start=261
-  _globals['_DESCRIBEFACESRESPONSE']._serialized_end=371
-  _globals['_DATEDFACE']._serialized_start=373
-  _globals['_DATEDFACE']._serialized_end=451
-  _globals['_ENROLMENT']._serialized_start=454
-  _globals['_ENROLMENT']._serialized_end=582
-  _globals['_POOLEDLOOKS']._serialized_start=584
-  _globals['_POOLEDLOOKS']._serialized_end=628
-  _globals['_POOLFACESREQUEST']._serialized_start=630
-  _globals['_POOLFACESREQUEST']._serialized_end=686
-  _globals['_POOLFACESRESPONSE']._serialized_start=688
-  _globals['_POOLFACESRESPONSE']._serialized_end=747
-  _globals['_MATCHFACESREQUEST']._serialized_start=749
-  _globals['_MATCHFACESREQUEST']._serialized_end=844
-  _globals['_MATCHFACESRESPONSE']._serialized_start=846
-  _globals['_MATCHFACESRESPONSE']._serialized_end=905
-  _globals['_FACEMATCH']._serialized_start=907
-  _globals['_FACEMATCH']._serialized_end=1002
-  _globals['_COMPAREFACESREQUEST']._serialized_start=1004
-  _globals['_COMPAREFACESREQUEST']._serialized_end=1100
-  _globals['_COMPAREFACESRESPONSE']._serialized_start=1102
-  _globals['_COMPAREFACESRESPONSE']._serialized_end=1144
-  _globals['_RECOGNITIONSERVICE']._serialized_start=1147
-  _globals['_RECOGNITIONSERVICE']._serialized_end=1479
+  _globals['_FACEDESCRIPTOR']._serialized_start=92
+  _globals['_FACEDESCRIPTOR']._serialized_end=256
+  _globals['_DESCRIBEFACESREQUEST']._serialized_start=258
+  _globals['_DESCRIBEFACESREQUEST']._serialized_end=331
+  _globals['_DESCRIBEFACESRESPONSE']._serialized_start=334
+  _globals['_DESCRIBEFACESRESPONSE']._serialized_end=489
+  _globals['_CALIBRATION']._serialized_start=491
+  _globals['_CALIBRATION']._serialized_end=586
+  _globals['_DATEDFACE']._serialized_start=588
+  _globals['_DATEDFACE']._serialized_end=666
+  _globals['_ENROLMENT']._serialized_start=669
+  _globals['_ENROLMENT']._serialized_end=835
+  _globals['_POOLEDLOOKS']._serialized_start=837
+  _globals['_POOLEDLOOKS']._serialized_end=881
+  _globals['_POOLFACESREQUEST']._serialized_start=883
+  _globals['_POOLFACESREQUEST']._serialized_end=939
+  _globals['_POOLFACESRESPONSE']._serialized_start=941
+  _globals['_POOLFACESRESPONSE']._serialized_end=1000
+  _globals['_MATCHFACESREQUEST']._serialized_start=1002
+  _globals['_MATCHFACESREQUEST']._serialized_end=1097
+  _globals['_MATCHFACESRESPONSE']._serialized_start=1099
+  _globals['_MATCHFACESRESPONSE']._serialized_end=1158
+  _globals['_FACEMATCH']._serialized_start=1161
+  _globals['_FACEMATCH']._serialized_end=1334
+  _globals['_COMPAREFACESREQUEST']._serialized_start=1336
+  _globals['_COMPAREFACESREQUEST']._serialized_end=1432
+  _globals['_COMPAREFACESRESPONSE']._serialized_start=1434
+  _globals['_COMPAREFACESRESPONSE']._serialized_end=1476
+  _globals['_RECOGNITIONSERVICE']._serialized_start=1479
+  _globals['_RECOGNITIONSERVICE']._serialized_end=1811
 # @@protoc_insertion_point(module_scope)

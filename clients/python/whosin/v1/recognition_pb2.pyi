@@ -24,6 +24,9 @@ class FaceDescriptor(google.protobuf.message.Message):
     EMBEDDING_FIELD_NUMBER: builtins.int
     QUALITY_FIELD_NUMBER: builtins.int
     FEMALE_LOG_RATIO_FIELD_NUMBER: builtins.int
+    AGE_FIELD_NUMBER: builtins.int
+    AGE_SPREAD_FIELD_NUMBER: builtins.int
+    THING_LOG_RATIO_FIELD_NUMBER: builtins.int
     model: builtins.str
     """The recogniser's version. Descriptors of different versions cannot be compared."""
     embedding: builtins.bytes
@@ -32,7 +35,16 @@ class FaceDescriptor(google.protobuf.message.Message):
     """How well the face can be recognised, from 0 (not at all) to 1. A clear face has about 0.7."""
     female_log_ratio: builtins.float
     """The natural logarithm of how much likelier this look is for a woman than for a man; 0
-    if the recogniser cannot tell.
+    if the recogniser cannot tell. It fades to 0 for a face that looks like a child's.
+    """
+    age: builtins.float
+    """How old the face looks, in years. Unset if the recogniser cannot tell."""
+    age_spread: builtins.float
+    """The standard deviation of ln(`age` + 2) around ln(true age + 2). Above 0 if `age` is set."""
+    thing_log_ratio: builtins.float
+    """The natural logarithm of how much likelier this look is for a thing that was detected as a
+    face, such as a statue, an animal or a drawing, than for a person; 0 if the recogniser cannot
+    tell.
     """
     def __init__(
         self,
@@ -41,8 +53,13 @@ class FaceDescriptor(google.protobuf.message.Message):
         embedding: builtins.bytes = ...,
         quality: builtins.float = ...,
         female_log_ratio: builtins.float = ...,
+        age: builtins.float | None = ...,
+        age_spread: builtins.float = ...,
+        thing_log_ratio: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["embedding", b"embedding", "female_log_ratio", b"female_log_ratio", "model", b"model", "quality", b"quality"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_age", b"_age", "age", b"age"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_age", b"_age", "age", b"age", "age_spread", b"age_spread", "embedding", b"embedding", "female_log_ratio", b"female_log_ratio", "model", b"model", "quality", b"quality", "thing_log_ratio", b"thing_log_ratio"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_age", b"_age"]) -> typing.Literal["age"] | None: ...
 
 global___FaceDescriptor = FaceDescriptor
 
@@ -55,7 +72,9 @@ class DescribeFacesRequest(google.protobuf.message.Message):
     CROPS_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
     model: builtins.str
-    """The recogniser to use. If it is not on offer, the default one is used, and the response says so."""
+    """The recogniser to use. If it is not on offer, another version of the same name is used, or
+    else the default one, and the response says so.
+    """
     @property
     def crops(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.FaceCrop]:
         """As the detection service cuts them. May be empty, to learn the model's version."""
@@ -79,6 +98,7 @@ class DescribeFacesResponse(google.protobuf.message.Message):
     DESCRIPTORS_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
     OFFERED_MODELS_FIELD_NUMBER: builtins.int
+    CALIBRATION_FIELD_NUMBER: builtins.int
     model: builtins.str
     """The recogniser's version."""
     @property
@@ -89,16 +109,60 @@ class DescribeFacesResponse(google.protobuf.message.Message):
     def offered_models(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The versions of all the recognisers on offer, the default first."""
 
+    @property
+    def calibration(self) -> global___Calibration:
+        """How this recogniser's cosines are distributed."""
+
     def __init__(
         self,
         *,
         descriptors: collections.abc.Iterable[global___FaceDescriptor] | None = ...,
         model: builtins.str = ...,
         offered_models: collections.abc.Iterable[builtins.str] | None = ...,
+        calibration: global___Calibration | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["descriptors", b"descriptors", "model", b"model", "offered_models", b"offered_models"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["calibration", b"calibration"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["calibration", b"calibration", "descriptors", b"descriptors", "model", b"model", "offered_models", b"offered_models"]) -> None: ...
 
 global___DescribeFacesResponse = DescribeFacesResponse
+
+@typing.final
+class Calibration(google.protobuf.message.Message):
+    """The cosine of two embeddings scatters normally around one of five evenly spaced levels, from 0 to
+    a top level. Most pairs of one person are on the top level, and most pairs of two people on 0.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOP_FIELD_NUMBER: builtins.int
+    SCATTER_FIELD_NUMBER: builtins.int
+    MURK_FIELD_NUMBER: builtins.int
+    UNLIKENESS_FIELD_NUMBER: builtins.int
+    LIKENESS_FIELD_NUMBER: builtins.int
+    top: builtins.float
+    """The top level is this times the two faces' qualities."""
+    scatter: builtins.float
+    """The standard deviation of a cosine around its level."""
+    murk: builtins.float
+    """Every level is raised by this times the product of 1 minus each face's quality."""
+    unlikeness: builtins.float
+    """For one person: how common each level is, relative to the one above it. From 0 to 1."""
+    likeness: builtins.float
+    """For two people: how common each of the lowest three levels is, relative to the one below it.
+    From 0 to 1.
+    """
+    def __init__(
+        self,
+        *,
+        top: builtins.float = ...,
+        scatter: builtins.float = ...,
+        murk: builtins.float = ...,
+        unlikeness: builtins.float = ...,
+        likeness: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["likeness", b"likeness", "murk", b"murk", "scatter", b"scatter", "top", b"top", "unlikeness", b"unlikeness"]) -> None: ...
+
+global___Calibration = Calibration
 
 @typing.final
 class DatedFace(google.protobuf.message.Message):
@@ -135,8 +199,11 @@ class Enrolment(google.protobuf.message.Message):
     REFERENCES_FIELD_NUMBER: builtins.int
     GENDER_FIELD_NUMBER: builtins.int
     POOLED_FIELD_NUMBER: builtins.int
+    BIRTH_DAY_FIELD_NUMBER: builtins.int
     gender: whosin.v1.evidence_pb2.Gender.ValueType
     """Optional."""
+    birth_day: builtins.float
+    """When they were born, in days since 1970, if known."""
     @property
     def references(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DatedFace]:
         """The faces labelled as this person, in any order. Copies count once, and a face that the
@@ -153,9 +220,11 @@ class Enrolment(google.protobuf.message.Message):
         references: collections.abc.Iterable[global___DatedFace] | None = ...,
         gender: whosin.v1.evidence_pb2.Gender.ValueType = ...,
         pooled: global___PooledLooks | None = ...,
+        birth_day: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["pooled", b"pooled"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["gender", b"gender", "pooled", b"pooled", "references", b"references"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_birth_day", b"_birth_day", "birth_day", b"birth_day", "pooled", b"pooled"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_birth_day", b"_birth_day", "birth_day", b"birth_day", "gender", b"gender", "pooled", b"pooled", "references", b"references"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_birth_day", b"_birth_day"]) -> typing.Literal["birth_day"] | None: ...
 
 global___Enrolment = Enrolment
 
@@ -277,6 +346,8 @@ class FaceMatch(google.protobuf.message.Message):
 
     LIKENESS_FIELD_NUMBER: builtins.int
     GENDER_FIELD_NUMBER: builtins.int
+    AGE_FIELD_NUMBER: builtins.int
+    THING_FIELD_NUMBER: builtins.int
     @property
     def likeness(self) -> whosin.v1.evidence_pb2.MassFunction:
         """From the face's likeness to each person's references."""
@@ -287,14 +358,26 @@ class FaceMatch(google.protobuf.message.Message):
         people who have a gender and no references.
         """
 
+    @property
+    def age(self) -> whosin.v1.evidence_pb2.MassFunction:
+        """From the age band that the face appears to be in: baby (under 3), child (under 13), youth
+        (under 20) or adult. It bears on people whose `birth_day` is before the probe's `day`.
+        """
+
+    @property
+    def thing(self) -> whosin.v1.evidence_pb2.MassFunction:
+        """From how much the face looks like a statue, an animal or a drawing. It bears on "not a face"."""
+
     def __init__(
         self,
         *,
         likeness: whosin.v1.evidence_pb2.MassFunction | None = ...,
         gender: whosin.v1.evidence_pb2.MassFunction | None = ...,
+        age: whosin.v1.evidence_pb2.MassFunction | None = ...,
+        thing: whosin.v1.evidence_pb2.MassFunction | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["gender", b"gender", "likeness", b"likeness"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["gender", b"gender", "likeness", b"likeness"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["age", b"age", "gender", b"gender", "likeness", b"likeness", "thing", b"thing"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["age", b"age", "gender", b"gender", "likeness", b"likeness", "thing", b"thing"]) -> None: ...
 
 global___FaceMatch = FaceMatch
 

@@ -1,7 +1,7 @@
 """An outfit as photos would show it: posed, half hidden, before clutter, in changing light.
 
 Lengths are in face heights from the face's centre. The spreads are judgement, meant to be wider
-than most real albums'; `hardship` scales them from one view to the next.
+than most real albums'; `difficulty` scales them from one view to the next.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ from typing import Self
 import cv2
 import numpy as np
 
-from training.clothing.wardrobe import SPLITS, Outfit, pick, read_picture
+from training.clothing.outfits import SPLITS, Outfit, pick, read_picture
 from whosin_server.clothing.torso import Torso
 from whosin_server.common.arrays import Bools, Bytes, Floats
 from whosin_server.detection.torso import CROP_SIDE, REGION_SIDE, REGION_TOP
 
-_HARDSHIPS, _HARDSHIP_CHANCES = (0.6, 1.0, 2.0), (0.4, 0.4, 0.2)
+_DIFFICULTIES, _DIFFICULTY_CHANCES = (0.6, 1.0, 2.0), (0.4, 0.4, 0.2)
 _CHANCE_OF = {"hand": 0.35, "object": 0.1, "cut off": 0.25, "neighbour": 0.2, "blur": 0.15}
 _CHANCE_OF |= {"unfocused backdrop": 0.5, "masked face": 0.25}
 _HEADS, _CHEEKS = 200, np.s_[72:116, 66:110]
@@ -28,7 +28,7 @@ _SIZE = (CROP_SIDE, CROP_SIDE)
 
 
 @dataclass(frozen=True)
-class Studio:
+class Renderer:
     clutter: Sequence[Floats]
     """Pictures to cut backdrops and obstacles from."""
     skins: Floats
@@ -36,7 +36,7 @@ class Studio:
     rng: np.random.Generator
 
     @classmethod
-    def furnish(
+    def load(
         cls, shared: Path, split: str, outfits: Sequence[Outfit], rng: np.random.Generator
     ) -> Self:
         """Take clutter from the outfits and the split's portraits, and skins from the latter."""
@@ -45,33 +45,33 @@ class Studio:
         skins = np.array([np.median(head[_CHEEKS], axis=(0, 1)) for head in heads], np.float32)
         return cls([*heads, *(shot for outfit in outfits for shot in outfit)], skins, rng)
 
-    def photograph(self, outfit: Outfit) -> list[Torso]:
+    def render(self, outfit: Outfit) -> list[Torso]:
         """Return one view of each of the outfit's shots, worn by one person."""
         rng = self.rng
         span, half_width, drop = rng.uniform((1.6, 0.9, 0.2), (2.6, 1.5, 1.3))
         skin = self.skins[rng.integers(len(self.skins))]
         views = []
         for shot in outfit:
-            hardship = rng.choice(_HARDSHIPS, p=_HARDSHIP_CHANCES)
-            x, y = self._pose(hardship)
+            difficulty = rng.choice(_DIFFICULTIES, p=_DIFFICULTY_CHANCES)
+            x, y = self._pose(difficulty)
             body = y > 0.55 + drop * np.abs(x / half_width) ** 3
             body &= np.abs(x) < half_width
             picture = self._cut_clutter()
             np.copyto(picture, _drape(shot, x / span, (y - 0.55) / span), where=body[..., None])
-            visible = self._obstruct(picture, skin, hardship)
-            views.append(self._expose(picture, visible, skin, hardship))
+            visible = self._obstruct(picture, skin, difficulty)
+            views.append(self._expose(picture, visible, skin, difficulty))
         return views
 
-    def _pose(self, hardship: float) -> tuple[Floats, Floats]:
+    def _pose(self, difficulty: float) -> tuple[Floats, Floats]:
         """Return where on the body each pixel falls."""
-        spreads = np.multiply((0.25, 0.12, 0.17, 0.1, 0.2), max(hardship, 1) ** 0.7)
+        spreads = np.multiply((0.25, 0.12, 0.17, 0.1, 0.2), max(difficulty, 1) ** 0.7)
         across, down, lean, zoom, turn = self.rng.normal(0, spreads).tolist()
         waist = REGION_TOP + REGION_SIDE / 2
         x = (_X - across + lean * (_Y - waist)) * (1 + zoom) * (1 + turn**2 * 4)
         y = (_Y - waist - down - lean * _X) * (1 + zoom) + waist
-        return x + self._field(4, 0.03 * hardship), y + self._field(4, 0.03 * hardship)
+        return x + self._field(4, 0.03 * difficulty), y + self._field(4, 0.03 * difficulty)
 
-    def _obstruct(self, picture: Floats, skin: Floats, hardship: float) -> Bools:
+    def _obstruct(self, picture: Floats, skin: Floats, difficulty: float) -> Bools:
         """Paint what the torso cutter cannot know of, and return what it would leave unmasked."""
         rng = self.rng
         chin = (_X / 0.55) ** 2 + (_Y / rng.uniform(0.5, 0.9)) ** 2 < 1
@@ -80,7 +80,7 @@ class Studio:
             hand = self._blob(0.5, 0.6)
             relief = self._field(12, rng.uniform(0, 0.2))[..., None] + rng.normal(0, 0.04, 3)
             picture[hand] = (skin * np.exp(relief))[hand]
-        if rng.random() < _CHANCE_OF["object"] * hardship:
+        if rng.random() < _CHANCE_OF["object"] * difficulty:
             blob = self._blob(0.9, 1)
             picture[blob] = self._cut_clutter()[blob]
 
@@ -100,20 +100,20 @@ class Studio:
                 visible &= ~guessed
         return visible
 
-    def _expose(self, picture: Floats, visible: Bools, skin: Floats, hardship: float) -> Torso:
+    def _expose(self, picture: Floats, visible: Bools, skin: Floats, difficulty: float) -> Torso:
         rng = self.rng
-        exposure, warmth, contrast, saturation, haze = rng.normal(0, hardship, 5)
-        log_light = 0.2 * exposure + 0.04 * warmth * np.array([1, 0, -1]) - 0.05 * hardship**2
+        exposure, warmth, contrast, saturation, haze = rng.normal(0, difficulty, 5)
+        log_light = 0.2 * exposure + 0.04 * warmth * np.array([1, 0, -1]) - 0.05 * difficulty**2
         log_light += rng.normal(0, 0.03, 3)
         light = np.exp(log_light).astype(np.float32)
-        shade = np.exp(self._field(2, 0.15 * hardship) + self._field(7, 0.04 * hardship**2))
+        shade = np.exp(self._field(2, 0.15 * difficulty) + self._field(7, 0.04 * difficulty**2))
         picture = picture * shade[..., None]
-        picture += rng.standard_normal((*_SIZE, 1), np.float32) * rng.uniform(0, 1.5 * hardship)
-        vividness = 1 + 0.04 * saturation * hardship
+        picture += rng.standard_normal((*_SIZE, 1), np.float32) * rng.uniform(0, 1.5 * difficulty)
+        vividness = 1 + 0.04 * saturation * difficulty
         mix = (vividness * np.eye(3) + (1 - vividness) / 3) * light
         pixels = cv2.convertScaleAbs(cv2.transform(picture, mix))
-        tones = 128 * (np.arange(256) / 128) ** (1 + 0.04 * contrast * hardship)
-        pixels = cv2.LUT(pixels, (tones + abs(haze) * hardship).clip(0, 255).astype(np.uint8))
+        tones = 128 * (np.arange(256) / 128) ** (1 + 0.04 * contrast * difficulty)
+        pixels = cv2.LUT(pixels, (tones + abs(haze) * difficulty).clip(0, 255).astype(np.uint8))
 
         source_height = REGION_SIDE * np.exp(rng.uniform(*np.log(_FACE_HEIGHTS)))
         sharpness = rng.uniform(0.3, 1) if rng.random() < _CHANCE_OF["blur"] else 1

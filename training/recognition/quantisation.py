@@ -5,26 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from training.recognition.damage import spoil
-from training.recognition.portraits import Portrait
 from whosin_server.models import SFACE, ModelStore, Tuning, graphs
 from whosin_server.recognition import sface_graph, sface_layers
 from whosin_server.recognition.aligner import Aligner
-from whosin_server.recognition.restoration import brighten
+from whosin_server.recognition.fitting.augmentation import degrade
+from whosin_server.recognition.fitting.samples import LabelledFace
 
-_PORTRAITS = 200
+_FACES = 200
 _QUANTILE = 0.99
 """A channel may clip on the rest of the faces, which buys finer steps for all."""
 
 
-def fit_peaks(models: ModelStore, portraits: Sequence[Portrait]) -> list[list[float]]:
+def measure_ranges(models: ModelStore, faces: Sequence[LabelledFace]) -> list[list[float]]:
     tuning = Tuning(__name__, helpers=(sface_graph.__name__, sface_layers.__name__))
     session, aligner = models.session(SFACE, tuning), Aligner(models)
     random = np.random.default_rng(0)
     seen = []
-    for row in random.permutation(len(portraits))[:_PORTRAITS]:
-        for crop in (portraits[row].crop, spoil(portraits[row].crop, random)):
-            [face], _ = aligner.faces_in([brighten(crop)])
+    for row in random.permutation(len(faces))[:_FACES]:
+        for crop in (faces[row].crop, degrade(faces[row].crop, random)):
+            [face], _ = aligner.faces_in([crop])
             maps = session.run(None, {"data": face.transpose(2, 0, 1)[None].astype(np.float32)})
             seen.append([abs(values).max(axis=(0, 2, 3)) for values in maps])
     layers = (np.array(layer, np.float64) for layer in zip(*seen, strict=True))

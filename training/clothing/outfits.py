@@ -49,8 +49,8 @@ def pick(items: Sequence[_T], rng: np.random.Generator) -> _T:
     return items[int(rng.integers(len(items)))]
 
 
-def invent_outfit(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
-    shots = _invent_garment(real, rng)
+def synthesise_outfit(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
+    shots = _synthesise_garment(real, rng)
     height, width, _ = shots[0].shape
     y, x = np.mgrid[0 : 1 : height * 1j, -1 : 1 : width * 1j].astype(np.float32)
     layers = []
@@ -59,10 +59,10 @@ def invent_outfit(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
     if rng.random() < _CHANCE_OF["print"]:
         across, down, size = rng.normal(0, 0.3), rng.uniform(0.35, 0.8), rng.uniform(0.1, 0.4)
         inside = (np.abs(x - across) < size) & (np.abs(y - down) < size * rng.uniform(0.2, 0.7))
-        layers.append((inside * _weave(x, y, rng), _invent_garment(real, rng)))
+        layers.append((inside * _weave(x, y, rng), _synthesise_garment(real, rng)))
     if rng.random() < _CHANCE_OF["jacket"]:
         opening = rng.uniform(0.2, 0.55) - rng.uniform(-0.1, 0.6) * y
-        layers.append((np.abs(x) > opening, _invent_garment(real, rng)))
+        layers.append((np.abs(x) > opening, _synthesise_garment(real, rng)))
     for cover, others in layers:
         alpha = cover.astype(np.float32)
         shots = [
@@ -72,7 +72,7 @@ def invent_outfit(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
     return shots
 
 
-def _invent_garment(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
+def _synthesise_garment(real: Sequence[Outfit], rng: np.random.Generator) -> Outfit:
     outfit = pick(real, rng)
     shots = [outfit[index] for index in rng.permutation(len(outfit))[:SHOTS_PER_OUTFIT]]
     if rng.integers(2):

@@ -1,4 +1,4 @@
-"""Spoils portraits in the ways that real photos are spoilt, each to a random degree."""
+"""Degrades face crops in the ways that real photos are degraded, each to a random degree."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,20 +17,20 @@ _SIZE = CROP_SIDE, CROP_SIDE
 _GAMMA = 2.2
 
 
-def spoil(crop: Bytes, random: Random) -> Bytes:
+def degrade(crop: Bytes, random: Random) -> Bytes:
     """Hide part of an aligned crop or degrade all of it, or both; then photograph it anew."""
     picture = crop.astype(np.float32)
-    if random.random() < 0.04:
-        return photographed(_miss(picture, random), random)
     hidden = random.random() < 0.4
     if hidden:
         picture = _OCCLUSIONS[random.integers(len(_OCCLUSIONS))](picture, random)
     if not hidden or random.random() < 0.25:
         picture = _DEGRADATIONS[random.integers(len(_DEGRADATIONS))](picture, random)
-    return photographed(picture, random)
+    if random.random() < 0.15:
+        picture = fade(picture, random)
+    return _recapture(picture, random)
 
 
-def shake(picture: _Reals, random: Random) -> _Reals:
+def _shake(picture: _Reals, random: Random) -> _Reals:
     """Blur along a path that bends and changes speed."""
     moments = np.linspace(-0.5, 0.5, 64)
     bend = complex(*random.normal(0, 0.25, 2))
@@ -42,12 +42,20 @@ def shake(picture: _Reals, random: Random) -> _Reals:
     return np.asarray(light.clip(0) ** (1 / gamma))
 
 
-def _miss(picture: _Reals, random: Random) -> _Reals:
+def misplace(crop: Bytes, random: Random) -> Bytes:
     """Show something that is no face, as a detector sometimes does."""
     corner = random.choice([20, CROP_SIDE - 20], 2)
     view = cv2.getRotationMatrix2D(corner.tolist(), random.uniform(0, 360), random.uniform(1.5, 4))
     view[:, 2] += CROP_SIDE / 2 - corner
-    return np.asarray(cv2.warpAffine(picture, view, _SIZE, borderMode=cv2.BORDER_REFLECT))
+    return _recapture(cv2.warpAffine(crop, view, _SIZE, borderMode=cv2.BORDER_REFLECT), random)
+
+
+def fade(picture: _Reals, random: Random) -> _Reals:
+    """Lose colour and contrast, as an old print does."""
+    grey = picture.mean(axis=2, keepdims=True)
+    pale = grey + (picture - grey) * max(random.uniform(-0.6, 0.6), 0)
+    sepia = 1 + random.uniform(0, 1) * np.array([0.1, 0, -0.2])
+    return np.asarray((pale * random.uniform(0.45, 1) + random.uniform(0, 50)) * sepia, np.float32)
 
 
 def _shrink(picture: _Reals, random: Random) -> _Reals:
@@ -110,7 +118,7 @@ def _paint(picture: _Reals, opacity: _Reals, paint: _Reals) -> _Reals:
     return np.asarray(picture + opacity[..., None] * (paint - picture), np.float32)
 
 
-def photographed(picture: _Reals, random: Random) -> Bytes:
+def _recapture(picture: _Reals, random: Random) -> Bytes:
     """Misalign a little, tint, resample and compress."""
     side = int(random.integers(56, CROP_SIDE))
     view: _Reals = cv2.getRotationMatrix2D((80, 80), random.normal(0, 4), random.normal(1, 0.04))
@@ -125,4 +133,4 @@ def photographed(picture: _Reals, random: Random) -> Bytes:
 
 _Damage = Callable[[_Reals, Random], _Reals]
 _OCCLUSIONS: tuple[_Damage, ...] = _glasses, _glasses, _mask, _obstacle
-_DEGRADATIONS: tuple[_Damage, ...] = shake, shake, _shrink, _shrink, _defocus, _underexpose, _veil
+_DEGRADATIONS: tuple[_Damage, ...] = _shake, _shake, _shrink, _shrink, _defocus, _underexpose, _veil

@@ -1,0 +1,1 @@
+"""Fits a manifest to any recogniser's network, from faces that are labelled by person."""
