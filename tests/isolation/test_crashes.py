@@ -16,6 +16,7 @@ from tests.rpc.processes import WHOSIN, has_ended, launched, ready, run, working
 from tests.scenes import ANN, photo_of
 from tests.servers import eventually
 from whosin_server.app import isolation
+from whosin_server.models import SFACE, YUNET
 
 GOOD = [photo_of(ANN, shot=shot) for shot in range(6)]
 
@@ -101,3 +102,12 @@ def test_a_bug_in_a_child_is_logged_without_the_data(caplog):
         isolation.read_untrusted(partial(int, "Zenobia"))
     assert "ValueError" in caplog.text
     assert "Zenobia" not in caplog.text
+
+
+@pytest.mark.parametrize("service", ["library", "recognition"])
+def test_a_model_that_a_child_cannot_load_stops_the_start(models, tmp_path, service):
+    (tmp_path / YUNET.name).symlink_to(models / YUNET.name)
+    options = f"--service={service}", f"--data={tmp_path}", "--port=0", "--http-port=0"
+    done = run(*WHOSIN, "serve", f"--models={tmp_path}", *options)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"Cannot read the model {tmp_path / SFACE.name}" in done.stderr

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
@@ -37,7 +38,7 @@ class LocalWorkers:
     def methods(self, service: Service) -> Methods:
         if service == Service.DETECTION:
             return {"DetectFaces": partial(self._run, service, "DetectFaces")}
-        methods = dict(_load(self, service))
+        methods = dict(service.methods_of(_servicer(self, service)))
         if service in _DESCRIBING:
             name, _ = _DESCRIBING[service]
             methods[name] = partial(self._describe, service, methods[name])
@@ -73,21 +74,24 @@ class LocalWorkers:
 
 def _preload(workers: LocalWorkers, services: Collection[Service]) -> bytes:
     for service in services:
-        _load(workers, service)
+        servicer = _servicer(workers, service)
+        if service == Service.RECOGNITION:
+            servicer.load()  # its networks, which the parent never needs
     return b""
 
 
 def _answer(workers: LocalWorkers, service: Service, name: str, request: bytes) -> bytes:
     kind = GetMessageClass(service.descriptor.methods_by_name[name].input_type)
-    response: Message = _load(workers, service)[name](kind.FromString(request))
+    method = service.methods_of(_servicer(workers, service))[name]
+    response: Message = method(kind.FromString(request))
     return response.SerializeToString()
 
 
 @lru_cache(maxsize=16)
-def _load(workers: LocalWorkers, service: Service) -> Methods:
+def _servicer(workers: LocalWorkers, service: Service) -> Any:
     servicer = _build(workers, service)
     threadpool_limits(1)  # calls run side by side, so each gets one thread
-    return service.methods_of(servicer)
+    return servicer
 
 
 def _build(workers: LocalWorkers, service: Service) -> object:
