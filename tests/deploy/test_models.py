@@ -45,7 +45,7 @@ def test_a_gpu_gets_no_integer_graph(models, monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: list(graphs))
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
     for provider in graphs:
-        RecognitionServicer(ModelStore(models, provider))
+        RecognitionServicer(ModelStore(models, provider)).load()
     assert [b"QLinearConv" in graph for graph in graphs.values()] == [False, True]
 
 
