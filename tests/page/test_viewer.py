@@ -1,6 +1,8 @@
 """One photo: its boxes, names and reasons."""
 
+import numpy as np
 import pytest
+from PIL import ImageFilter
 from playwright.sync_api import expect
 
 from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press, rewrite, states_in
@@ -157,6 +159,26 @@ def test_box_round_a_face_that_is_there_is_not_reported_as_added(show, album):
     expect(page.locator(".toast").get_by_role("button", name="Undo")).to_have_count(0)
 
 
+def add_doubted_face(library):
+    """Blur a face until the detector still finds it, but takes it for something else."""
+    for radius in np.arange(8, 10, 0.1):
+        photo = library.add_photo(photo_of(ANN.filter(ImageFilter.GaussianBlur(float(radius)))))
+        if photo.faces and photo.faces[0].state == FaceState.FACE_STATE_DOUBTFUL:
+            return photo.faces[0]
+        library.delete_photo(photo.id)
+    pytest.fail("no blur left the detector in doubt")
+
+
+def test_box_round_a_doubted_face_makes_it_a_face(show, library):
+    library.configure(keep_previews=True)
+    face = add_doubted_face(library)
+    page = show(library, f"photos?photo={face.photo_id}")
+    draw(page, face.box)
+    expect_toast(page, "Face added")
+    expect(page.locator(".box.unnamed")).to_have_count(1)
+    assert states_in(library, face.photo_id) == ["UNNAMED"]
+
+
 def test_box_round_something_dismissed_makes_it_a_face_again(show, album):
     (face,) = album.get_photo("ann").faces
     album.mark_not_a_face(face.id)
@@ -173,13 +195,19 @@ def test_without_previews_crops_stand_in_and_drawing_takes_the_original(show, li
     page.locator(".photo-tile .face-thumbnail img").click()
     expect(page.locator(".box img")).to_be_visible()
 
-    press(page, "Add a missed face")
-    with page.expect_file_chooser() as chooser:
-        press(page, "Choose file")
-    chooser.value.set_files(file)
-    expect(page.locator(".drawing")).to_be_focused()
-    for key in [*["ArrowRight"] * 25, "Enter"]:
-        page.keyboard.press(key)
+    def draw_on(original):
+        press(page, "Add a missed face")
+        with page.expect_file_chooser() as chooser:
+            press(page, "Choose file")
+        chooser.value.set_files(original)
+        expect(page.locator(".drawing")).to_be_focused()
+        for key in [*["ArrowRight"] * 25, "Enter"]:
+            page.keyboard.press(key)
+
+    (other := tmp_path / "other.jpg").write_bytes(photo_of(BETH, BETH))
+    draw_on(other)
+    expect_toast(page, "No face was added: that is not the file of this photo.")
+    draw_on(file)
     expect_toast(page, "Face added")
     box = library.get_photo(photo.id).faces[1].box
     assert box.x + box.width / 2 == pytest.approx(0.75, abs=0.01)

@@ -8,12 +8,13 @@ import { library } from "./library.js";
 const OUT_OF_DATE =
   "Nothing was saved: these faces were changed meanwhile. This is how they are now.";
 
-/** By an error's reason. Each means that the page had fallen behind. */
+/** By an error's reason. After each, the page shows afresh what is there. */
 const EXPLANATIONS = {
   STALE: OUT_OF_DATE,
   FACE_NOT_FOUND: OUT_OF_DATE,
   GROUP_NOT_FOUND: OUT_OF_DATE,
   PERSON_NOT_FOUND: "Nothing was saved: that person was merged or deleted meanwhile.",
+  WRONG_FILE: "No face was added: that is not the file of this photo.",
   NOT_LATEST: "Nothing was undone: something else has been done since.",
 };
 

@@ -17,6 +17,7 @@ const BOX_CLASSES = {
 
 export class PhotoCanvas {
   #photo = null;
+  #faceId;
   #choose;
   #boxes = h("div.boxes");
   #canvas = null;
@@ -45,7 +46,7 @@ export class PhotoCanvas {
         !photo.hasPreview && h("p.no-preview", "No preview is kept of this photo"),
       );
     }
-    this.#photo = photo;
+    [this.#photo, this.#faceId] = [photo, faceId];
     const present = photo.faces.filter(
       (face) => !face.missing && (isProbablyReal(face) || face.id === faceId),
     );
@@ -81,7 +82,16 @@ export class PhotoCanvas {
     if (!box) return;
     const image = this.#original && (await base64Of(this.#original));
     const face = await drawFace({ photoId: photo.id, box, image }, this.#photo?.faces ?? []);
-    if (face && photo.id === this.#photo?.id) this.#choose(face.id);
+    if (photo.id !== this.#photo?.id) return;
+    if (face) this.#choose(face.id);
+    else if (this.#original) this.#forgetOriginal();
+  }
+
+  /** It may have been the wrong file, so the next face asks for it again. */
+  #forgetOriginal() {
+    const photo = this.#photo;
+    this.clear();
+    this.show(photo, this.#faceId);
   }
 
   async #askForOriginal() {
