@@ -122,6 +122,7 @@ def test_a_manifest_is_read_as_any_editor_saves_unicode(tmp_path, encoding):
     [
         ('{"name": "é"}'.encode("cp1252"), "save it as UTF-8"),
         (b'{"name": "mine",}', "line 1"),
+        (b'{"heads": [NaN]}', "NaN, which is not a finite number"),
         (b"[]", "Expected `object`"),
         (b'{"format": 3}', "format"),
     ],

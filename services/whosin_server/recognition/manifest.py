@@ -46,13 +46,18 @@ class Manifest:
 def read_manifest(path: Path) -> Manifest:
     try:
         # Given bytes, `json` reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark.
-        parts = msgspec.convert(json.loads(path.read_bytes()), dict[str, object])
+        content = json.loads(path.read_bytes(), parse_constant=_refuse)
+        parts = msgspec.convert(content, dict[str, object])
         manifest = msgspec.convert({"format": 1} | parts, Manifest, dec_hook=_to_array)
         return _from_format_1(manifest) if manifest.format == 1 else manifest
     except UnicodeDecodeError as error:
         raise _unreadable(path, "it is not Unicode text; save it as UTF-8") from error
     except (OSError, ValueError, IndexError) as error:
         raise _unreadable(path, str(error)) from error
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"it holds {constant}, which is not a finite number")
 
 
 def _unreadable(path: Path, cause: str) -> FailedPreconditionError:
