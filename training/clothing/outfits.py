@@ -11,9 +11,9 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
+from training.splits import SPLITS
 from whosin_server.common.arrays import Floats
 
-SPLITS = {"report": slice(0, None, 2), "fit": slice(1, None, 2)}
 MIN_SHOTS = 4
 SHOTS_PER_OUTFIT = 4
 

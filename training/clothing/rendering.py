@@ -12,7 +12,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from training.clothing.outfits import SPLITS, Outfit, pick, read_picture
+from training.clothing.outfits import Outfit, pick, read_picture
+from training.splits import SPLITS
 from whosin_server.clothing.torso import Torso
 from whosin_server.common.arrays import Bools, Bytes, Floats
 from whosin_server.detection.torso import CROP_SIDE, REGION_SIDE, REGION_TOP

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from training.albums import detect_files
+from training.splits import SPLITS
 from whosin.v1.detection_pb2 import DetectedFace
 from whosin_server.common.arrays import from_pixels
 from whosin_server.recognition.fitting.samples import LabelledFace
-
-SPLITS = {"report": slice(0, None, 2), "fit": slice(1, None, 2), "all": slice(None)}
 
 _KINDS_TO_FIT = {"buddha", "butterfly", "cup", "kangaroo", "lotus", "snoopy", "wild_cat"}
 _THINGS_WITH_PEOPLE = {"cup-08", "kangaroo-18", "kangaroo-24"}
