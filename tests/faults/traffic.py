@@ -111,11 +111,7 @@ class Traffic:
                 time.sleep(0.2)
 
     def _settled_photos(self):
-        def is_settled():
-            time.sleep(0.2)
-            return self._until_acknowledged(self._here.describe).settled
-
-        eventually(is_settled, PATIENCE_SECONDS)
+        eventually(lambda: self._until_acknowledged(self._here.describe).settled, PATIENCE_SECONDS)
         return {
             photo.id: [(f.id, f.state, f.person_id, f.ranking) for f in photo.faces]
             for photo in self._here.list_photos(strategy="adaptive")
