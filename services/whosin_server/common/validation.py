@@ -23,6 +23,10 @@ MAX_PEOPLE_IN_SEARCH = 32
 MAX_FACES_IN_LABEL = 10_000
 MAX_CANDIDATES = 100
 
+APOSTROPHES = "'\u2019\u2018\u02bc\u02bb\u2032`\u00b4"
+"""What keyboards and autocorrection put in a name such as O'Neil."""
+_AS_PLAIN_APOSTROPHE = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
+
 
 def at_most(items: Sized, limit: int, field: str, unit: str = "items") -> None:
     if len(items) > limit:
@@ -56,8 +60,9 @@ def tidy_name(text: str) -> str:
 
 
 def folded_name(text: str) -> str:
-    """Return the form in which names that differ only in case, spacing or Unicode form agree."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tidy_name(text)).casefold())
+    """Return one form for names that differ only in case, spacing, apostrophe or Unicode form."""
+    plain = unicodedata.normalize("NFKC", tidy_name(text).translate(_AS_PLAIN_APOSTROPHE))
+    return unicodedata.normalize("NFKC", plain.casefold())
 
 
 def free_text(text: str, limit: int, field: str) -> str:
