@@ -70,11 +70,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, lock: str = "deployment") -> Iterator[Connection]:
+    def writing(self, lock: str = "deployment", *, erases: bool = False) -> Iterator[Connection]:
         """Change what belongs to no one library, in turn with others who name the same lock."""
         with self._write_transaction(engines.begin_writing) as connection:
             engines.lock(connection, lock)
             yield connection
+            if erases and self._log:
+                self._log.note_erasure()
 
     @contextmanager
     def read(self, library_id: str) -> Iterator[Scope]:

@@ -194,6 +194,8 @@ faces = _in_library(
     _required("erased", Boolean),
     # Under `enrolled_only`, when a face that has lost its name is to be erased.
     Column("erase_at", Double, info=_ADDED),
+    # Erased only for showing nobody enrolled, so its photo's pixels may bring it back.
+    _added("discarded", Boolean, "false"),
     # The rest is an index, derived from the statements and the last settling.
     _required("state", Integer),
     _required("person_id", _TEXT, ""),
@@ -322,6 +324,30 @@ pending_erasures = _in_library(
     _required("packed", LargeBinary),
 )
 
+# A face by which to discard those of someone who opted out. The crop serves the next recogniser.
+opt_out_templates = _in_library(
+    "opt_out_templates",
+    ["person_id"],
+    _required("person_id", _TEXT),
+    _required("crop", LargeBinary),
+)
+
+# The profile may be missing, in a library that came from another deployment.
+grants = _in_library(
+    "grants",
+    ["profile_key"],
+    _required("profile_key", _TEXT),
+    _required("person_id", _TEXT),
+    # What the library last took from the profile.
+    _required("version", Integer),
+    _required("details", JSON),
+    _required("portrait_ids", JSON),
+    # A revoked grant stays for a while, for its receipt.
+    Column("revoked_at", Double),
+    Column("receipt", LargeBinary),
+    Index("ix_grants_profile_key", "profile_key"),
+)
+
 # How a photo's imported regions were placed, if any was not taken as drawn or may yet be moved.
 region_checks = _in_library(
     "region_checks",
@@ -381,6 +407,27 @@ access_keys = Table(
     Column("expires_at", Double, index=True),
     Column("made_by", Text, ForeignKey("access_keys.id", ondelete="CASCADE"), index=True),
     info={"archived": False},
+)
+
+profiles = Table(
+    "profiles",
+    metadata,
+    # Random, so that no archive can name a profile that its library was never granted.
+    Column("key", _TEXT, primary_key=True),
+    # A deleted profile keeps only its id's hash, and that of the request that deleted it.
+    Column("id", _TEXT, index=True, unique=True),
+    Column("id_hash", _TEXT, nullable=False, index=True),
+    Column("deleted_by", _TEXT),
+    _required("details", JSON),
+    _required("version", Integer),
+)
+
+profile_portraits = Table(
+    "profile_portraits",
+    metadata,
+    Column("profile_key", _TEXT, ForeignKey(profiles.c.key), primary_key=True),
+    Column("id", _TEXT, primary_key=True),
+    _required("packed", LargeBinary),
 )
 
 # The rest outlive their library.

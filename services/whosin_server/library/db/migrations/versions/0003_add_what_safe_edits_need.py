@@ -17,6 +17,7 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("actions", "new_person_id", TEXT, "''"),
     ("actions", "made_at", sa.Double(), "0"),
     ("actions", "is_before_erasure", sa.Boolean(), "false"),
+    ("faces", "discarded", sa.Boolean(), "false"),
     ("faces", "is_picture", sa.Boolean(), "false"),
     ("faces", "label_revision", sa.BigInteger(), "0"),
     ("libraries", "salt", TEXT, "''"),
@@ -44,6 +45,8 @@ def upgrade() -> None:
     _create_index("region_checks", "is_open")
     _create_table("photo_albums", ["photo_id", "album_id"], photo_id=TEXT, album_id=TEXT)
     _create_index("photo_albums", "album_id")
+    _create_table("opt_out_templates", ["person_id"], person_id=TEXT, crop=sa.LargeBinary())
+    _create_profiles_and_grants()
     op.add_column("faces", sa.Column("erase_at", sa.Double()))
     op.add_column("faces", sa.Column("appearances", sa.JSON()))
     op.add_column("photos", sa.Column("comments", sa.JSON()))
@@ -56,6 +59,43 @@ def upgrade() -> None:
     for library_id in connection.scalars(sa.text("SELECT id FROM libraries")).all():
         salted = {"id": library_id, "salt": secrets.token_hex(16)}
         connection.execute(sa.text("UPDATE libraries SET salt = :salt WHERE id = :id"), salted)
+
+
+def _create_profiles_and_grants() -> None:
+    op.create_table(
+        "profiles",
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("id", TEXT),
+        sa.Column("id_hash", TEXT, nullable=False),
+        sa.Column("deleted_by", TEXT),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_profiles")),
+    )
+    op.create_index(op.f("ix_profiles_id"), "profiles", ["id"], unique=True)
+    op.create_index(op.f("ix_profiles_id_hash"), "profiles", ["id_hash"])
+    op.create_table(
+        "profile_portraits",
+        sa.Column("profile_key", TEXT, nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("profile_key", "id", name=op.f("pk_profile_portraits")),
+        sa.ForeignKeyConstraint(
+            ["profile_key"], ["profiles.key"], name=op.f("fk_profile_portraits_profiles")
+        ),
+    )
+    _create_table(
+        "grants",
+        ["profile_key"],
+        profile_key=TEXT,
+        person_id=TEXT,
+        version=sa.Integer(),
+        details=sa.JSON(),
+        portrait_ids=sa.JSON(),
+    )
+    op.add_column("grants", sa.Column("revoked_at", sa.Double()))
+    op.add_column("grants", sa.Column("receipt", sa.LargeBinary()))
+    op.create_index("ix_grants_profile_key", "grants", ["profile_key"])
 
 
 def _create_table(name: str, key: list[str], /, **columns: TypeEngine[Any]) -> None:
