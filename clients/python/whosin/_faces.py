@@ -40,10 +40,19 @@ class FaceCalls(LibraryCalls):
         person_id: str = "",
         group_id: str = "",
         states: Sequence[pb.FaceState.ValueType] = (),
+        album_id: str = "",
+        include_hidden: bool = False,
+        include_references: bool = False,
     ) -> Iterator[pb.Face]:
-        """Yield faces, the likeliest first."""
+        """Yield faces, the likeliest first. Hidden and reference photos count if included."""
         request = pb.ListFacesRequest(
-            library_id=self.id, person_id=person_id, group_id=group_id, states=states
+            library_id=self.id,
+            person_id=person_id,
+            group_id=group_id,
+            states=states,
+            album_id=album_id,
+            include_hidden=include_hidden,
+            include_references=include_references,
         )
         for page in arguments.pages(self.api.ListFaces, request):
             yield from page.faces

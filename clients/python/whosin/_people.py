@@ -47,9 +47,28 @@ class PeopleCalls(LibraryCalls):
         )
         return self.api.GetPerson(request)
 
-    def list_people(self, *, name: str = "") -> Iterator[pb.Person]:
-        """Yield people by name; with `name`, only those who go by it."""
-        request = pb.ListPeopleRequest(library_id=self.id, name=name)
+    def list_people(
+        self,
+        *,
+        name: str = "",
+        prefix: str = "",
+        by_count: bool = False,
+        favourites_only: bool = False,
+        include_hidden: bool = False,
+    ) -> Iterator[pb.Person]:
+        """Yield people by name, or `by_count` the favourites and then the most photographed.
+
+        With `name`, only those who go by it. With `prefix`, only those with a word of a name that
+        starts so, whatever its accents.
+        """
+        request = pb.ListPeopleRequest(
+            library_id=self.id,
+            name=name,
+            prefix=prefix,
+            order=pb.PEOPLE_ORDER_COUNT if by_count else pb.PEOPLE_ORDER_NAME,
+            favourites_only=favourites_only,
+            include_hidden=include_hidden,
+        )
         for page in arguments.pages(self.api.ListPeople, request):
             yield from page.people
 
@@ -62,14 +81,23 @@ class PeopleCalls(LibraryCalls):
         gender: GenderName | None = None,
         birth_date: date | str | None = None,
         opted_out: bool | None = None,
+        hidden: bool | None = None,
+        favourite: bool | None = None,
+        cover_face_id: str | None = None,
     ) -> pb.Person:
-        """Change the details that are given. Opting out erases as `erase_person` does."""
+        """Change the details that are given. Opting out erases as `erase_person` does.
+
+        A `cover_face_id` of "" lets the library choose again.
+        """
         changes = arguments.given(
             name=name,
             nicknames=nicknames and arguments.listed(nicknames),
             gender=gender and arguments.gender(gender),
             birth_date=arguments.iso(birth_date),
             opted_out=opted_out,
+            hidden=hidden,
+            favourite=favourite,
+            chosen_cover_face_id=cover_face_id,
         )
         return self.api.UpdatePerson(
             pb.UpdatePersonRequest(

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
+from typing import Literal, get_args
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
@@ -106,9 +107,17 @@ class PhotoCalls(LibraryCalls):
         taken_before: date | str = "",
         event_id: str = "",
         place_id: str = "",
+        album_id: str = "",
+        owner: str = "",
+        visibility: VisibilityName | Literal["any"] = "shown",
+        include_references: bool = False,
         strategy: StrategyName | None = None,
     ) -> Iterator[pb.Photo]:
-        """Yield the photos that show all of `people`, newest first; a `strategy` ranks them."""
+        """Yield the photos that show all of `people`, newest first; a `strategy` ranks them.
+
+        For all that the library holds, give the `visibility` "any" and `include_references`.
+        """
+        visibilities = get_args(VisibilityName) if visibility == "any" else [visibility]
         request = pb.ListPhotosRequest(
             library_id=self.id,
             person_ids=arguments.listed(people),
@@ -117,6 +126,10 @@ class PhotoCalls(LibraryCalls):
             taken_before=arguments.iso(taken_before),
             event_id=event_id,
             place_id=place_id,
+            album_id=album_id,
+            owner=owner,
+            visibilities=map(arguments.visibility, visibilities),
+            include_references=include_references,
             ranking=arguments.ranking(strategy),
         )
         for page in arguments.pages(self.api.ListPhotos, request):
@@ -172,12 +185,14 @@ class PhotoCalls(LibraryCalls):
         """Return the JPEG that a library with `keep_previews` holds of a photo."""
         return self.api.GetPicture(pb.GetPictureRequest(library_id=self.id, photo_id=photo_id)).jpeg
 
-    def list_events(self) -> Iterator[pb.Event]:
+    def list_events(self, *, album_id: str = "") -> Iterator[pb.Event]:
         """Yield the events that settling found, newest first."""
-        for page in arguments.pages(self.api.ListEvents, pb.ListEventsRequest(library_id=self.id)):
+        request = pb.ListEventsRequest(library_id=self.id, album_id=album_id)
+        for page in arguments.pages(self.api.ListEvents, request):
             yield from page.events
 
-    def list_places(self) -> Iterator[pb.Place]:
+    def list_places(self, *, album_id: str = "") -> Iterator[pb.Place]:
         """Yield the places that settling found, the most photographed first."""
-        for page in arguments.pages(self.api.ListPlaces, pb.ListPlacesRequest(library_id=self.id)):
+        request = pb.ListPlacesRequest(library_id=self.id, album_id=album_id)
+        for page in arguments.pages(self.api.ListPlaces, request):
             yield from page.places

@@ -27,7 +27,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16whosin/v1/access.proto\x12\twhosin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x17\n\x15\x44\x65scribeCallerRequest\"{\n\x06\x43\x61ller\x12\x1d\n\x04role\x18\x01 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x02 \x01(\t\x12.\n\nexpires_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06key_id\x18\x04 \x01(\t\"\x82\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1d\n\x04role\x18\x03 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"S\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x03 \x01(\t\"@\n\x11\x43reateKeyResponse\x12\x1b\n\x03key\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"I\n\x10ListKeysResponse\x12\x1c\n\x04keys\x18\x01 \x03(\x0b\x32\x0e.whosin.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t\"t\n\x12\x43reateTokenRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.whosin.v1.Role\x12+\n\x08lifetime\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"G\n\x05Token\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12.\n\nexpires_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\\\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_UPLOAD\x10\x01\x12\r\n\tROLE_READ\x10\x02\x12\x0e\n\nROLE_WRITE\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x32\xe5\x02\n\rAccessService\x12\x45\n\x0e\x44\x65scribeCaller\x12 .whosin.v1.DescribeCallerRequest\x1a\x11.whosin.v1.Caller\x12\x46\n\tCreateKey\x12\x1b.whosin.v1.CreateKeyRequest\x1a\x1c.whosin.v1.CreateKeyResponse\x12\x43\n\x08ListKeys\x12\x1a.whosin.v1.ListKeysRequest\x1a\x1b.whosin.v1.ListKeysResponse\x12@\n\tRevokeKey\x12\x1b.whosin.v1.RevokeKeyRequest\x1a\x16.google.protobuf.Empty\x12>\n\x0b\x43reateToken\x12\x1d.whosin.v1.CreateTokenRequest\x1a\x10.whosin.v1.TokenB$\n\rcom.whosin.v1B\x0b\x41\x63\x63\x65ssProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16whosin/v1/access.proto\x12\twhosin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x17\n\x15\x44\x65scribeCallerRequest\"\x9f\x01\n\x06\x43\x61ller\x12\x1d\n\x04role\x18\x01 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x02 \x01(\t\x12.\n\nexpires_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06key_id\x18\x04 \x01(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12\x11\n\talbum_ids\x18\x06 \x03(\t\"\x82\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1d\n\x04role\x18\x03 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"S\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.whosin.v1.Role\x12\x12\n\nlibrary_id\x18\x03 \x01(\t\"@\n\x11\x43reateKeyResponse\x12\x1b\n\x03key\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"I\n\x10ListKeysResponse\x12\x1c\n\x04keys\x18\x01 \x03(\x0b\x32\x0e.whosin.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t\"\x98\x01\n\x12\x43reateTokenRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.whosin.v1.Role\x12+\n\x08lifetime\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x11\n\talbum_ids\x18\x05 \x03(\t\"G\n\x05Token\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12.\n\nexpires_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*z\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_UPLOAD\x10\x01\x12\r\n\tROLE_READ\x10\x02\x12\x0e\n\nROLE_WRITE\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x0c\n\x08ROLE_TAG\x10\x05\x12\x0e\n\nROLE_GUEST\x10\x06\x32\xe5\x02\n\rAccessService\x12\x45\n\x0e\x44\x65scribeCaller\x12 .whosin.v1.DescribeCallerRequest\x1a\x11.whosin.v1.Caller\x12\x46\n\tCreateKey\x12\x1b.whosin.v1.CreateKeyRequest\x1a\x1c.whosin.v1.CreateKeyResponse\x12\x43\n\x08ListKeys\x12\x1a.whosin.v1.ListKeysRequest\x1a\x1b.whosin.v1.ListKeysResponse\x12@\n\tRevokeKey\x12\x1b.whosin.v1.RevokeKeyRequest\x1a\x16.google.protobuf.Empty\x12>\n\x0b\x43reateToken\x12\x1d.whosin.v1.CreateTokenRequest\x1a\x10.whosin.v1.TokenB$\n\rcom.whosin.v1B\x0b\x41\x63\x63\x65ssProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,28 +35,28 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.access_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\013AccessProtoP\001\242\002\003WHO'
-  _globals['_ROLE']._serialized_start=925
-  _globals['_ROLE']._serialized_end=1017
+  _globals['_ROLE']._serialized_start=999
+  _globals['_ROLE']._serialized_end=1121
   _globals['_DESCRIBECALLERREQUEST']._serialized_start=131
   _globals['_DESCRIBECALLERREQUEST']._serialized_end=154
-  _globals['_CALLER']._serialized_start=156
-  _globals['_CALLER']._serialized_end=279
-  _globals['_KEY']._serialized_start=282
-  _globals['_KEY']._serialized_end=412
-  _globals['_CREATEKEYREQUEST']._serialized_start=414
-  _globals['_CREATEKEYREQUEST']._serialized_end=497
-  _globals['_CREATEKEYRESPONSE']._serialized_start=499
-  _globals['_CREATEKEYRESPONSE']._serialized_end=563
-  _globals['_LISTKEYSREQUEST']._serialized_start=565
-  _globals['_LISTKEYSREQUEST']._serialized_end=621
-  _globals['_LISTKEYSRESPONSE']._serialized_start=623
-  _globals['_LISTKEYSRESPONSE']._serialized_end=696
-  _globals['_REVOKEKEYREQUEST']._serialized_start=698
-  _globals['_REVOKEKEYREQUEST']._serialized_end=732
-  _globals['_CREATETOKENREQUEST']._serialized_start=734
-  _globals['_CREATETOKENREQUEST']._serialized_end=850
-  _globals['_TOKEN']._serialized_start=852
-  _globals['_TOKEN']._serialized_end=923
-  _globals['_ACCESSSERVICE']._serialized_start=1020
-  _globals['_ACCESSSERVICE']._serialized_end=1377
+  _globals['_CALLER']._serialized_start=157
+  _globals['_CALLER']._serialized_end=316
+  _globals['_KEY']._serialized_start=319
+  _globals['_KEY']._serialized_end=449
+  _globals['_CREATEKEYREQUEST']._serialized_start=451
+  _globals['_CREATEKEYREQUEST']._serialized_end=534
+  _globals['_CREATEKEYRESPONSE']._serialized_start=536
+  _globals['_CREATEKEYRESPONSE']._serialized_end=600
+  _globals['_LISTKEYSREQUEST']._serialized_start=602
+  _globals['_LISTKEYSREQUEST']._serialized_end=658
+  _globals['_LISTKEYSRESPONSE']._serialized_start=660
+  _globals['_LISTKEYSRESPONSE']._serialized_end=733
+  _globals['_REVOKEKEYREQUEST']._serialized_start=735
+  _globals['_REVOKEKEYREQUEST']._serialized_end=769
+  _globals['_CREATETOKENREQUEST']._serialized_start=772
+  _globals['_CREATETOKENREQUEST']._serialized_end=924
+  _globals['_TOKEN']._serialized_start=926
+  _globals['_TOKEN']._serialized_end=997
+  _globals['_ACCESSSERVICE']._serialized_start=1124
+  _globals['_ACCESSSERVICE']._serialized_end=1481
 # @@protoc_insertion_point(module_scope)

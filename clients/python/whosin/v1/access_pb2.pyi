@@ -37,6 +37,10 @@ class _RoleEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     """Read, and add, label, change and delete photos and people."""
     ROLE_ADMIN: _Role.ValueType  # 4
     """Write, and configure, export and delete libraries. With no library: create them, and keys."""
+    ROLE_TAG: _Role.ValueType  # 5
+    """Read, and answer suggestions: label faces, correct groups, and undo that. It deletes nothing."""
+    ROLE_GUEST: _Role.ValueType  # 6
+    """Search by a selfie, and fetch the pictures of its own matches. Only a token has this role."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """What a key or token may do."""
@@ -51,6 +55,10 @@ ROLE_WRITE: Role.ValueType  # 3
 """Read, and add, label, change and delete photos and people."""
 ROLE_ADMIN: Role.ValueType  # 4
 """Write, and configure, export and delete libraries. With no library: create them, and keys."""
+ROLE_TAG: Role.ValueType  # 5
+"""Read, and answer suggestions: label faces, correct groups, and undo that. It deletes nothing."""
+ROLE_GUEST: Role.ValueType  # 6
+"""Search by a selfie, and fetch the pictures of its own matches. Only a token has this role."""
 global___Role = Role
 
 @typing.final
@@ -75,15 +83,23 @@ class Caller(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     EXPIRES_AT_FIELD_NUMBER: builtins.int
     KEY_ID_FIELD_NUMBER: builtins.int
+    SUBJECT_FIELD_NUMBER: builtins.int
+    ALBUM_IDS_FIELD_NUMBER: builtins.int
     role: global___Role.ValueType
     """What it may do."""
     library_id: builtins.str
     """The one library that it opens. Empty if it opens all."""
     key_id: builtins.str
     """The key, or the key that made the token. Empty for a token that the platform signed."""
+    subject: builtins.str
+    """Whom it acts for. Empty if it acts for the whole library."""
     @property
     def expires_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Set for a token, and absent for a key."""
+
+    @property
+    def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The albums that it is limited to. Empty if it is limited to none."""
 
     def __init__(
         self,
@@ -92,9 +108,11 @@ class Caller(google.protobuf.message.Message):
         library_id: builtins.str = ...,
         expires_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         key_id: builtins.str = ...,
+        subject: builtins.str = ...,
+        album_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["expires_at", b"expires_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["expires_at", b"expires_at", "key_id", b"key_id", "library_id", b"library_id", "role", b"role"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "expires_at", b"expires_at", "key_id", b"key_id", "library_id", b"library_id", "role", b"role", "subject", b"subject"]) -> None: ...
 
 global___Caller = Caller
 
@@ -259,13 +277,25 @@ class CreateTokenRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     ROLE_FIELD_NUMBER: builtins.int
     LIFETIME_FIELD_NUMBER: builtins.int
+    SUBJECT_FIELD_NUMBER: builtins.int
+    ALBUM_IDS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The one library that it opens."""
     role: global___Role.ValueType
-    """What it may do: upload, read or write."""
+    """What it may do: any role but admin."""
+    subject: builtins.str
+    """The platform's id of the user whom it acts for, up to 256 bytes. They own the photos that they
+    add, and cannot change another's photos or labels, see another's hidden photos, or change or
+    erase people. A token with albums, or the role tag or guest, gets a subject of its own if none
+    is given.
+    """
     @property
     def lifetime(self) -> google.protobuf.duration_pb2.Duration:
         """An hour if absent, and at most a day."""
+
+    @property
+    def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000 albums. It sees only their photos, and the people whom those show."""
 
     def __init__(
         self,
@@ -273,9 +303,11 @@ class CreateTokenRequest(google.protobuf.message.Message):
         library_id: builtins.str = ...,
         role: global___Role.ValueType = ...,
         lifetime: google.protobuf.duration_pb2.Duration | None = ...,
+        subject: builtins.str = ...,
+        album_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["lifetime", b"lifetime"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "lifetime", b"lifetime", "role", b"role"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "library_id", b"library_id", "lifetime", b"lifetime", "role", b"role", "subject", b"subject"]) -> None: ...
 
 global___CreateTokenRequest = CreateTokenRequest
 

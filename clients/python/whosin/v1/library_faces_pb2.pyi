@@ -125,6 +125,7 @@ class Face(google.protobuf.message.Message):
     IS_PICTURE_FIELD_NUMBER: builtins.int
     LABEL_REVISION_FIELD_NUMBER: builtins.int
     APPEARANCES_FIELD_NUMBER: builtins.int
+    LABELLED_BY_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same when the photo's pixels change."""
     photo_id: builtins.str
@@ -151,6 +152,8 @@ class Face(google.protobuf.message.Message):
     """It is a picture of the person, such as a framed portrait or a poster, and they were not there."""
     label_revision: builtins.int
     """The library's revision when it was last labelled, ignored or cleared, or 0 if it never was."""
+    labelled_by: builtins.str
+    """The subject of the token that labelled or ignored it. Empty if that had none."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
         """Where it is."""
@@ -187,9 +190,10 @@ class Face(google.protobuf.message.Message):
         is_picture: builtins.bool = ...,
         label_revision: builtins.int = ...,
         appearances: collections.abc.Iterable[whosin.v1.photo_pb2.TimeSpan] | None = ...,
+        labelled_by: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "labelled_by", b"labelled_by", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
 
 global___Face = Face
 
@@ -285,6 +289,50 @@ class GetFaceRequest(google.protobuf.message.Message):
 global___GetFaceRequest = GetFaceRequest
 
 @typing.final
+class BatchGetFacesRequest(google.protobuf.message.Message):
+    """Several faces to return."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    FACE_IDS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    @property
+    def face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        face_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["face_ids", b"face_ids", "library_id", b"library_id"]) -> None: ...
+
+global___BatchGetFacesRequest = BatchGetFacesRequest
+
+@typing.final
+class BatchGetFacesResponse(google.protobuf.message.Message):
+    """Several faces as last settled, with no rankings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FACES_FIELD_NUMBER: builtins.int
+    @property
+    def faces(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Face]:
+        """In the order asked for. Those that do not exist are left out."""
+
+    def __init__(
+        self,
+        *,
+        faces: collections.abc.Iterable[global___Face] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["faces", b"faces"]) -> None: ...
+
+global___BatchGetFacesResponse = BatchGetFacesResponse
+
+@typing.final
 class ListFacesRequest(google.protobuf.message.Message):
     """Which faces to return. All the conditions that are set must hold."""
 
@@ -296,6 +344,9 @@ class ListFacesRequest(google.protobuf.message.Message):
     STATES_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    INCLUDE_HIDDEN_FIELD_NUMBER: builtins.int
+    INCLUDE_REFERENCES_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     person_id: builtins.str
@@ -306,6 +357,12 @@ class ListFacesRequest(google.protobuf.message.Message):
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
     """The `next_page_token` of the page before; empty for the first."""
+    album_id: builtins.str
+    """Faces in the photos of this album."""
+    include_hidden: builtins.bool
+    """Also list the faces of hidden photos."""
+    include_references: builtins.bool
+    """Also list the faces of reference photos."""
     @property
     def states(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___FaceState.ValueType]:
         """Faces in any of these states. An erased face of which nothing is said is in none of them."""
@@ -319,8 +376,11 @@ class ListFacesRequest(google.protobuf.message.Message):
         states: collections.abc.Iterable[global___FaceState.ValueType] | None = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        album_id: builtins.str = ...,
+        include_hidden: builtins.bool = ...,
+        include_references: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["group_id", b"group_id", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "person_id", b"person_id", "states", b"states"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "group_id", b"group_id", "include_hidden", b"include_hidden", "include_references", b"include_references", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "person_id", b"person_id", "states", b"states"]) -> None: ...
 
 global___ListFacesRequest = ListFacesRequest
 
@@ -501,7 +561,9 @@ global___Action = Action
 
 @typing.final
 class UndoRequest(google.protobuf.message.Message):
-    """Which library's latest action to take back. Erasure cannot be taken back."""
+    """Where to take back one's own latest action. Callers with no subject count as one. Erasure cannot
+    be taken back.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -8,11 +8,42 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.field_mask_pb2
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import sys
 import typing
 import whosin.v1.evidence_pb2
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _PeopleOrder:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PeopleOrderEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PeopleOrder.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PEOPLE_ORDER_UNSPECIFIED: _PeopleOrder.ValueType  # 0
+    """The same as PEOPLE_ORDER_NAME."""
+    PEOPLE_ORDER_NAME: _PeopleOrder.ValueType  # 1
+    """By name."""
+    PEOPLE_ORDER_COUNT: _PeopleOrder.ValueType  # 2
+    """Favourites first, and then those with the most labelled and suggested faces."""
+
+class PeopleOrder(_PeopleOrder, metaclass=_PeopleOrderEnumTypeWrapper):
+    """The orders in which people are listed."""
+
+PEOPLE_ORDER_UNSPECIFIED: PeopleOrder.ValueType  # 0
+"""The same as PEOPLE_ORDER_NAME."""
+PEOPLE_ORDER_NAME: PeopleOrder.ValueType  # 1
+"""By name."""
+PEOPLE_ORDER_COUNT: PeopleOrder.ValueType  # 2
+"""Favourites first, and then those with the most labelled and suggested faces."""
+global___PeopleOrder = PeopleOrder
 
 @typing.final
 class Person(google.protobuf.message.Message):
@@ -29,6 +60,10 @@ class Person(google.protobuf.message.Message):
     LABELLED_COUNT_FIELD_NUMBER: builtins.int
     SUGGESTED_COUNT_FIELD_NUMBER: builtins.int
     COVER_FACE_ID_FIELD_NUMBER: builtins.int
+    HIDDEN_FIELD_NUMBER: builtins.int
+    FAVOURITE_FIELD_NUMBER: builtins.int
+    CHOSEN_COVER_FACE_ID_FIELD_NUMBER: builtins.int
+    REFERENCE_COUNT_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller; if empty, by the server."""
     name: builtins.str
@@ -42,11 +77,19 @@ class Person(google.protobuf.message.Message):
     of a face labelled as them. Labels stay, as plain tags.
     """
     labelled_count: builtins.int
-    """Output only. Faces labelled as this person."""
+    """Output only. Faces labelled as this person, in shown photos that are no reference photos."""
     suggested_count: builtins.int
     """Output only. Faces whose first candidate is this person, as last settled."""
     cover_face_id: builtins.str
-    """Output only. A labelled face to show them by, if any has a crop."""
+    """Output only. A face to show them by: the chosen one, or else their clearest frontal one."""
+    hidden: builtins.bool
+    """They are left out of ListPeople unless asked for. They are still recognised."""
+    favourite: builtins.bool
+    """They come first when people are listed by count."""
+    chosen_cover_face_id: builtins.str
+    """A face of theirs to show them by, for as long as it is theirs, has a crop and is not hidden."""
+    reference_count: builtins.int
+    """Output only. Faces labelled as this person in reference photos."""
     @property
     def nicknames(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Other names that they go by; up to 32."""
@@ -63,8 +106,12 @@ class Person(google.protobuf.message.Message):
         labelled_count: builtins.int = ...,
         suggested_count: builtins.int = ...,
         cover_face_id: builtins.str = ...,
+        hidden: builtins.bool = ...,
+        favourite: builtins.bool = ...,
+        chosen_cover_face_id: builtins.str = ...,
+        reference_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["birth_date", b"birth_date", "cover_face_id", b"cover_face_id", "gender", b"gender", "id", b"id", "labelled_count", b"labelled_count", "name", b"name", "nicknames", b"nicknames", "opted_out", b"opted_out", "suggested_count", b"suggested_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["birth_date", b"birth_date", "chosen_cover_face_id", b"chosen_cover_face_id", "cover_face_id", b"cover_face_id", "favourite", b"favourite", "gender", b"gender", "hidden", b"hidden", "id", b"id", "labelled_count", b"labelled_count", "name", b"name", "nicknames", b"nicknames", "opted_out", b"opted_out", "reference_count", b"reference_count", "suggested_count", b"suggested_count"]) -> None: ...
 
 global___Person = Person
 
@@ -132,6 +179,50 @@ class GetPersonRequest(google.protobuf.message.Message):
 global___GetPersonRequest = GetPersonRequest
 
 @typing.final
+class BatchGetPeopleRequest(google.protobuf.message.Message):
+    """Several people to return."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    PERSON_IDS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    @property
+    def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        person_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "person_ids", b"person_ids"]) -> None: ...
+
+global___BatchGetPeopleRequest = BatchGetPeopleRequest
+
+@typing.final
+class BatchGetPeopleResponse(google.protobuf.message.Message):
+    """Several people."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PEOPLE_FIELD_NUMBER: builtins.int
+    @property
+    def people(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Person]:
+        """In the order asked for. Those who do not exist are left out."""
+
+    def __init__(
+        self,
+        *,
+        people: collections.abc.Iterable[global___Person] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["people", b"people"]) -> None: ...
+
+global___BatchGetPeopleResponse = BatchGetPeopleResponse
+
+@typing.final
 class ListPeopleRequest(google.protobuf.message.Message):
     """Which people to return."""
 
@@ -141,6 +232,10 @@ class ListPeopleRequest(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    PREFIX_FIELD_NUMBER: builtins.int
+    ORDER_FIELD_NUMBER: builtins.int
+    INCLUDE_HIDDEN_FIELD_NUMBER: builtins.int
+    FAVOURITES_ONLY_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     name: builtins.str
@@ -149,6 +244,16 @@ class ListPeopleRequest(google.protobuf.message.Message):
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
     """The `next_page_token` of the page before; empty for the first."""
+    prefix: builtins.str
+    """If set, only people with a word of a name or nickname that starts so, whatever its case or
+    accents.
+    """
+    order: global___PeopleOrder.ValueType
+    """By name, unless given."""
+    include_hidden: builtins.bool
+    """Also list hidden people. A search by `name` always does."""
+    favourites_only: builtins.bool
+    """Only favourites."""
     def __init__(
         self,
         *,
@@ -156,8 +261,12 @@ class ListPeopleRequest(google.protobuf.message.Message):
         name: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        prefix: builtins.str = ...,
+        order: global___PeopleOrder.ValueType = ...,
+        include_hidden: builtins.bool = ...,
+        favourites_only: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "name", b"name", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["favourites_only", b"favourites_only", "include_hidden", b"include_hidden", "library_id", b"library_id", "name", b"name", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "prefix", b"prefix"]) -> None: ...
 
 global___ListPeopleRequest = ListPeopleRequest
 
@@ -173,7 +282,7 @@ class ListPeopleResponse(google.protobuf.message.Message):
     """Empty on the last page."""
     @property
     def people(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Person]:
-        """By name."""
+        """In the order asked for."""
 
     def __init__(
         self,

@@ -654,6 +654,50 @@ class GetPhotoRequest(google.protobuf.message.Message):
 global___GetPhotoRequest = GetPhotoRequest
 
 @typing.final
+class BatchGetPhotosRequest(google.protobuf.message.Message):
+    """Several photos to return."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    PHOTO_IDS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    @property
+    def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        photo_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "photo_ids", b"photo_ids"]) -> None: ...
+
+global___BatchGetPhotosRequest = BatchGetPhotosRequest
+
+@typing.final
+class BatchGetPhotosResponse(google.protobuf.message.Message):
+    """Several photos, with their faces as last settled."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: builtins.int
+    @property
+    def photos(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Photo]:
+        """In the order asked for. Those that do not exist are left out."""
+
+    def __init__(
+        self,
+        *,
+        photos: collections.abc.Iterable[global___Photo] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["photos", b"photos"]) -> None: ...
+
+global___BatchGetPhotosResponse = BatchGetPhotosResponse
+
+@typing.final
 class ListPhotosRequest(google.protobuf.message.Message):
     """Which photos to return. All the conditions that are set must hold."""
 
@@ -669,6 +713,10 @@ class ListPhotosRequest(google.protobuf.message.Message):
     RANKING_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    VISIBILITIES_FIELD_NUMBER: builtins.int
+    INCLUDE_REFERENCES_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     min_probability: builtins.float
@@ -687,6 +735,12 @@ class ListPhotosRequest(google.protobuf.message.Message):
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
     """The `next_page_token` of the page before; empty for the first."""
+    album_id: builtins.str
+    """Photos in this album."""
+    owner: builtins.str
+    """Photos that belong to this user."""
+    include_references: builtins.bool
+    """Also list reference photos."""
     @property
     def person_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Photos in which all of these people are labelled, suggested or mentioned; up to 32. A mention
@@ -697,6 +751,10 @@ class ListPhotosRequest(google.protobuf.message.Message):
     @property
     def ranking(self) -> whosin.v1.library_faces_pb2.RankingOptions:
         """If absent, faces are not ranked."""
+
+    @property
+    def visibilities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Visibility.ValueType]:
+        """Photos with any of these visibilities. If empty, only the shown ones."""
 
     def __init__(
         self,
@@ -711,9 +769,13 @@ class ListPhotosRequest(google.protobuf.message.Message):
         ranking: whosin.v1.library_faces_pb2.RankingOptions | None = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        album_id: builtins.str = ...,
+        owner: builtins.str = ...,
+        visibilities: collections.abc.Iterable[global___Visibility.ValueType] | None = ...,
+        include_references: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["event_id", b"event_id", "library_id", b"library_id", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "place_id", b"place_id", "ranking", b"ranking", "taken_before", b"taken_before", "taken_from", b"taken_from"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "event_id", b"event_id", "include_references", b"include_references", "library_id", b"library_id", "min_probability", b"min_probability", "owner", b"owner", "page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "place_id", b"place_id", "ranking", b"ranking", "taken_before", b"taken_before", "taken_from", b"taken_from", "visibilities", b"visibilities"]) -> None: ...
 
 global___ListPhotosRequest = ListPhotosRequest
 
@@ -947,20 +1009,24 @@ class ListEventsRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     page_size: builtins.int
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
     """The `next_page_token` of the page before; empty for the first."""
+    album_id: builtins.str
+    """Count only the photos in this album."""
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        album_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
 global___ListEventsRequest = ListEventsRequest
 
@@ -1030,20 +1096,24 @@ class ListPlacesRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     page_size: builtins.int
     """At most this many are returned: 50 if 0, and never more than 1000."""
     page_token: builtins.str
     """The `next_page_token` of the page before; empty for the first."""
+    album_id: builtins.str
+    """Count only the photos in this album."""
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        album_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
 global___ListPlacesRequest = ListPlacesRequest
 

@@ -32,10 +32,11 @@ class Library(google.protobuf.message.Message):
     UNNAMED_COUNT_FIELD_NUMBER: builtins.int
     QUOTA_FIELD_NUMBER: builtins.int
     SALT_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller."""
     photo_count: builtins.int
-    """Output only."""
+    """Output only. Here and in the other counts, hidden, excluded and reference photos are left out."""
     face_count: builtins.int
     """Output only."""
     person_count: builtins.int
@@ -54,6 +55,8 @@ class Library(google.protobuf.message.Message):
     """Random, and kept for the library's life. Hash a name with it to make an id that does not give
     the name away.
     """
+    title: builtins.str
+    """A name to show it by, up to 256 characters. It may be empty."""
     @property
     def settings(self) -> global___LibrarySettings:
         """What the library keeps and uses."""
@@ -77,9 +80,10 @@ class Library(google.protobuf.message.Message):
         unnamed_count: builtins.int = ...,
         quota: global___Quota | None = ...,
         salt: builtins.str = ...,
+        title: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["quota", b"quota", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "quota", b"quota", "salt", b"salt", "settings", b"settings", "settled", b"settled", "suggested_count", b"suggested_count", "unnamed_count", b"unnamed_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["face_count", b"face_count", "id", b"id", "model", b"model", "person_count", b"person_count", "photo_count", b"photo_count", "queued_count", b"queued_count", "quota", b"quota", "salt", b"salt", "settings", b"settings", "settled", b"settled", "suggested_count", b"suggested_count", "title", b"title", "unnamed_count", b"unnamed_count"]) -> None: ...
 
 global___Library = Library
 
@@ -150,6 +154,7 @@ class LibrarySettings(google.protobuf.message.Message):
     ENROLLED_ONLY_FIELD_NUMBER: builtins.int
     IGNORE_GENDER_FIELD_NUMBER: builtins.int
     FACE_LIFETIME_FIELD_NUMBER: builtins.int
+    GUEST_SEARCH_FIELD_NUMBER: builtins.int
     keep_previews: builtins.bool
     """Keep a small copy of each photo added from now on. Switching it off erases the copies."""
     enrolled_only: builtins.bool
@@ -158,6 +163,8 @@ class LibrarySettings(google.protobuf.message.Message):
     """
     ignore_gender: builtins.bool
     """Use no evidence of gender."""
+    guest_search: builtins.bool
+    """Let tokens with the role guest search by a selfie. Whosin cannot tell whose selfie it is."""
     @property
     def face_lifetime(self) -> google.protobuf.duration_pb2.Duration:
         """If set, crops, descriptors and previews are erased this long after their photo was added."""
@@ -169,9 +176,10 @@ class LibrarySettings(google.protobuf.message.Message):
         enrolled_only: builtins.bool = ...,
         ignore_gender: builtins.bool = ...,
         face_lifetime: google.protobuf.duration_pb2.Duration | None = ...,
+        guest_search: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["face_lifetime", b"face_lifetime"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["enrolled_only", b"enrolled_only", "face_lifetime", b"face_lifetime", "ignore_gender", b"ignore_gender", "keep_previews", b"keep_previews"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["enrolled_only", b"enrolled_only", "face_lifetime", b"face_lifetime", "guest_search", b"guest_search", "ignore_gender", b"ignore_gender", "keep_previews", b"keep_previews"]) -> None: ...
 
 global___LibrarySettings = LibrarySettings
 
@@ -184,12 +192,15 @@ class CreateLibraryRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     SETTINGS_FIELD_NUMBER: builtins.int
     REUSE_DELETED_ID_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The new library's id."""
     reuse_deleted_id: builtins.bool
     """Allow the id of a deleted library. Otherwise it is refused, so that a late retry brings
     nothing back.
     """
+    title: builtins.str
+    """Optional. It is ignored if the library exists."""
     @property
     def settings(self) -> global___LibrarySettings:
         """Optional."""
@@ -200,9 +211,10 @@ class CreateLibraryRequest(google.protobuf.message.Message):
         library_id: builtins.str = ...,
         settings: global___LibrarySettings | None = ...,
         reuse_deleted_id: builtins.bool = ...,
+        title: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "reuse_deleted_id", b"reuse_deleted_id", "settings", b"settings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "reuse_deleted_id", b"reuse_deleted_id", "settings", b"settings", "title", b"title"]) -> None: ...
 
 global___CreateLibraryRequest = CreateLibraryRequest
 
@@ -280,10 +292,13 @@ class UpdateLibraryRequest(google.protobuf.message.Message):
     SETTINGS_FIELD_NUMBER: builtins.int
     UPDATE_MASK_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     request_id: builtins.str
     """Optional, and unique to this write. A request repeated with the same id happens once."""
+    title: builtins.str
+    """If set, the library's new title."""
     @property
     def settings(self) -> global___LibrarySettings:
         """The new values."""
@@ -299,9 +314,11 @@ class UpdateLibraryRequest(google.protobuf.message.Message):
         settings: global___LibrarySettings | None = ...,
         update_mask: google.protobuf.field_mask_pb2.FieldMask | None = ...,
         request_id: builtins.str = ...,
+        title: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["settings", b"settings", "update_mask", b"update_mask"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "request_id", b"request_id", "settings", b"settings", "update_mask", b"update_mask"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_title", b"_title", "settings", b"settings", "title", b"title", "update_mask", b"update_mask"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_title", b"_title", "library_id", b"library_id", "request_id", b"request_id", "settings", b"settings", "title", b"title", "update_mask", b"update_mask"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_title", b"_title"]) -> typing.Literal["title"] | None: ...
 
 global___UpdateLibraryRequest = UpdateLibraryRequest
 
