@@ -43,6 +43,7 @@ from whosin.v1.library_photos_pb2 import (
     UploadState,
     Visibility,
 )
+from whosin.v1.library_search_pb2 import SearchMatch
 from whosin.v1.library_settings_pb2 import Library, LibrarySettings, Quota
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.ranking_pb2 import Candidate, Ranking
@@ -90,6 +91,7 @@ __all__ = [
     "Region",
     "ResourceExhaustedError",
     "Role",
+    "SearchMatch",
     "SimilarFace",
     "Token",
     "UnauthenticatedError",

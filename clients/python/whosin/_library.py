@@ -26,6 +26,8 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
     def configure(
         self,
         *,
+        title: str | None = None,
+        guest_search: bool | None = None,
         keep_previews: bool | None = None,
         enrolled_only: bool | None = None,
         ignore_gender: bool | None = None,
@@ -33,6 +35,7 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
     ) -> pb.Library:
         """Change the settings that are given. A `face_lifetime` of zero keeps faces for ever."""
         changes = arguments.given(
+            guest_search=guest_search,
             keep_previews=keep_previews,
             enrolled_only=enrolled_only,
             ignore_gender=ignore_gender,
@@ -40,6 +43,7 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
         )
         request = pb.UpdateLibraryRequest(
             library_id=self.id,
+            title=title,
             settings=pb.LibrarySettings(**{name: v for name, v in changes.items() if v}),
             update_mask=FieldMask(paths=changes),
             request_id=arguments.new_id(),

@@ -22,8 +22,8 @@ _Bytes = bytes | bytearray | memoryview
 Image = _Bytes | str | os.PathLike[str]
 """A photo's bytes, or the path of its file."""
 StrategyName = Literal["adaptive", "contest", "reinforce", "face"]
-TokenRole = Literal["upload", "read", "write"]
-KeyRole = Literal["upload", "read", "write", "admin"]
+TokenRole = Literal["guest", "upload", "read", "tag", "write"]
+KeyRole = Literal["upload", "read", "tag", "write", "admin"]
 VisibilityName = Literal["shown", "hidden", "excluded"]
 GenderName = Literal["female", "male", "unspecified"]
 
@@ -140,8 +140,8 @@ def ranking(strategy: StrategyName | None, max_candidates: int = 0) -> RankingOp
     return RankingOptions(strategy=chosen, max_candidates=max_candidates)
 
 
-def role(name: KeyRole) -> Role.ValueType:
-    return Role.Value(f"ROLE_{constant(name, KeyRole, 'role')}")
+def role(name: KeyRole | TokenRole) -> Role.ValueType:
+    return Role.Value(f"ROLE_{constant(name, Literal[TokenRole, KeyRole], 'role')}")
 
 
 def role_name(value: Role.ValueType) -> str:

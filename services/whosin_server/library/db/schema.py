@@ -82,6 +82,8 @@ libraries = Table(
     # Tells this library from an earlier one of the same id, for caches.
     _required("epoch", _TEXT),
     _added("salt", _TEXT, "''"),
+    _added("title", _TEXT, "''"),
+    _added("guest_search", Boolean, "false"),
     _required("keep_previews", Boolean),
     _required("enrolled_only", Boolean),
     _required("ignore_gender", Boolean),
@@ -123,6 +125,9 @@ people = _in_library(
     _required("gender", Integer),
     _required("birth_date", _TEXT),
     _required("opted_out", Boolean),
+    _added("hidden", Boolean, "false"),
+    _added("favourite", Boolean, "false"),
+    _added("chosen_cover_face_id", _TEXT, "''"),
     _index("folded_name"),
 )
 
@@ -166,6 +171,8 @@ photos = _in_library(
     _index("wall_clock", "id"),
     _index("event_id"),
     _index("place_id"),
+    _index("visibility"),
+    _index("is_reference"),
 )
 
 photo_albums = _in_library(
@@ -189,6 +196,8 @@ faces = _in_library(
     _required("recogniser", _TEXT),
     _required("clothes_model", _TEXT),
     Column("appearances", JSON, info=_ADDED),
+    # How sharp and frontal it is, from 0 to 1, for choosing covers.
+    _added("clarity", Double, "0"),
     _required("drawn", Boolean),
     _required("missing", Boolean, False),
     _required("erased", Boolean),
@@ -281,6 +290,7 @@ def _statement_columns() -> list[SchemaItem]:
     return [
         *(_required(name, _TEXT) for name in names),
         _added("probability", Double, "0"),
+        _added("author", _TEXT, "''"),
         _goes_with("photos", "photo_id"),
     ]
 
@@ -302,6 +312,7 @@ actions = _in_library(
     _required("people_before", JSON),
     _required("drawn_face_id", _TEXT),
     _added("new_person_id", _TEXT, "''"),
+    _added("author", _TEXT, "''"),
     _added("made_at", Double, "0"),
     _added("is_before_erasure", Boolean, "false"),
 )
@@ -375,6 +386,7 @@ uploads = _in_library(
     "uploads",
     ["photo_id"],
     _required("photo_id", _TEXT),
+    _added("owner", _TEXT, "''"),
     _required("backfill", Boolean),
     _required("queued_at", Double, 0.0),
     Column("turn", BigInteger),
@@ -382,6 +394,29 @@ uploads = _in_library(
     Column("failure", LargeBinary),
     Index("ix_uploads_in_turn", "backfill", "turn"),
     _index("backfill", "turn"),
+)
+
+# For the limit on their rate.
+guest_searches = _in_library(
+    "guest_searches",
+    ["subject", "id"],
+    _required("subject", _TEXT),
+    _required("id", _TEXT),
+    _required("searched_at", Double),
+    archived=False,
+)
+
+# The faces whose pictures a guest may fetch.
+guest_matches = _in_library(
+    "guest_matches",
+    ["subject", "photo_id", "face_id"],
+    _required("subject", _TEXT),
+    _required("photo_id", _TEXT),
+    _required("face_id", _TEXT),
+    _required("searched_at", Double),
+    _goes_with("photos", "photo_id"),
+    _index("photo_id"),
+    archived=False,
 )
 
 receipts = _in_library(
@@ -406,6 +441,8 @@ access_keys = Table(
     # A token is a key with these two.
     Column("expires_at", Double, index=True),
     Column("made_by", Text, ForeignKey("access_keys.id", ondelete="CASCADE"), index=True),
+    Column("subject", Text, nullable=False, server_default=text("''")),
+    Column("album_ids", JSON),
     info={"archived": False},
 )
 

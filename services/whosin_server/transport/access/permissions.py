@@ -1,15 +1,22 @@
 """What each method asks of its caller. A server with a method that is not listed does not start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from google.protobuf.descriptor import MethodDescriptor
 
 from whosin.errors import FailedPreconditionError
-from whosin.v1.access_pb2 import ROLE_ADMIN, ROLE_READ, ROLE_UPLOAD, ROLE_WRITE
+from whosin.v1.access_pb2 import (
+    ROLE_ADMIN,
+    ROLE_GUEST,
+    ROLE_READ,
+    ROLE_TAG,
+    ROLE_UPLOAD,
+    ROLE_WRITE,
+)
 
-TOKEN_ROLES = (ROLE_UPLOAD, ROLE_READ, ROLE_WRITE)
-KEY_ROLES = (*TOKEN_ROLES, ROLE_ADMIN)
+TOKEN_ROLES = (ROLE_GUEST, ROLE_UPLOAD, ROLE_READ, ROLE_TAG, ROLE_WRITE)
+KEY_ROLES = (ROLE_UPLOAD, ROLE_READ, ROLE_TAG, ROLE_WRITE, ROLE_ADMIN)
 
 
 class Reach(Enum):
@@ -23,12 +30,21 @@ class Reach(Enum):
 class Permission:
     roles: tuple[int, ...]
     reach: Reach = Reach.ONE_LIBRARY
+    is_scoped: bool = False
+    """Whether it lists and counts only what its caller may see. If not, it is closed to a token
+    that has a subject or albums."""
+
+
+def scoped(permission: Permission) -> Permission:
+    return replace(permission, is_scoped=True)
 
 
 ANYONE = Permission(KEY_ROLES, Reach.NO_LIBRARY)
 UPLOAD = Permission((ROLE_UPLOAD, ROLE_WRITE, ROLE_ADMIN))
 POLL = Permission(KEY_ROLES)
-READ = Permission((ROLE_READ, ROLE_WRITE, ROLE_ADMIN))
+READ = Permission((ROLE_READ, ROLE_TAG, ROLE_WRITE, ROLE_ADMIN))
+SEARCH = Permission((ROLE_GUEST, *READ.roles))
+TAG = Permission((ROLE_TAG, ROLE_WRITE, ROLE_ADMIN))
 WRITE = Permission((ROLE_WRITE, ROLE_ADMIN))
 MANAGE = Permission((ROLE_ADMIN,))
 READ_ALL = Permission(READ.roles, Reach.ALL_LIBRARIES)
@@ -37,44 +53,44 @@ MANAGE_ALL = Permission(MANAGE.roles, Reach.ALL_LIBRARIES)
 _PERMISSIONS = {
     "LibraryService": {
         "CreateLibrary": MANAGE_ALL,
-        "GetLibrary": READ,
+        "GetLibrary": scoped(READ),
         "ListLibraries": READ_ALL,
         "UpdateLibrary": MANAGE,
         "DeleteLibrary": MANAGE,
-        "SettleLibrary": READ,
+        "SettleLibrary": scoped(READ),
         "ExportLibrary": MANAGE,
         "ImportLibrary": MANAGE_ALL,
-        "CreatePerson": WRITE,
-        "GetPerson": READ,
-        "ListPeople": READ,
+        "CreatePerson": scoped(WRITE),
+        "GetPerson": scoped(READ),
+        "ListPeople": scoped(READ),
         "UpdatePerson": WRITE,
         "MergePeople": WRITE,
         "DeletePerson": WRITE,
         "ErasePerson": WRITE,
-        "AddPhoto": WRITE,
-        "AddPhotos": WRITE,
-        "QueuePhoto": UPLOAD,
-        "GetUpload": POLL,
-        "IdentifyPhoto": READ,
-        "GetPhoto": READ,
-        "ListPhotos": READ,
-        "UpdatePhoto": WRITE,
-        "DeletePhoto": WRITE,
-        "GetPicture": READ,
-        "ListEvents": READ,
-        "ListPlaces": READ,
-        "GetFace": READ,
-        "ListFaces": READ,
-        "LabelFaces": WRITE,
-        "DrawFace": WRITE,
-        "Undo": WRITE,
-        "ListGroups": READ,
-        "MergeGroups": WRITE,
-        "SplitGroup": WRITE,
-        "ListMergeSuggestions": READ,
-        "DismissMergeSuggestion": WRITE,
-        "FindSimilarFaces": READ,
-        "NextQuestion": READ,
+        "AddPhoto": scoped(WRITE),
+        "AddPhotos": scoped(WRITE),
+        "QueuePhoto": scoped(UPLOAD),
+        "GetUpload": scoped(POLL),
+        "IdentifyPhoto": scoped(READ),
+        "GetPhoto": scoped(READ),
+        "ListPhotos": scoped(READ),
+        "UpdatePhoto": scoped(WRITE),
+        "DeletePhoto": scoped(WRITE),
+        "GetPicture": scoped(SEARCH),
+        "ListEvents": scoped(READ),
+        "ListPlaces": scoped(READ),
+        "GetFace": scoped(READ),
+        "ListFaces": scoped(READ),
+        "LabelFaces": scoped(TAG),
+        "DrawFace": scoped(WRITE),
+        "Undo": scoped(TAG),
+        "ListGroups": scoped(READ),
+        "MergeGroups": scoped(TAG),
+        "SplitGroup": scoped(TAG),
+        "ListMergeSuggestions": scoped(READ),
+        "DismissMergeSuggestion": scoped(TAG),
+        "FindSimilarFaces": scoped(READ),
+        "NextQuestion": scoped(READ),
         "ListChanges": READ,
         "ListJobs": READ,
         "UpgradeModel": MANAGE_ALL,
@@ -82,7 +98,7 @@ _PERMISSIONS = {
         "SetQuota": MANAGE_ALL,
     },
     "AccessService": {
-        "DescribeCaller": ANYONE,
+        "DescribeCaller": Permission((ROLE_GUEST, *KEY_ROLES), Reach.NO_LIBRARY),
         "CreateKey": MANAGE_ALL,
         "ListKeys": MANAGE_ALL,
         "RevokeKey": MANAGE_ALL,

@@ -27,6 +27,14 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("photos", "visibility", sa.Integer(), "1"),
     ("statements", "probability", sa.Double(), "0"),
     ("tombstones", "merged_into", TEXT, "''"),
+    *((table, "author", TEXT, "''") for table in ("action_statements", "actions", "statements")),
+    *(("people", name, sa.Boolean(), "false") for name in ("hidden", "favourite")),
+    ("people", "chosen_cover_face_id", TEXT, "''"),
+    ("faces", "clarity", sa.Double(), "0"),
+    ("libraries", "title", TEXT, "''"),
+    ("libraries", "guest_search", sa.Boolean(), "false"),
+    ("uploads", "owner", TEXT, "''"),
+    ("access_keys", "subject", sa.Text(), "''"),
 ]
 
 
@@ -52,6 +60,7 @@ def upgrade() -> None:
     op.add_column("photos", sa.Column("comments", sa.JSON()))
     for table, name, kind, default in _NEW_COLUMNS:
         op.add_column(table, sa.Column(name, kind, server_default=sa.text(default), nullable=False))
+    _create_what_sharing_needs()
 
     op.execute("UPDATE faces SET label_revision = said_revision WHERE said_revision > 0")
     op.execute("UPDATE photos SET mentions_revision = said_revision WHERE said_revision > 0")
@@ -96,6 +105,18 @@ def _create_profiles_and_grants() -> None:
     op.add_column("grants", sa.Column("revoked_at", sa.Double()))
     op.add_column("grants", sa.Column("receipt", sa.LargeBinary()))
     op.create_index("ix_grants_profile_key", "grants", ["profile_key"])
+
+
+def _create_what_sharing_needs() -> None:
+    op.add_column("access_keys", sa.Column("album_ids", sa.JSON()))
+    _create_index("photos", "visibility")
+    _create_index("photos", "is_reference")
+    _create_table(
+        "guest_searches", ["subject", "id"], subject=TEXT, id=TEXT, searched_at=sa.Double()
+    )
+    key = dict.fromkeys(("subject", "photo_id", "face_id"), TEXT)
+    _create_table("guest_matches", list(key), **key, searched_at=sa.Double())
+    _create_index("guest_matches", "photo_id")
 
 
 def _create_table(name: str, key: list[str], /, **columns: TypeEngine[Any]) -> None:
