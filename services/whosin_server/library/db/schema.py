@@ -26,6 +26,7 @@ from whosin.v1.library_photos_pb2 import VISIBILITY_SHOWN
 
 UNDATED = -1e15
 """The `wall_clock` of a photo with no time: below any date, so that it sorts last."""
+AUTO_TAG_THRESHOLD = 0.9
 
 # Ids sort by their bytes on both databases, whatever the server's locale.
 _TEXT = Text().with_variant(Text(collation="C"), "postgresql")
@@ -88,6 +89,7 @@ libraries = Table(
     _required("enrolled_only", Boolean),
     _required("ignore_gender", Boolean),
     Column("face_lifetime", Double),
+    _added("auto_tag_threshold", Double, str(AUTO_TAG_THRESHOLD)),
     _required("revision", BigInteger, 0),
     _required("erased_revision", BigInteger, 0),
     _required("settled_revision", BigInteger, 0),
@@ -209,6 +211,7 @@ faces = _in_library(
     _required("state", Integer),
     _required("person_id", _TEXT, ""),
     _required("probability", Double, 0.0),
+    _added("tagged_person_id", _TEXT, "''"),
     _added("is_picture", Boolean, "false"),
     _required("group_id", _TEXT, ""),
     _required("found_group_id", _TEXT, ""),
@@ -217,6 +220,7 @@ faces = _in_library(
     _goes_with("photos", "photo_id"),
     _index("photo_id"),
     _index("person_id", "state", "probability", "photo_id"),
+    _index("tagged_person_id", "state", "photo_id"),
     _index("group_id", "state"),
     _index("state", "probability", "id"),
     _index("erased"),

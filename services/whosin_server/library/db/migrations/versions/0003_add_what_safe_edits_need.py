@@ -20,6 +20,8 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("faces", "discarded", sa.Boolean(), "false"),
     ("faces", "is_picture", sa.Boolean(), "false"),
     ("faces", "label_revision", sa.BigInteger(), "0"),
+    ("faces", "tagged_person_id", TEXT, "''"),
+    ("libraries", "auto_tag_threshold", sa.Double(), "0.9"),
     ("libraries", "salt", TEXT, "''"),
     ("photos", "mentions_revision", sa.BigInteger(), "0"),
     *(("photos", name, sa.Double(), "0") for name in ("taken_span", "clock_offset", "duration")),
@@ -64,6 +66,7 @@ def upgrade() -> None:
 
     op.execute("UPDATE faces SET label_revision = said_revision WHERE said_revision > 0")
     op.execute("UPDATE photos SET mentions_revision = said_revision WHERE said_revision > 0")
+    _tag_faces()
     connection = op.get_bind()
     for library_id in connection.scalars(sa.text("SELECT id FROM libraries")).all():
         salted = {"id": library_id, "salt": secrets.token_hex(16)}
@@ -117,6 +120,19 @@ def _create_what_sharing_needs() -> None:
     key = dict.fromkeys(("subject", "photo_id", "face_id"), TEXT)
     _create_table("guest_matches", list(key), **key, searched_at=sa.Double())
     _create_index("guest_matches", "photo_id")
+
+
+def _tag_faces() -> None:
+    """Tag the labelled and the sure faces, and say so in the feed, as CHANGE_KIND_FACE_MOVED."""
+    op.execute("UPDATE faces SET tagged_person_id = person_id WHERE probability >= 0.9")
+    tagged = "library_id, photo_id, id FROM faces WHERE tagged_person_id <> ''"
+    op.execute(f"DELETE FROM changes WHERE (library_id, photo_id, face_id) IN (SELECT {tagged})")
+    op.execute(
+        "INSERT INTO changes (kind, person_id, library_id, photo_id, face_id) "
+        f"SELECT 4, '', {tagged}"
+    )
+    columns = ["library_id", "tagged_person_id", "state", "photo_id"]
+    op.create_index(op.f(f"ix_faces_{'_'.join(columns)}"), "faces", columns)
 
 
 def _create_table(name: str, key: list[str], /, **columns: TypeEngine[Any]) -> None:
