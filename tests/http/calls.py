@@ -60,7 +60,15 @@ def path_of(method):
     return f"/{method.containing_service.full_name}/{method.name}"
 
 
+def _finite(method, request):
+    """A watch that is let in ends only if something is wrong with it."""
+    if method.name == "WatchChanges":
+        request.cursor = "no cursor"
+    return request
+
+
 def code_over_grpc(running, method, request, token):
+    request = _finite(method, request)
     metadata = [("authorization", f"Bearer {token}")] if token else []
     with grpc.insecure_channel(running.address) as channel:
         call = channel.unary_stream(path_of(method))(request.SerializeToString(), metadata=metadata)
@@ -73,7 +81,7 @@ def code_over_grpc(running, method, request, token):
 
 def code_over_connect(running, method, request, token):
     body, is_stream = (
-        MessageToJson(request).encode(),
+        MessageToJson(_finite(method, request)).encode(),
         method.client_streaming or method.server_streaming,
     )
     reply = fetch(
@@ -104,7 +112,7 @@ def code_over_grpc_web(running, method, request, token):
         path_of(method),
         method="POST",
         token=token,
-        body=envelope(request.SerializeToString()),
+        body=envelope(_finite(method, request).SerializeToString()),
         headers={"content-type": "application/grpc-web+proto"},
     )
     status = int(trailers_in(reply.body)["grpc-status"])

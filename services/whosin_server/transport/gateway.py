@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 
-from whosin.errors import UnavailableError, WhosinError
+from whosin.errors import DeadlineExceededError, UnavailableError, WhosinError
 from whosin.transport.deadlines import Deadline, deadline
 from whosin.transport.retries import OVERLOADED, STARTING, STOPPING
 from whosin_server.common.failures import as_whosin_error
@@ -85,6 +85,7 @@ class Gateway:
         self._handlers: Mapping[ServiceDescriptor, Methods] = {}
         self._guard: Guard | None = None
         self._is_stopping = False
+        self._until_stopping = Deadline()
         self._busy_until = 0.0
 
     def start(self, handlers: Mapping[ServiceDescriptor, Methods], guard: Guard) -> None:
@@ -92,11 +93,12 @@ class Gateway:
         self._guard = guard
 
     def drain(self) -> None:
-        """Take no more requests on open streams. Their senders go on elsewhere, or later."""
+        """End the watches, and read no more from streams. Their callers go on elsewhere."""
         self._is_stopping = True
+        self._until_stopping.cancel()
 
     def is_busy(self) -> bool:
-        return time.monotonic() < self._busy_until or any(lane.taken for lane in self.lanes.all)
+        return time.monotonic() < self._busy_until or any(lane.taken for lane in self.lanes.working)
 
     def admit(
         self, port: str, method: MethodDescriptor, headers: Mapping[str, str], seconds: float
@@ -126,10 +128,25 @@ class Gateway:
             )
         if method.client_streaming and method.server_streaming:
             return lambda requests: handler(self._until_drained(requests))
+        if self._lane_of[method] is self.lanes.watches:
+            return lambda request: self._ended_by_draining(handler(request))
         return handler
 
     def _until_drained(self, requests: Iterator[Message]) -> Iterator[Message]:
         for request in requests:
             if self._is_stopping:
-                raise UnavailableError("the server is stopping", reason=STOPPING)
+                raise _stopping()
             yield request
+
+    def _ended_by_draining(self, responses: Iterator[Message]) -> Iterator[Message]:
+        try:
+            with self._until_stopping.on_cancel(deadline.get().cancel):
+                yield from responses
+        except DeadlineExceededError:
+            if self._is_stopping:
+                raise _stopping() from None
+            raise
+
+
+def _stopping() -> UnavailableError:
+    return UnavailableError("the server is stopping", reason=STOPPING)

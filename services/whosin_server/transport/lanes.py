@@ -15,6 +15,7 @@ from whosin_server.transport.services import WORKERS
 _T = TypeVar("_T")
 _ANALYSES_PER_CORE = 8
 _STREAMS_PER_CORE = 4
+MAX_WATCHES = 500
 
 
 class Lane:
@@ -57,9 +58,14 @@ class Lanes:
         self._streams = Lane("streams", running=streams, places=streams)
         self._uploads = Lane("uploads", running=2, places=16)
         self._others = Lane("calls", running=16, places=64)
-        self.all = (self._analyses, self._streams, self._uploads, self._others)
+        self.watches = Lane("watches", running=MAX_WATCHES, places=MAX_WATCHES)
+        """For the streams that never end by themselves, and mostly wait."""
+        self.working = (self._analyses, self._streams, self._uploads, self._others)
+        self.all = (*self.working, self.watches)
 
     def of(self, method: MethodDescriptor) -> Lane:
+        if method.name == "WatchChanges":
+            return self.watches
         if method.client_streaming or method.server_streaming:
             return self._streams
         if method.name == "QueuePhoto":

@@ -121,6 +121,7 @@ class Channel:
             try:
                 with self._following(start(request)) as call:
                     for response in call:
+                        self._has_answered = True
                         yield response
                 return
             except WhosinError as error:

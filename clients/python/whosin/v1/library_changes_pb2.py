@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fwhosin/v1/library_changes.proto\x12\twhosin.v1\"w\n\x06\x43hange\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.whosin.v1.ChangeKind\x12\x10\n\x08photo_id\x18\x03 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\"]\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x10\n\x08\x66rom_now\x18\x04 \x01(\x08\"I\n\x13ListChangesResponse\x12\"\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Change\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t*\xa0\x02\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x43HANGE_KIND_PHOTO_STORED\x10\x01\x12\x1c\n\x18\x43HANGE_KIND_PHOTO_FAILED\x10\x02\x12\x1d\n\x19\x43HANGE_KIND_PHOTO_DELETED\x10\x03\x12\x1a\n\x16\x43HANGE_KIND_FACE_MOVED\x10\x04\x12\x1d\n\x19\x43HANGE_KIND_PERSON_STORED\x10\x05\x12\x1e\n\x1a\x43HANGE_KIND_PERSON_DELETED\x10\x06\x12\x1e\n\x1a\x43HANGE_KIND_LIBRARY_STORED\x10\x07\x12\x1f\n\x1b\x43HANGE_KIND_LIBRARY_DELETED\x10\x08\x42,\n\rcom.whosin.v1B\x13LibraryChangesProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fwhosin/v1/library_changes.proto\x12\twhosin.v1\x1a\x1egoogle/protobuf/duration.proto\"w\n\x06\x43hange\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.whosin.v1.ChangeKind\x12\x10\n\x08photo_id\x18\x03 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\"]\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x10\n\x08\x66rom_now\x18\x04 \x01(\x08\"I\n\x13ListChangesResponse\x12\"\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Change\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"y\n\x13WatchChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x10\n\x08\x66rom_now\x18\x03 \x01(\x08\x12,\n\theartbeat\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\"J\n\x14WatchChangesResponse\x12\"\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Change\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t*\xa0\x02\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x43HANGE_KIND_PHOTO_STORED\x10\x01\x12\x1c\n\x18\x43HANGE_KIND_PHOTO_FAILED\x10\x02\x12\x1d\n\x19\x43HANGE_KIND_PHOTO_DELETED\x10\x03\x12\x1a\n\x16\x43HANGE_KIND_FACE_MOVED\x10\x04\x12\x1d\n\x19\x43HANGE_KIND_PERSON_STORED\x10\x05\x12\x1e\n\x1a\x43HANGE_KIND_PERSON_DELETED\x10\x06\x12\x1e\n\x1a\x43HANGE_KIND_LIBRARY_STORED\x10\x07\x12\x1f\n\x1b\x43HANGE_KIND_LIBRARY_DELETED\x10\x08\x42,\n\rcom.whosin.v1B\x13LibraryChangesProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,12 +33,16 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.library_changes_p
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\023LibraryChangesProtoP\001\242\002\003WHO'
-  _globals['_CHANGEKIND']._serialized_start=338
-  _globals['_CHANGEKIND']._serialized_end=626
-  _globals['_CHANGE']._serialized_start=46
-  _globals['_CHANGE']._serialized_end=165
-  _globals['_LISTCHANGESREQUEST']._serialized_start=167
-  _globals['_LISTCHANGESREQUEST']._serialized_end=260
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=262
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=335
+  _globals['_CHANGEKIND']._serialized_start=569
+  _globals['_CHANGEKIND']._serialized_end=857
+  _globals['_CHANGE']._serialized_start=78
+  _globals['_CHANGE']._serialized_end=197
+  _globals['_LISTCHANGESREQUEST']._serialized_start=199
+  _globals['_LISTCHANGESREQUEST']._serialized_end=292
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=294
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=367
+  _globals['_WATCHCHANGESREQUEST']._serialized_start=369
+  _globals['_WATCHCHANGESREQUEST']._serialized_end=490
+  _globals['_WATCHCHANGESRESPONSE']._serialized_start=492
+  _globals['_WATCHCHANGESRESPONSE']._serialized_end=566
 # @@protoc_insertion_point(module_scope)

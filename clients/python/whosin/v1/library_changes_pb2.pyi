@@ -6,6 +6,7 @@ isort:skip_file
 import builtins
 import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.duration_pb2
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
@@ -28,13 +29,13 @@ class _ChangeKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     CHANGE_KIND_UNSPECIFIED: _ChangeKind.ValueType  # 0
     """Not used."""
     CHANGE_KIND_PHOTO_STORED: _ChangeKind.ValueType  # 1
-    """A photo was added or updated."""
+    """A photo was added or updated, or one of its faces was removed."""
     CHANGE_KIND_PHOTO_FAILED: _ChangeKind.ValueType  # 2
     """A queued photo was refused."""
     CHANGE_KIND_PHOTO_DELETED: _ChangeKind.ValueType  # 3
     """A photo was erased, and its earlier changes with it."""
     CHANGE_KIND_FACE_MOVED: _ChangeKind.ValueType  # 4
-    """A face's state, person or group changed, or its descriptors were erased."""
+    """A face's state, person, tag or group changed, or its descriptors were erased."""
     CHANGE_KIND_PERSON_STORED: _ChangeKind.ValueType  # 5
     """A person was created or updated."""
     CHANGE_KIND_PERSON_DELETED: _ChangeKind.ValueType  # 6
@@ -50,13 +51,13 @@ class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper):
 CHANGE_KIND_UNSPECIFIED: ChangeKind.ValueType  # 0
 """Not used."""
 CHANGE_KIND_PHOTO_STORED: ChangeKind.ValueType  # 1
-"""A photo was added or updated."""
+"""A photo was added or updated, or one of its faces was removed."""
 CHANGE_KIND_PHOTO_FAILED: ChangeKind.ValueType  # 2
 """A queued photo was refused."""
 CHANGE_KIND_PHOTO_DELETED: ChangeKind.ValueType  # 3
 """A photo was erased, and its earlier changes with it."""
 CHANGE_KIND_FACE_MOVED: ChangeKind.ValueType  # 4
-"""A face's state, person or group changed, or its descriptors were erased."""
+"""A face's state, person, tag or group changed, or its descriptors were erased."""
 CHANGE_KIND_PERSON_STORED: ChangeKind.ValueType  # 5
 """A person was created or updated."""
 CHANGE_KIND_PERSON_DELETED: ChangeKind.ValueType  # 6
@@ -154,3 +155,64 @@ class ListChangesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["changes", b"changes", "cursor", b"cursor"]) -> None: ...
 
 global___ListChangesResponse = ListChangesResponse
+
+@typing.final
+class WatchChangesRequest(google.protobuf.message.Message):
+    """Where to follow the feed from."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    FROM_NOW_FIELD_NUMBER: builtins.int
+    HEARTBEAT_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library; if empty, all libraries."""
+    cursor: builtins.str
+    """The `cursor` of the last response that was dealt with, of this method or of ListChanges; empty
+    to start from the beginning.
+    """
+    from_now: builtins.bool
+    """With no `cursor`, start from the feed's present end."""
+    @property
+    def heartbeat(self) -> google.protobuf.duration_pb2.Duration:
+        """The longest silence, from 0.1 to 60 seconds; 15 if absent. Keep it below the idle timeout of
+        any load balancer.
+        """
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        cursor: builtins.str = ...,
+        from_now: builtins.bool = ...,
+        heartbeat: google.protobuf.duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["heartbeat", b"heartbeat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "from_now", b"from_now", "heartbeat", b"heartbeat", "library_id", b"library_id"]) -> None: ...
+
+global___WatchChangesRequest = WatchChangesRequest
+
+@typing.final
+class WatchChangesResponse(google.protobuf.message.Message):
+    """A stretch of the feed. The first comes at once."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """Where to go on from if the stream breaks."""
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Change]:
+        """Up to 1000, oldest first. There are none in a heartbeat."""
+
+    def __init__(
+        self,
+        *,
+        changes: collections.abc.Iterable[global___Change] | None = ...,
+        cursor: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "cursor", b"cursor"]) -> None: ...
+
+global___WatchChangesResponse = WatchChangesResponse

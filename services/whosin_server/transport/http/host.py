@@ -9,10 +9,11 @@ import uvicorn
 from whosin.transport.addresses import host_and_port
 from whosin_server.transport.gateway import Gateway
 from whosin_server.transport.http.app import build_app
+from whosin_server.transport.lanes import MAX_WATCHES
 from whosin_server.transport.listening import Listening, cannot_listen
 from whosin_server.transport.tls import Certificate
 
-_MAX_CONNECTIONS = 1_000
+_MAX_CONNECTIONS = 1_000 + MAX_WATCHES
 _KEEP_ALIVE_SECONDS = 620
 """A load balancer that reuses a connection as it closes fails a call. Google's keeps one 600 s."""
 
