@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from whosin._library import LibraryClient
 from whosin.transport.addresses import DEFAULT_ADDRESS, Address
 from whosin.v1 import access_pb2, library_pb2
 from whosin.v1 import library_settings_pb2 as pb
-from whosin.v1.library_changes_pb2 import ListChangesResponse
+from whosin.v1.library_changes_pb2 import ListChangesResponse, WatchChangesResponse
 
 if TYPE_CHECKING:
     from whosin.v1.access_pb2_grpc import AccessServiceStub
@@ -86,6 +87,12 @@ class Client:
     def list_changes(self, cursor: str = "") -> ListChangesResponse:
         """Return the next changes in any library after `cursor`, and the cursor to go on from."""
         return self.library("").list_changes(cursor)
+
+    def watch_changes(
+        self, cursor: str = "", *, from_now: bool = False, heartbeat: timedelta | None = None
+    ) -> Iterator[WatchChangesResponse]:
+        """Yield the changes in any library as they come, as `LibraryClient.watch_changes` does."""
+        return self.library("").watch_changes(cursor, from_now=from_now, heartbeat=heartbeat)
 
 
 def connect(
