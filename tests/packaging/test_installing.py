@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -79,3 +80,11 @@ print(library.identify("ann.jpg").faces[0].name)
 """
     assert run(programs / "python", "-c", program, cwd=tmp_path).stdout == "Ann\n"
     assert '".[server]"' in run(programs / "whosin", "--help").stderr
+
+
+def test_every_private_module_of_the_sdk_is_kept_from_the_server():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    contracts = settings["tool"]["importlinter"]["contracts"]
+    protected = {name for each in contracts for name in each.get("protected_modules", ())}
+    private = (ROOT / "clients/python/whosin").glob("_[a-z]*.py")
+    assert {f"whosin.{path.stem}" for path in private} <= protected
