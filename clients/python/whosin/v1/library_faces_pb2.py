@@ -27,7 +27,7 @@ from whosin.v1 import photo_pb2 as whosin_dot_v1_dot_photo__pb2
 from whosin.v1 import ranking_pb2 as whosin_dot_v1_dot_ranking__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dwhosin/v1/library_faces.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\x1a\x17whosin/v1/ranking.proto\"\x9d\x03\n\x04\x46\x61\x63\x65\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.whosin.v1.Box\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\x12#\n\x07ranking\x18\x08 \x01(\x0b\x32\x12.whosin.v1.Ranking\x12\x10\n\x08group_id\x18\t \x01(\t\x12\x1b\n\x13rejected_person_ids\x18\n \x03(\t\x12\x0e\n\x06\x65rased\x18\x0b \x01(\x08\x12\x0f\n\x07missing\x18\x0c \x01(\x08\x12\r\n\x05model\x18\r \x01(\t\x12\x10\n\x08revision\x18\x0e \x01(\x04\x12\x12\n\nis_picture\x18\x0f \x01(\x08\x12\x16\n\x0elabel_revision\x18\x10 \x01(\x04\x12(\n\x0b\x61ppearances\x18\x11 \x03(\x0b\x32\x13.whosin.v1.TimeSpan\x12\x13\n\x0blabelled_by\x18\x1e \x01(\t\"n\n\x0eRankingOptions\x12%\n\x08strategy\x18\x01 \x01(\x0e\x32\x13.whosin.v1.Strategy\x12\x16\n\x0emax_candidates\x18\x02 \x01(\r\x12\x0f\n\x07without\x18\x03 \x03(\t\x12\x0c\n\x04skip\x18\x04 \x01(\x08\"\x83\x02\n\x0eGetFaceRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\x12*\n\x07ranking\x18\x03 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x39\n\x08\x65vidence\x18\x04 \x03(\x0b\x32\'.whosin.v1.GetFaceRequest.EvidenceEntry\x12\x1b\n\x13\x65vidence_person_ids\x18\x05 \x03(\t\x1aH\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.whosin.v1.MassFunction:\x02\x38\x01\"<\n\x14\x42\x61tchGetFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x02 \x03(\t\"7\n\x15\x42\x61tchGetFacesResponse\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x0f.whosin.v1.Face\"\xde\x01\n\x10ListFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08group_id\x18\x03 \x01(\t\x12$\n\x06states\x18\x04 \x03(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x07 \x01(\t\x12\x16\n\x0einclude_hidden\x18\x08 \x01(\x08\x12\x1a\n\x12include_references\x18\t \x01(\x08\"L\n\x11ListFacesResponse\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x0f.whosin.v1.Face\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa2\x02\n\x11LabelFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x02 \x03(\t\x12\x10\n\x08group_id\x18\x03 \x01(\t\x12\x10\n\x08photo_id\x18\x04 \x01(\t\x12#\n\x07verdict\x18\x05 \x01(\x0e\x32\x12.whosin.v1.Verdict\x12\x11\n\tperson_id\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x17\n\x0fnew_person_name\x18\x08 \x01(\t\x12\x15\n\rallow_erasing\x18\t \x01(\x08\x12\x19\n\x11rejected_face_ids\x18\n \x03(\t\x12\x1a\n\rseen_revision\x18\x0b \x01(\x04H\x00\x88\x01\x01\x42\x10\n\x0e_seen_revision\"\xba\x01\n\x0f\x44rawFaceRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.whosin.v1.Box\x12\r\n\x05image\x18\x04 \x01(\x0c\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x17\n\x0fnew_person_name\x18\x07 \x01(\t\x12\x15\n\rallow_erasing\x18\x08 \x01(\x08\"K\n\x06\x41\x63tion\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x12\n\nface_count\x18\x03 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\"Y\n\x0bUndoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\taction_id\x18\x02 \x01(\x04\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08*\xbe\x01\n\tFaceState\x12\x1a\n\x16\x46\x41\x43\x45_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41\x43\x45_STATE_UNNAMED\x10\x01\x12\x18\n\x14\x46\x41\x43\x45_STATE_SUGGESTED\x10\x02\x12\x17\n\x13\x46\x41\x43\x45_STATE_LABELLED\x10\x03\x12\x16\n\x12\x46\x41\x43\x45_STATE_IGNORED\x10\x04\x12\x19\n\x15\x46\x41\x43\x45_STATE_NOT_A_FACE\x10\x05\x12\x17\n\x13\x46\x41\x43\x45_STATE_DOUBTFUL\x10\x06*\xa5\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_PERSON\x10\x01\x12\x16\n\x12VERDICT_NOT_PERSON\x10\x02\x12\x12\n\x0eVERDICT_IGNORE\x10\x03\x12\x16\n\x12VERDICT_NOT_A_FACE\x10\x04\x12\x11\n\rVERDICT_CLEAR\x10\x05\x12\x16\n\x12VERDICT_PICTURE_OF\x10\x06\x42*\n\rcom.whosin.v1B\x11LibraryFacesProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dwhosin/v1/library_faces.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\x1a\x17whosin/v1/ranking.proto\"\xb7\x03\n\x04\x46\x61\x63\x65\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.whosin.v1.Box\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\x12#\n\x07ranking\x18\x08 \x01(\x0b\x32\x12.whosin.v1.Ranking\x12\x10\n\x08group_id\x18\t \x01(\t\x12\x1b\n\x13rejected_person_ids\x18\n \x03(\t\x12\x0e\n\x06\x65rased\x18\x0b \x01(\x08\x12\x0f\n\x07missing\x18\x0c \x01(\x08\x12\r\n\x05model\x18\r \x01(\t\x12\x10\n\x08revision\x18\x0e \x01(\x04\x12\x12\n\nis_picture\x18\x0f \x01(\x08\x12\x16\n\x0elabel_revision\x18\x10 \x01(\x04\x12(\n\x0b\x61ppearances\x18\x11 \x03(\x0b\x32\x13.whosin.v1.TimeSpan\x12\x18\n\x10tagged_person_id\x18\x12 \x01(\t\x12\x13\n\x0blabelled_by\x18\x1e \x01(\t\"n\n\x0eRankingOptions\x12%\n\x08strategy\x18\x01 \x01(\x0e\x32\x13.whosin.v1.Strategy\x12\x16\n\x0emax_candidates\x18\x02 \x01(\r\x12\x0f\n\x07without\x18\x03 \x03(\t\x12\x0c\n\x04skip\x18\x04 \x01(\x08\"\x83\x02\n\x0eGetFaceRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\x12*\n\x07ranking\x18\x03 \x01(\x0b\x32\x19.whosin.v1.RankingOptions\x12\x39\n\x08\x65vidence\x18\x04 \x03(\x0b\x32\'.whosin.v1.GetFaceRequest.EvidenceEntry\x12\x1b\n\x13\x65vidence_person_ids\x18\x05 \x03(\t\x1aH\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.whosin.v1.MassFunction:\x02\x38\x01\"<\n\x14\x42\x61tchGetFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x02 \x03(\t\"7\n\x15\x42\x61tchGetFacesResponse\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x0f.whosin.v1.Face\"\xde\x01\n\x10ListFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08group_id\x18\x03 \x01(\t\x12$\n\x06states\x18\x04 \x03(\x0e\x32\x14.whosin.v1.FaceState\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x07 \x01(\t\x12\x16\n\x0einclude_hidden\x18\x08 \x01(\x08\x12\x1a\n\x12include_references\x18\t \x01(\x08\"L\n\x11ListFacesResponse\x12\x1e\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x0f.whosin.v1.Face\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa2\x02\n\x11LabelFacesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x02 \x03(\t\x12\x10\n\x08group_id\x18\x03 \x01(\t\x12\x10\n\x08photo_id\x18\x04 \x01(\t\x12#\n\x07verdict\x18\x05 \x01(\x0e\x32\x12.whosin.v1.Verdict\x12\x11\n\tperson_id\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x17\n\x0fnew_person_name\x18\x08 \x01(\t\x12\x15\n\rallow_erasing\x18\t \x01(\x08\x12\x19\n\x11rejected_face_ids\x18\n \x03(\t\x12\x1a\n\rseen_revision\x18\x0b \x01(\x04H\x00\x88\x01\x01\x42\x10\n\x0e_seen_revision\"\xba\x01\n\x0f\x44rawFaceRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.whosin.v1.Box\x12\r\n\x05image\x18\x04 \x01(\x0c\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x17\n\x0fnew_person_name\x18\x07 \x01(\t\x12\x15\n\rallow_erasing\x18\x08 \x01(\x08\"K\n\x06\x41\x63tion\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x12\n\nface_count\x18\x03 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\"Y\n\x0bUndoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\taction_id\x18\x02 \x01(\x04\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08*\xbe\x01\n\tFaceState\x12\x1a\n\x16\x46\x41\x43\x45_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41\x43\x45_STATE_UNNAMED\x10\x01\x12\x18\n\x14\x46\x41\x43\x45_STATE_SUGGESTED\x10\x02\x12\x17\n\x13\x46\x41\x43\x45_STATE_LABELLED\x10\x03\x12\x16\n\x12\x46\x41\x43\x45_STATE_IGNORED\x10\x04\x12\x19\n\x15\x46\x41\x43\x45_STATE_NOT_A_FACE\x10\x05\x12\x17\n\x13\x46\x41\x43\x45_STATE_DOUBTFUL\x10\x06*\xa5\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_PERSON\x10\x01\x12\x16\n\x12VERDICT_NOT_PERSON\x10\x02\x12\x12\n\x0eVERDICT_IGNORE\x10\x03\x12\x16\n\x12VERDICT_NOT_A_FACE\x10\x04\x12\x11\n\rVERDICT_CLEAR\x10\x05\x12\x16\n\x12VERDICT_PICTURE_OF\x10\x06\x42*\n\rcom.whosin.v1B\x11LibraryFacesProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,32 +37,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\021LibraryFacesProtoP\001\242\002\003WHO'
   _globals['_GETFACEREQUEST_EVIDENCEENTRY']._loaded_options = None
   _globals['_GETFACEREQUEST_EVIDENCEENTRY']._serialized_options = b'8\001'
-  _globals['_FACESTATE']._serialized_start=1981
-  _globals['_FACESTATE']._serialized_end=2171
-  _globals['_VERDICT']._serialized_start=2174
-  _globals['_VERDICT']._serialized_end=2339
+  _globals['_FACESTATE']._serialized_start=2007
+  _globals['_FACESTATE']._serialized_end=2197
+  _globals['_VERDICT']._serialized_start=2200
+  _globals['_VERDICT']._serialized_end=2365
   _globals['_FACE']._serialized_start=119
-  _globals['_FACE']._serialized_end=532
-  _globals['_RANKINGOPTIONS']._serialized_start=534
-  _globals['_RANKINGOPTIONS']._serialized_end=644
-  _globals['_GETFACEREQUEST']._serialized_start=647
-  _globals['_GETFACEREQUEST']._serialized_end=906
-  _globals['_GETFACEREQUEST_EVIDENCEENTRY']._serialized_start=834
-  _globals['_GETFACEREQUEST_EVIDENCEENTRY']._serialized_end=906
-  _globals['_BATCHGETFACESREQUEST']._serialized_start=908
-  _globals['_BATCHGETFACESREQUEST']._serialized_end=968
-  _globals['_BATCHGETFACESRESPONSE']._serialized_start=970
-  _globals['_BATCHGETFACESRESPONSE']._serialized_end=1025
-  _globals['_LISTFACESREQUEST']._serialized_start=1028
-  _globals['_LISTFACESREQUEST']._serialized_end=1250
-  _globals['_LISTFACESRESPONSE']._serialized_start=1252
-  _globals['_LISTFACESRESPONSE']._serialized_end=1328
-  _globals['_LABELFACESREQUEST']._serialized_start=1331
-  _globals['_LABELFACESREQUEST']._serialized_end=1621
-  _globals['_DRAWFACEREQUEST']._serialized_start=1624
-  _globals['_DRAWFACEREQUEST']._serialized_end=1810
-  _globals['_ACTION']._serialized_start=1812
-  _globals['_ACTION']._serialized_end=1887
-  _globals['_UNDOREQUEST']._serialized_start=1889
-  _globals['_UNDOREQUEST']._serialized_end=1978
+  _globals['_FACE']._serialized_end=558
+  _globals['_RANKINGOPTIONS']._serialized_start=560
+  _globals['_RANKINGOPTIONS']._serialized_end=670
+  _globals['_GETFACEREQUEST']._serialized_start=673
+  _globals['_GETFACEREQUEST']._serialized_end=932
+  _globals['_GETFACEREQUEST_EVIDENCEENTRY']._serialized_start=860
+  _globals['_GETFACEREQUEST_EVIDENCEENTRY']._serialized_end=932
+  _globals['_BATCHGETFACESREQUEST']._serialized_start=934
+  _globals['_BATCHGETFACESREQUEST']._serialized_end=994
+  _globals['_BATCHGETFACESRESPONSE']._serialized_start=996
+  _globals['_BATCHGETFACESRESPONSE']._serialized_end=1051
+  _globals['_LISTFACESREQUEST']._serialized_start=1054
+  _globals['_LISTFACESREQUEST']._serialized_end=1276
+  _globals['_LISTFACESRESPONSE']._serialized_start=1278
+  _globals['_LISTFACESRESPONSE']._serialized_end=1354
+  _globals['_LABELFACESREQUEST']._serialized_start=1357
+  _globals['_LABELFACESREQUEST']._serialized_end=1647
+  _globals['_DRAWFACEREQUEST']._serialized_start=1650
+  _globals['_DRAWFACEREQUEST']._serialized_end=1836
+  _globals['_ACTION']._serialized_start=1838
+  _globals['_ACTION']._serialized_end=1913
+  _globals['_UNDOREQUEST']._serialized_start=1915
+  _globals['_UNDOREQUEST']._serialized_end=2004
 # @@protoc_insertion_point(module_scope)

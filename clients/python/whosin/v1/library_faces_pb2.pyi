@@ -125,6 +125,7 @@ class Face(google.protobuf.message.Message):
     IS_PICTURE_FIELD_NUMBER: builtins.int
     LABEL_REVISION_FIELD_NUMBER: builtins.int
     APPEARANCES_FIELD_NUMBER: builtins.int
+    TAGGED_PERSON_ID_FIELD_NUMBER: builtins.int
     LABELLED_BY_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It stays the same when the photo's pixels change."""
@@ -152,6 +153,10 @@ class Face(google.protobuf.message.Message):
     """It is a picture of the person, such as a framed portrait or a poster, and they were not there."""
     label_revision: builtins.int
     """The library's revision when it was last labelled, ignored or cleared, or 0 if it never was."""
+    tagged_person_id: builtins.str
+    """Who it is tagged as: the person labelled, or the one whose suggestion is over the library's
+    `auto_tag_threshold`; or else empty. Ranking never changes it, so it is what the feed reports.
+    """
     labelled_by: builtins.str
     """The subject of the token that labelled or ignored it. Empty if that had none."""
     @property
@@ -190,10 +195,11 @@ class Face(google.protobuf.message.Message):
         is_picture: builtins.bool = ...,
         label_revision: builtins.int = ...,
         appearances: collections.abc.Iterable[whosin.v1.photo_pb2.TimeSpan] | None = ...,
+        tagged_person_id: builtins.str = ...,
         labelled_by: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "labelled_by", b"labelled_by", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "erased", b"erased", "group_id", b"group_id", "id", b"id", "is_picture", b"is_picture", "label_revision", b"label_revision", "labelled_by", b"labelled_by", "missing", b"missing", "model", b"model", "name", b"name", "person_id", b"person_id", "photo_id", b"photo_id", "probability", b"probability", "ranking", b"ranking", "rejected_person_ids", b"rejected_person_ids", "revision", b"revision", "state", b"state", "tagged_person_id", b"tagged_person_id"]) -> None: ...
 
 global___Face = Face
 

@@ -26,7 +26,7 @@ from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mas
 from whosin.v1 import evidence_pb2 as whosin_dot_v1_dot_evidence__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_people.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x18whosin/v1/evidence.proto\"\xa1\x02\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tnicknames\x18\x03 \x03(\t\x12!\n\x06gender\x18\x04 \x01(\x0e\x32\x11.whosin.v1.Gender\x12\x12\n\nbirth_date\x18\x05 \x01(\t\x12\x11\n\topted_out\x18\x06 \x01(\x08\x12\x16\n\x0elabelled_count\x18\x07 \x01(\r\x12\x17\n\x0fsuggested_count\x18\x08 \x01(\r\x12\x15\n\rcover_face_id\x18\t \x01(\t\x12\x0e\n\x06hidden\x18\n \x01(\x08\x12\x11\n\tfavourite\x18\x0b \x01(\x08\x12\x1c\n\x14\x63hosen_cover_face_id\x18\x0c \x01(\t\x12\x17\n\x0freference_count\x18\r \x01(\r\"z\n\x13\x43reatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"P\n\x10GetPersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rfollow_merges\x18\x03 \x01(\x08\"?\n\x15\x42\x61tchGetPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\";\n\x16\x42\x61tchGetPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\"\xc4\x01\n\x11ListPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x0e\n\x06prefix\x18\x05 \x01(\t\x12%\n\x05order\x18\x06 \x01(\x0e\x32\x16.whosin.v1.PeopleOrder\x12\x16\n\x0einclude_hidden\x18\x07 \x01(\x08\x12\x17\n\x0f\x66\x61vourites_only\x18\x08 \x01(\x08\"P\n\x12ListPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x13UpdatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"g\n\x12MergePeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x16\n\x0einto_person_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"d\n\x13\x44\x65letePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nkeep_faces\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x88\x01\n\x12\x45rasePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0f\n\x07opt_out\x18\x03 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x15\n\ralso_face_ids\x18\x05 \x03(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"a\n\x0e\x45rasureReceipt\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x01 \x03(\t\x12\x19\n\x11\x64oubtful_face_ids\x18\x02 \x03(\t\x12\x11\n\tphoto_ids\x18\x03 \x03(\t\x12\x0f\n\x07pending\x18\x04 \x01(\x08*Z\n\x0bPeopleOrder\x12\x1c\n\x18PEOPLE_ORDER_UNSPECIFIED\x10\x00\x12\x15\n\x11PEOPLE_ORDER_NAME\x10\x01\x12\x16\n\x12PEOPLE_ORDER_COUNT\x10\x02\x42+\n\rcom.whosin.v1B\x12LibraryPeopleProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ewhosin/v1/library_people.proto\x12\twhosin.v1\x1a google/protobuf/field_mask.proto\x1a\x18whosin/v1/evidence.proto\"\xb7\x02\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tnicknames\x18\x03 \x03(\t\x12!\n\x06gender\x18\x04 \x01(\x0e\x32\x11.whosin.v1.Gender\x12\x12\n\nbirth_date\x18\x05 \x01(\t\x12\x11\n\topted_out\x18\x06 \x01(\x08\x12\x16\n\x0elabelled_count\x18\x07 \x01(\r\x12\x17\n\x0fsuggested_count\x18\x08 \x01(\r\x12\x15\n\rcover_face_id\x18\t \x01(\t\x12\x0e\n\x06hidden\x18\n \x01(\x08\x12\x11\n\tfavourite\x18\x0b \x01(\x08\x12\x1c\n\x14\x63hosen_cover_face_id\x18\x0c \x01(\t\x12\x17\n\x0freference_count\x18\r \x01(\r\x12\x14\n\x0cunsure_count\x18\x0e \x01(\r\"z\n\x13\x43reatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"P\n\x10GetPersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rfollow_merges\x18\x03 \x01(\x08\"?\n\x15\x42\x61tchGetPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\";\n\x16\x42\x61tchGetPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\"\xc4\x01\n\x11ListPeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x0e\n\x06prefix\x18\x05 \x01(\t\x12%\n\x05order\x18\x06 \x01(\x0e\x32\x16.whosin.v1.PeopleOrder\x12\x16\n\x0einclude_hidden\x18\x07 \x01(\x08\x12\x17\n\x0f\x66\x61vourites_only\x18\x08 \x01(\x08\"P\n\x12ListPeopleResponse\x12!\n\x06people\x18\x01 \x03(\x0b\x32\x11.whosin.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x13UpdatePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x06person\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Person\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"g\n\x12MergePeopleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x16\n\x0einto_person_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"d\n\x13\x44\x65letePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\nkeep_faces\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"\x88\x01\n\x12\x45rasePersonRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0f\n\x07opt_out\x18\x03 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x15\n\ralso_face_ids\x18\x05 \x03(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"a\n\x0e\x45rasureReceipt\x12\x10\n\x08\x66\x61\x63\x65_ids\x18\x01 \x03(\t\x12\x19\n\x11\x64oubtful_face_ids\x18\x02 \x03(\t\x12\x11\n\tphoto_ids\x18\x03 \x03(\t\x12\x0f\n\x07pending\x18\x04 \x01(\x08*Z\n\x0bPeopleOrder\x12\x1c\n\x18PEOPLE_ORDER_UNSPECIFIED\x10\x00\x12\x15\n\x11PEOPLE_ORDER_NAME\x10\x01\x12\x16\n\x12PEOPLE_ORDER_COUNT\x10\x02\x42+\n\rcom.whosin.v1B\x12LibraryPeopleProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,30 +34,30 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.library_people_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\022LibraryPeopleProtoP\001\242\002\003WHO'
-  _globals['_PEOPLEORDER']._serialized_start=1603
-  _globals['_PEOPLEORDER']._serialized_end=1693
+  _globals['_PEOPLEORDER']._serialized_start=1625
+  _globals['_PEOPLEORDER']._serialized_end=1715
   _globals['_PERSON']._serialized_start=106
-  _globals['_PERSON']._serialized_end=395
-  _globals['_CREATEPERSONREQUEST']._serialized_start=397
-  _globals['_CREATEPERSONREQUEST']._serialized_end=519
-  _globals['_GETPERSONREQUEST']._serialized_start=521
-  _globals['_GETPERSONREQUEST']._serialized_end=601
-  _globals['_BATCHGETPEOPLEREQUEST']._serialized_start=603
-  _globals['_BATCHGETPEOPLEREQUEST']._serialized_end=666
-  _globals['_BATCHGETPEOPLERESPONSE']._serialized_start=668
-  _globals['_BATCHGETPEOPLERESPONSE']._serialized_end=727
-  _globals['_LISTPEOPLEREQUEST']._serialized_start=730
-  _globals['_LISTPEOPLEREQUEST']._serialized_end=926
-  _globals['_LISTPEOPLERESPONSE']._serialized_start=928
-  _globals['_LISTPEOPLERESPONSE']._serialized_end=1008
-  _globals['_UPDATEPERSONREQUEST']._serialized_start=1011
-  _globals['_UPDATEPERSONREQUEST']._serialized_end=1156
-  _globals['_MERGEPEOPLEREQUEST']._serialized_start=1158
-  _globals['_MERGEPEOPLEREQUEST']._serialized_end=1261
-  _globals['_DELETEPERSONREQUEST']._serialized_start=1263
-  _globals['_DELETEPERSONREQUEST']._serialized_end=1363
-  _globals['_ERASEPERSONREQUEST']._serialized_start=1366
-  _globals['_ERASEPERSONREQUEST']._serialized_end=1502
-  _globals['_ERASURERECEIPT']._serialized_start=1504
-  _globals['_ERASURERECEIPT']._serialized_end=1601
+  _globals['_PERSON']._serialized_end=417
+  _globals['_CREATEPERSONREQUEST']._serialized_start=419
+  _globals['_CREATEPERSONREQUEST']._serialized_end=541
+  _globals['_GETPERSONREQUEST']._serialized_start=543
+  _globals['_GETPERSONREQUEST']._serialized_end=623
+  _globals['_BATCHGETPEOPLEREQUEST']._serialized_start=625
+  _globals['_BATCHGETPEOPLEREQUEST']._serialized_end=688
+  _globals['_BATCHGETPEOPLERESPONSE']._serialized_start=690
+  _globals['_BATCHGETPEOPLERESPONSE']._serialized_end=749
+  _globals['_LISTPEOPLEREQUEST']._serialized_start=752
+  _globals['_LISTPEOPLEREQUEST']._serialized_end=948
+  _globals['_LISTPEOPLERESPONSE']._serialized_start=950
+  _globals['_LISTPEOPLERESPONSE']._serialized_end=1030
+  _globals['_UPDATEPERSONREQUEST']._serialized_start=1033
+  _globals['_UPDATEPERSONREQUEST']._serialized_end=1178
+  _globals['_MERGEPEOPLEREQUEST']._serialized_start=1180
+  _globals['_MERGEPEOPLEREQUEST']._serialized_end=1283
+  _globals['_DELETEPERSONREQUEST']._serialized_start=1285
+  _globals['_DELETEPERSONREQUEST']._serialized_end=1385
+  _globals['_ERASEPERSONREQUEST']._serialized_start=1388
+  _globals['_ERASEPERSONREQUEST']._serialized_end=1524
+  _globals['_ERASURERECEIPT']._serialized_start=1526
+  _globals['_ERASURERECEIPT']._serialized_end=1623
 # @@protoc_insertion_point(module_scope)

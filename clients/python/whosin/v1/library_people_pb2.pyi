@@ -64,6 +64,7 @@ class Person(google.protobuf.message.Message):
     FAVOURITE_FIELD_NUMBER: builtins.int
     CHOSEN_COVER_FACE_ID_FIELD_NUMBER: builtins.int
     REFERENCE_COUNT_FIELD_NUMBER: builtins.int
+    UNSURE_COUNT_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the caller; if empty, by the server."""
     name: builtins.str
@@ -79,7 +80,7 @@ class Person(google.protobuf.message.Message):
     labelled_count: builtins.int
     """Output only. Faces labelled as this person, in shown photos that are no reference photos."""
     suggested_count: builtins.int
-    """Output only. Faces whose first candidate is this person, as last settled."""
+    """Output only. Faces in those photos that are suggested and tagged as them, as last settled."""
     cover_face_id: builtins.str
     """Output only. A face to show them by: the chosen one, or else their clearest frontal one."""
     hidden: builtins.bool
@@ -90,6 +91,8 @@ class Person(google.protobuf.message.Message):
     """A face of theirs to show them by, for as long as it is theirs, has a crop and is not hidden."""
     reference_count: builtins.int
     """Output only. Faces labelled as this person in reference photos."""
+    unsure_count: builtins.int
+    """Output only. Faces that are suggested as them, below the library's `auto_tag_threshold`."""
     @property
     def nicknames(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Other names that they go by; up to 32."""
@@ -110,8 +113,9 @@ class Person(google.protobuf.message.Message):
         favourite: builtins.bool = ...,
         chosen_cover_face_id: builtins.str = ...,
         reference_count: builtins.int = ...,
+        unsure_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["birth_date", b"birth_date", "chosen_cover_face_id", b"chosen_cover_face_id", "cover_face_id", b"cover_face_id", "favourite", b"favourite", "gender", b"gender", "hidden", b"hidden", "id", b"id", "labelled_count", b"labelled_count", "name", b"name", "nicknames", b"nicknames", "opted_out", b"opted_out", "reference_count", b"reference_count", "suggested_count", b"suggested_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["birth_date", b"birth_date", "chosen_cover_face_id", b"chosen_cover_face_id", "cover_face_id", b"cover_face_id", "favourite", b"favourite", "gender", b"gender", "hidden", b"hidden", "id", b"id", "labelled_count", b"labelled_count", "name", b"name", "nicknames", b"nicknames", "opted_out", b"opted_out", "reference_count", b"reference_count", "suggested_count", b"suggested_count", "unsure_count", b"unsure_count"]) -> None: ...
 
 global___Person = Person
 

@@ -720,7 +720,9 @@ class ListPhotosRequest(google.protobuf.message.Message):
     library_id: builtins.str
     """The library."""
     min_probability: builtins.float
-    """Suggestions less probable than this do not count, from 0 to 1."""
+    """Suggestions less probable than this do not count, up to 1. If 0, those count that are tags by
+    the library's `auto_tag_threshold`.
+    """
     taken_from: builtins.str
     """Photos taken at or after this date or time, in ISO 8601, by the wall clock where taken.
     A photo with only a year, a month or a day counts if any part of that period does.

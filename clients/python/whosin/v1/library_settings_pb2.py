@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n whosin/v1/library_settings.proto\x12\twhosin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\"\xa6\x02\n\x07Library\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12\x13\n\x0bphoto_count\x18\x03 \x01(\r\x12\x12\n\nface_count\x18\x04 \x01(\r\x12\x14\n\x0cperson_count\x18\x05 \x01(\r\x12\x14\n\x0cqueued_count\x18\x06 \x01(\r\x12\x0f\n\x07settled\x18\x07 \x01(\x08\x12\r\n\x05model\x18\x08 \x01(\t\x12\x17\n\x0fsuggested_count\x18\t \x01(\r\x12\x15\n\runnamed_count\x18\n \x01(\r\x12\x1f\n\x05quota\x18\x0b \x01(\x0b\x32\x10.whosin.v1.Quota\x12\x0c\n\x04salt\x18\x0c \x01(\t\x12\r\n\x05title\x18\r \x01(\t\"^\n\x05Quota\x12\x12\n\nmax_photos\x18\x01 \x01(\r\x12\x12\n\nmax_people\x18\x02 \x01(\r\x12\x12\n\nmax_queued\x18\x03 \x01(\r\x12\x19\n\x11photos_per_minute\x18\x04 \x01(\r\"F\n\x0fSetQuotaRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x1f\n\x05quota\x18\x02 \x01(\x0b\x32\x10.whosin.v1.Quota\"\x9e\x01\n\x0fLibrarySettings\x12\x15\n\rkeep_previews\x18\x01 \x01(\x08\x12\x15\n\renrolled_only\x18\x02 \x01(\x08\x12\x15\n\rignore_gender\x18\x03 \x01(\x08\x12\x30\n\rface_lifetime\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x14\n\x0cguest_search\x18\n \x01(\x08\"\x81\x01\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListLibrariesResponse\x12%\n\tlibraries\x18\x01 \x03(\x0b\x32\x12.whosin.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xbb\x01\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x12\n\x05title\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_title\">\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"*\n\x14SettleLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"*\n\x14\x45xportLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"&\n\x15\x45xportLibraryResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"S\n\x14ImportLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x42-\n\rcom.whosin.v1B\x14LibrarySettingsProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n whosin/v1/library_settings.proto\x12\twhosin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\"\xa6\x02\n\x07Library\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12\x13\n\x0bphoto_count\x18\x03 \x01(\r\x12\x12\n\nface_count\x18\x04 \x01(\r\x12\x14\n\x0cperson_count\x18\x05 \x01(\r\x12\x14\n\x0cqueued_count\x18\x06 \x01(\r\x12\x0f\n\x07settled\x18\x07 \x01(\x08\x12\r\n\x05model\x18\x08 \x01(\t\x12\x17\n\x0fsuggested_count\x18\t \x01(\r\x12\x15\n\runnamed_count\x18\n \x01(\r\x12\x1f\n\x05quota\x18\x0b \x01(\x0b\x32\x10.whosin.v1.Quota\x12\x0c\n\x04salt\x18\x0c \x01(\t\x12\r\n\x05title\x18\r \x01(\t\"^\n\x05Quota\x12\x12\n\nmax_photos\x18\x01 \x01(\r\x12\x12\n\nmax_people\x18\x02 \x01(\r\x12\x12\n\nmax_queued\x18\x03 \x01(\r\x12\x19\n\x11photos_per_minute\x18\x04 \x01(\r\"F\n\x0fSetQuotaRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x1f\n\x05quota\x18\x02 \x01(\x0b\x32\x10.whosin.v1.Quota\"\xba\x01\n\x0fLibrarySettings\x12\x15\n\rkeep_previews\x18\x01 \x01(\x08\x12\x15\n\renrolled_only\x18\x02 \x01(\x08\x12\x15\n\rignore_gender\x18\x03 \x01(\x08\x12\x30\n\rface_lifetime\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x1a\n\x12\x61uto_tag_threshold\x18\x05 \x01(\x01\x12\x14\n\x0cguest_search\x18\n \x01(\x08\"\x81\x01\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListLibrariesResponse\x12%\n\tlibraries\x18\x01 \x03(\x0b\x32\x12.whosin.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xbb\x01\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12,\n\x08settings\x18\x02 \x01(\x0b\x32\x1a.whosin.v1.LibrarySettings\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x12\n\x05title\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_title\">\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"*\n\x14SettleLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"*\n\x14\x45xportLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"&\n\x15\x45xportLibraryResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"S\n\x14ImportLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x12\x18\n\x10reuse_deleted_id\x18\x03 \x01(\x08\x42-\n\rcom.whosin.v1B\x14LibrarySettingsProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,25 +41,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETQUOTAREQUEST']._serialized_start=506
   _globals['_SETQUOTAREQUEST']._serialized_end=576
   _globals['_LIBRARYSETTINGS']._serialized_start=579
-  _globals['_LIBRARYSETTINGS']._serialized_end=737
-  _globals['_CREATELIBRARYREQUEST']._serialized_start=740
-  _globals['_CREATELIBRARYREQUEST']._serialized_end=869
-  _globals['_GETLIBRARYREQUEST']._serialized_start=871
-  _globals['_GETLIBRARYREQUEST']._serialized_end=910
-  _globals['_LISTLIBRARIESREQUEST']._serialized_start=912
-  _globals['_LISTLIBRARIESREQUEST']._serialized_end=973
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=975
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=1062
-  _globals['_UPDATELIBRARYREQUEST']._serialized_start=1065
-  _globals['_UPDATELIBRARYREQUEST']._serialized_end=1252
-  _globals['_DELETELIBRARYREQUEST']._serialized_start=1254
-  _globals['_DELETELIBRARYREQUEST']._serialized_end=1316
-  _globals['_SETTLELIBRARYREQUEST']._serialized_start=1318
-  _globals['_SETTLELIBRARYREQUEST']._serialized_end=1360
-  _globals['_EXPORTLIBRARYREQUEST']._serialized_start=1362
-  _globals['_EXPORTLIBRARYREQUEST']._serialized_end=1404
-  _globals['_EXPORTLIBRARYRESPONSE']._serialized_start=1406
-  _globals['_EXPORTLIBRARYRESPONSE']._serialized_end=1444
-  _globals['_IMPORTLIBRARYREQUEST']._serialized_start=1446
-  _globals['_IMPORTLIBRARYREQUEST']._serialized_end=1529
+  _globals['_LIBRARYSETTINGS']._serialized_end=765
+  _globals['_CREATELIBRARYREQUEST']._serialized_start=768
+  _globals['_CREATELIBRARYREQUEST']._serialized_end=897
+  _globals['_GETLIBRARYREQUEST']._serialized_start=899
+  _globals['_GETLIBRARYREQUEST']._serialized_end=938
+  _globals['_LISTLIBRARIESREQUEST']._serialized_start=940
+  _globals['_LISTLIBRARIESREQUEST']._serialized_end=1001
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=1003
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=1090
+  _globals['_UPDATELIBRARYREQUEST']._serialized_start=1093
+  _globals['_UPDATELIBRARYREQUEST']._serialized_end=1280
+  _globals['_DELETELIBRARYREQUEST']._serialized_start=1282
+  _globals['_DELETELIBRARYREQUEST']._serialized_end=1344
+  _globals['_SETTLELIBRARYREQUEST']._serialized_start=1346
+  _globals['_SETTLELIBRARYREQUEST']._serialized_end=1388
+  _globals['_EXPORTLIBRARYREQUEST']._serialized_start=1390
+  _globals['_EXPORTLIBRARYREQUEST']._serialized_end=1432
+  _globals['_EXPORTLIBRARYRESPONSE']._serialized_start=1434
+  _globals['_EXPORTLIBRARYRESPONSE']._serialized_end=1472
+  _globals['_IMPORTLIBRARYREQUEST']._serialized_start=1474
+  _globals['_IMPORTLIBRARYREQUEST']._serialized_end=1557
 # @@protoc_insertion_point(module_scope)

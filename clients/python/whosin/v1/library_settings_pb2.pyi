@@ -154,6 +154,7 @@ class LibrarySettings(google.protobuf.message.Message):
     ENROLLED_ONLY_FIELD_NUMBER: builtins.int
     IGNORE_GENDER_FIELD_NUMBER: builtins.int
     FACE_LIFETIME_FIELD_NUMBER: builtins.int
+    AUTO_TAG_THRESHOLD_FIELD_NUMBER: builtins.int
     GUEST_SEARCH_FIELD_NUMBER: builtins.int
     keep_previews: builtins.bool
     """Keep a small copy of each photo added from now on. Switching it off erases the copies."""
@@ -163,6 +164,10 @@ class LibrarySettings(google.protobuf.message.Message):
     """
     ignore_gender: builtins.bool
     """Use no evidence of gender."""
+    auto_tag_threshold: builtins.float
+    """How probable a suggestion must be to become a tag, from 0.5 to 1; 0.9 if 0. A tag stays until
+    its probability is 0.05 below that, or the threshold is changed.
+    """
     guest_search: builtins.bool
     """Let tokens with the role guest search by a selfie. Whosin cannot tell whose selfie it is."""
     @property
@@ -176,10 +181,11 @@ class LibrarySettings(google.protobuf.message.Message):
         enrolled_only: builtins.bool = ...,
         ignore_gender: builtins.bool = ...,
         face_lifetime: google.protobuf.duration_pb2.Duration | None = ...,
+        auto_tag_threshold: builtins.float = ...,
         guest_search: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["face_lifetime", b"face_lifetime"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["enrolled_only", b"enrolled_only", "face_lifetime", b"face_lifetime", "guest_search", b"guest_search", "ignore_gender", b"ignore_gender", "keep_previews", b"keep_previews"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["auto_tag_threshold", b"auto_tag_threshold", "enrolled_only", b"enrolled_only", "face_lifetime", b"face_lifetime", "guest_search", b"guest_search", "ignore_gender", b"ignore_gender", "keep_previews", b"keep_previews"]) -> None: ...
 
 global___LibrarySettings = LibrarySettings
 

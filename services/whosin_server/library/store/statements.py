@@ -10,7 +10,7 @@ from whosin.errors import FailedPreconditionError
 from whosin.v1 import library_faces_pb2 as states
 from whosin_server.library.db.schema import faces, people, photos, statements
 from whosin_server.library.db.scope import Condition, Record, Scope
-from whosin_server.library.store import change_feed, erasure, listings
+from whosin_server.library.store import erasure, listings
 from whosin_server.library.store.listings import Listing
 
 
@@ -146,11 +146,8 @@ def amend(
     scope.insert(statements, [said._asdict() for said in amendment.added])
     _note_revisions(scope, amendment.added | amendment.removed)
     touched = scope.rows_among(faces, "id", amendment.face_ids)
-    scope.update_each(
-        faces,
-        {face.id: _columns(face, standing[face.id]) for face in touched},
-    )
-    change_feed.announce_moved(scope, touched)
+    columns = {face.id: _columns(face, standing[face.id]) for face in touched}
+    listings.save(scope, touched, columns, announce_all=True)
     if any(said.kind == Kind.PERSON for said in amendment.added):
         honour_opt_outs(scope)
     return amendment
