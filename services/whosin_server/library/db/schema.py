@@ -344,6 +344,7 @@ opt_out_templates = _in_library(
     "opt_out_templates",
     ["person_id"],
     _required("person_id", _TEXT),
+    _required("look", LargeBinary),
     _required("crop", LargeBinary),
 )
 
