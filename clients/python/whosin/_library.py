@@ -7,16 +7,16 @@ from typing import IO
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from whosin import arguments
+from whosin._changes import ChangeCalls
 from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls
 from whosin._photos import PhotoCalls
 from whosin.v1 import library_jobs_pb2 as jobs
 from whosin.v1 import library_settings_pb2 as pb
-from whosin.v1.library_changes_pb2 import ListChangesRequest, ListChangesResponse
 
 
-class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
+class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls):
     """One address book with its photos."""
 
     def describe(self) -> pb.Library:
@@ -32,6 +32,7 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
         enrolled_only: bool | None = None,
         ignore_gender: bool | None = None,
         face_lifetime: timedelta | None = None,
+        auto_tag_threshold: float | None = None,
     ) -> pb.Library:
         """Change the settings that are given. A `face_lifetime` of zero keeps faces for ever."""
         changes = arguments.given(
@@ -40,6 +41,7 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
             enrolled_only=enrolled_only,
             ignore_gender=ignore_gender,
             face_lifetime=face_lifetime,
+            auto_tag_threshold=auto_tag_threshold,
         )
         request = pb.UpdateLibraryRequest(
             library_id=self.id,
@@ -72,12 +74,6 @@ class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls):
     def set_quota(self, quota: pb.Quota | None) -> pb.Quota:
         """Give the library a quota of its own; with None, the deployment's holds again."""
         return self.api.SetQuota(pb.SetQuotaRequest(library_id=self.id, quota=quota))
-
-    def list_changes(self, cursor: str = "") -> ListChangesResponse:
-        """Return the next changes after `cursor`, and the cursor to go on from."""
-        return self.api.ListChanges(
-            ListChangesRequest(library_id=self.id, cursor=cursor, page_size=arguments.PAGE_SIZE)
-        )
 
     def export(self, archive: IO[bytes]) -> None:
         """Write the whole library, biometric data included, as a ZIP file.

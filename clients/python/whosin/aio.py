@@ -6,6 +6,8 @@ its call on the server.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -26,13 +28,15 @@ class _Async(Generic[_Plain]):
         """The client that does the work."""
 
 
-async def _in_thread(wait: Deadline, call: Callable[[], _Result]) -> _Result:
+async def _in_thread(
+    wait: Deadline, call: Callable[[], _Result], threads: Executor | None = None
+) -> _Result:
     def run() -> _Result:
         deadline.set(wait)
         return call()
 
     try:
-        return await asyncio.to_thread(run)
+        return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, run)
     except asyncio.CancelledError:
         wait.cancel()
         raise
@@ -66,11 +70,13 @@ def _iterating(
         self: _Async[_Plain], /, *args: _P.args, **kwargs: _P.kwargs
     ) -> AsyncIterator[_Result]:
         items, wait = method(self.plain, *args, **kwargs), Deadline()
+        thread = ThreadPoolExecutor(1)  # a few idle watches would fill the loop's own pool
         try:
-            while (item := await _in_thread(wait, lambda: next(items, None))) is not None:
+            while (item := await _in_thread(wait, lambda: next(items, None), thread)) is not None:
                 yield item
         finally:
             wait.cancel()
+            thread.shutdown(wait=False)
 
     return call
 
@@ -90,6 +96,7 @@ class AsyncLibraryClient(_Async[LibraryClient]):
     get_upgrade = _awaiting(LibraryClient.get_upgrade)
     set_quota = _awaiting(LibraryClient.set_quota)
     list_changes = _awaiting(LibraryClient.list_changes)
+    watch_changes = _iterating(LibraryClient.watch_changes)
     export = _awaiting(LibraryClient.export)
     delete = _awaiting(LibraryClient.delete)
 
@@ -168,6 +175,7 @@ class AsyncClient(_Async[Client]):
     close = _awaiting(Client.close)
     list_libraries = _iterating(Client.list_libraries)
     list_changes = _awaiting(Client.list_changes)
+    watch_changes = _iterating(Client.watch_changes)
 
 
 def _connecting(plain_connect: Callable[_P, Client]) -> Callable[_P, AsyncClient]:

@@ -20,7 +20,7 @@ _COMMANDS = {
     "faces": "manage.faces:faces",
     "photos": "manage.photos:photos",
     "undo": "manage.faces:undo",
-    "changes": "manage.photos:changes",
+    "changes": "manage.changes:changes",
     "libraries": "manage.libraries:libraries",
     "models": "models:models",
     "keys": "keys:keys",

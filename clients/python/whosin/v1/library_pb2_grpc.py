@@ -246,6 +246,11 @@ class LibraryServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.FromString,
                 _registered_method=True)
+        self.WatchChanges = channel.unary_stream(
+                '/whosin.v1.LibraryService/WatchChanges',
+                request_serializer=whosin_dot_v1_dot_library__changes__pb2.WatchChangesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__changes__pb2.WatchChangesResponse.FromString,
+                _registered_method=True)
         self.ListJobs = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListJobs',
                 request_serializer=whosin_dot_v1_dot_library__jobs__pb2.ListJobsRequest.SerializeToString,
@@ -559,6 +564,13 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchChanges(self, request, context):
+        """Streams the same changes as they happen, for as long as the caller's key is valid.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListJobs(self, request, context):
         """Lists a library's unfinished long work, with its progress.
         """
@@ -789,6 +801,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListChanges,
                     request_deserializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.SerializeToString,
+            ),
+            'WatchChanges': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchChanges,
+                    request_deserializer=whosin_dot_v1_dot_library__changes__pb2.WatchChangesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__changes__pb2.WatchChangesResponse.SerializeToString,
             ),
             'ListJobs': grpc.unary_unary_rpc_method_handler(
                     servicer.ListJobs,
@@ -1896,6 +1913,33 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/ListChanges',
             whosin_dot_v1_dot_library__changes__pb2.ListChangesRequest.SerializeToString,
             whosin_dot_v1_dot_library__changes__pb2.ListChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchChanges(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/whosin.v1.LibraryService/WatchChanges',
+            whosin_dot_v1_dot_library__changes__pb2.WatchChangesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__changes__pb2.WatchChangesResponse.FromString,
             options,
             channel_credentials,
             insecure,

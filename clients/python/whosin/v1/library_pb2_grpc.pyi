@@ -279,6 +279,12 @@ class LibraryServiceStub:
     ]
     """Lists what finished, moved or was deleted, oldest first."""
 
+    WatchChanges: grpc.UnaryStreamMultiCallable[
+        whosin.v1.library_changes_pb2.WatchChangesRequest,
+        whosin.v1.library_changes_pb2.WatchChangesResponse,
+    ]
+    """Streams the same changes as they happen, for as long as the caller's key is valid."""
+
     ListJobs: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_jobs_pb2.ListJobsRequest,
         whosin.v1.library_jobs_pb2.ListJobsResponse,
@@ -556,6 +562,12 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_changes_pb2.ListChangesResponse,
     ]
     """Lists what finished, moved or was deleted, oldest first."""
+
+    WatchChanges: grpc.aio.UnaryStreamMultiCallable[
+        whosin.v1.library_changes_pb2.WatchChangesRequest,
+        whosin.v1.library_changes_pb2.WatchChangesResponse,
+    ]
+    """Streams the same changes as they happen, for as long as the caller's key is valid."""
 
     ListJobs: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_jobs_pb2.ListJobsRequest,
@@ -914,6 +926,14 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_changes_pb2.ListChangesResponse, collections.abc.Awaitable[whosin.v1.library_changes_pb2.ListChangesResponse]]:
         """Lists what finished, moved or was deleted, oldest first."""
+
+    @abc.abstractmethod
+    def WatchChanges(
+        self,
+        request: whosin.v1.library_changes_pb2.WatchChangesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[whosin.v1.library_changes_pb2.WatchChangesResponse], collections.abc.AsyncIterator[whosin.v1.library_changes_pb2.WatchChangesResponse]]:
+        """Streams the same changes as they happen, for as long as the caller's key is valid."""
 
     @abc.abstractmethod
     def ListJobs(

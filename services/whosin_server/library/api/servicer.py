@@ -1,6 +1,7 @@
 """The library service, as protos/whosin/v1/library.proto describes it."""
 
 from whosin_server.library.api.browsing import BrowsingMethods
+from whosin_server.library.api.changes import ChangeMethods
 from whosin_server.library.api.faces import FaceMethods
 from whosin_server.library.api.groups import GroupMethods
 from whosin_server.library.api.jobs import JobMethods
@@ -10,6 +11,7 @@ from whosin_server.library.api.photos import PhotoMethods
 
 
 class LibraryServicer(
+    ChangeMethods,
     LibraryMethods,
     PeopleMethods,
     PhotoMethods,

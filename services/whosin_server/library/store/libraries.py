@@ -10,13 +10,12 @@ from typing import Any
 from sqlalchemy import select
 
 from whosin.errors import AlreadyExistsError
-from whosin.v1.library_changes_pb2 import CHANGE_KIND_LIBRARY_STORED
 from whosin_server.common import validation
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import libraries
 from whosin_server.library.db.scope import Scope
-from whosin_server.library.store import change_feed
+from whosin_server.library.store import change_feed, listings
 
 
 @contextmanager
@@ -39,4 +38,5 @@ def new_library(
         }
         created = connection.execute(libraries.insert().returning(libraries), row)
         yield (scope := Scope(connection, created.one()))
-        change_feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
+        change_feed.announce_library(scope)
+        listings.retag(scope, margin=listings.TAG_MARGIN)  # an archive of format 1 has no tags

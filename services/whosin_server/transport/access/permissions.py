@@ -92,6 +92,7 @@ _PERMISSIONS = {
         "FindSimilarFaces": scoped(READ),
         "NextQuestion": scoped(READ),
         "ListChanges": READ,
+        "WatchChanges": READ,
         "ListJobs": READ,
         "UpgradeModel": MANAGE_ALL,
         "GetUpgrade": READ,
