@@ -78,7 +78,7 @@ def test_a_deleted_person_leaves_no_name_and_no_plain_hash_of_it(served, take, t
     options = ("--people", fill(tmp_path / "people", files))
     take("names", {"a.jpg": shared}, *options)
     library = client.library("names")
-    assert not any("Zebedee" in photo.title for photo in library.list_photos())
+    assert not any("Zebedee" in p.title for p in library.list_photos(include_references=True))
     (person,) = library.list_people(name="Zebedee")
     assert traces(data, "imports.db*", person.id) == [person.id]
 

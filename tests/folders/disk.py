@@ -1,11 +1,13 @@
 """Folders as users have them, and the commands that read them."""
 
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
-from xml.sax.saxutils import quoteattr
+import zipfile
+from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 from PIL import Image
@@ -48,6 +50,14 @@ def file_of(picture, kind="JPEG", orientation=1, xmp=None, clock=None):
         options["pnginfo"].add_itxt("XML:com.adobe.xmp", xmp.decode(), zip=True)
     exif = exif_of(tags, clock and {Base.DateTimeOriginal: clock})
     return saved(turned(picture, orientation), kind, exif=exif, **options)
+
+
+SMALL = PAIR.resize((96, 64))
+JPEG = file_of(SMALL)
+
+
+def faces_of(metadata):
+    return {face.name: pytest.approx(face.rectangle, abs=0.002) for face in metadata.faces}
 
 
 def stored(area, orientation):
@@ -153,3 +163,45 @@ def exiftool(*arguments):
         pytest.skip("needs ExifTool")
     command = ["exiftool", "-json", "-struct", "-n", "-q", *arguments]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout or "[]")
+
+
+def zip_of(files, method=zipfile.ZIP_DEFLATED, folder="Takeout/Google Photos/Trip/"):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(folder + name, content)
+    return packed.getvalue()
+
+
+_NAMESPACES = (
+    'xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:lr="http://ns.adobe.com/lightroom/1.0/" '
+    'xmlns:digiKam="http://www.digikam.org/ns/1.0/"'
+)
+
+
+def listed(array, *items, kind="Bag"):
+    """Return an XMP property that holds a list of texts."""
+    entries = "".join(f"<rdf:li>{escape(item)}</rdf:li>" for item in items)
+    return f"<{array} {_NAMESPACES}><rdf:{kind}>{entries}</rdf:{kind}></{array}>"
+
+
+def keywords(*paths):
+    """Return the properties in which Lightroom keeps keywords such as "People|Ann"."""
+    ends = (path.rpartition("|")[2] for path in paths)
+    return listed("lr:hierarchicalSubject", *paths) + listed("dc:subject", *ends)
+
+
+def described(caption):
+    return xmp_of("", listed("dc:description", caption, kind="Alt"))
+
+
+def rect64(area):
+    x, y, width, height = area
+    corners = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+    return f"rect64({''.join(f'{round(side * 65535):04x}' for side in corners).lstrip('0')})"
+
+
+def picasa(file_name, *faces, more=""):
+    """Return a `.picasa.ini` with a face for each (name, area)."""
+    contacts = "".join(f"{i:016x}={name};;\r\n" for i, (name, _) in enumerate(faces, 10))
+    marked = ";".join(f"{rect64(area)},{i:x}" for i, (_, area) in enumerate(faces, 10))
+    return f"[Contacts2]\r\n{contacts}[{file_name}]\r\nfaces={marked}\r\n{more}".encode()

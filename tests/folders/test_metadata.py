@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.detection.files import FORMATS, xmp_of
+from tests.detection.files import FORMATS
 from tests.folders.disk import (
     ANN_AT,
     BETH_AT,
-    PAIR,
+    JPEG,
+    SMALL,
+    faces_of,
     file_of,
-    fill,
     microsoft,
     mwg,
     stored,
@@ -24,31 +25,12 @@ from whosin_server.common import validation
 from whosin_server.common.limits import MAX_XMP_BYTES
 from whosin_server.common.xmp import parse_xmp
 from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, MAX_NAMES_IN_PHOTO
-from whosin_server.folders.metadata import metadata_of
 from whosin_server.folders.rectangles import Rectangle
 from whosin_server.folders.regions import regions_in
 from whosin_server.folders.sidecar_editor import SidecarEditor
-from whosin_server.folders.sidecars import sidecars_of
 from whosin_server.folders.takeout import parse_takeout
 
-SMALL = PAIR.resize((96, 64))
-JPEG = file_of(SMALL)
 NOON_UTC = 1713009600
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(image=JPEG, *, xmp=None, json=None):
-        files = {"p.jpg": image, "p.jpg.xmp": xmp, "p.jpg.json": json}
-        fill(tmp_path, {name: content for name, content in files.items() if content is not None})
-        (sidecars,) = sidecars_of([tmp_path / "p.jpg"]).values()
-        return metadata_of(image, sidecars)
-
-    return read
-
-
-def faces_of(metadata):
-    return {face.name: pytest.approx(face.rectangle, abs=0.002) for face in metadata.faces}
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -178,7 +160,7 @@ def test_a_broken_region_keeps_its_name_and_the_other_regions(read, area):
 )
 def test_takeouts_instant_wins_and_the_clock_gives_its_offset(read, clock, timestamp, expected):
     metadata = read(file_of(SMALL, clock=clock), json=takeout(timestamp))
-    assert (metadata.taken_at and metadata.taken_at.isoformat(), metadata.notes) == (expected, [])
+    assert (metadata.taken_at or None, metadata.notes) == (expected, [])
 
 
 def test_takeouts_place(read):
@@ -193,14 +175,8 @@ def test_takeouts_place(read):
 
 def test_a_broken_takeout_field_costs_only_itself(read):
     metadata = read(json=takeout("soon", "Ann", place=(91, 0)))
-    assert (metadata.taken_at, metadata.position, metadata.mentions) == (None, None, ["Ann"])
+    assert (metadata.taken_at, metadata.position, metadata.mentions) == ("", None, ["Ann"])
     assert [note.split()[1] for note in metadata.notes] == ["photoTakenTime", "geoData"]
-
-
-def test_an_xmp_sidecars_time_only_fills_a_gap(read):
-    packet = xmp_of('exif:DateTimeOriginal="1980-06-02T18:19:58"')
-    assert read(xmp=packet).taken_at == datetime(1980, 6, 2, 18, 19, 58)
-    assert read(file_of(SMALL, clock="2024:04:13 14:00:00"), xmp=packet).taken_at is None
 
 
 def nested(depth):
@@ -270,7 +246,7 @@ def test_mangled_files_give_usable_metadata_or_none(read, kind):
     assert usable
 
 
-KEYS = st.sampled_from(["timestamp", "latitude", "longitude", "name"])
+KEYS = st.sampled_from(["timestamp", "latitude", "longitude", "name", "text"])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner),
@@ -281,10 +257,12 @@ VALUES = st.recursive(
 @given(time=VALUES, place=VALUES, people=VALUES)
 def test_any_json_gives_a_real_time_and_place_or_none(time, place, people):
     document = {"photoTakenTime": time, "geoData": place, "people": people}
-    found = parse_takeout(json.dumps(document).encode())
+    document |= {"description": time, "sharedAlbumComments": people}
+    found = parse_takeout(json.dumps(document).encode(), datetime(2024, 1, 1))
     assert found.position is None or (abs(found.position[0]) <= 90 >= abs(found.position[1]) / 2)
-    assert found.taken_at(datetime(2024, 1, 1)) == found.instant
-    assert all(isinstance(name, str) for name in found.names)
+    assert all(datetime.fromisoformat(date).tzinfo for date in found.dates)
+    texts = (found.caption, *found.comments, *(name.text for name in found.names))
+    assert all(isinstance(text, str) for text in texts)
 
 
 @given(name=st.text(min_size=1).map(str.strip).filter(bool), orientation=st.integers(1, 8))

@@ -74,7 +74,8 @@ def test_folders_that_differ_in_case_spacing_or_unicode_form_are_one_person(libr
         library,
         fill(tmp_path, {f"{n}/{i}.jpg": photo_of(ANN, shot=i) for i, n in enumerate(names)}),
     )
-    assert [person.labelled_count for person in library.list_people()] == [3]
+    assert len(list(library.list_photos(include_references=True))) == 3
+    assert len(list(library.list_people())) == 1
 
 
 def test_what_is_left_out_is_named_with_the_reason(library, tmp_path):
@@ -95,7 +96,7 @@ def test_what_is_left_out_is_named_with_the_reason(library, tmp_path):
     for name, error in left_out.items():
         assert isinstance(error, WhosinError)
         assert files[name][1] in str(error)
-    assert library.describe().photo_count == 0
+    assert not list(library.list_photos(include_references=True))
 
 
 def test_a_portrait_whose_region_says_otherwise_costs_only_itself(library, tmp_path):

@@ -89,7 +89,9 @@ def test_every_takeout_sample_gives_its_time_and_place(folder, tmp_path):
     for index, path in enumerate(sorted((folder / "takeout").rglob("*.json"))):
         document, found = json.loads(path.read_bytes()), parse_takeout(path.read_bytes())
         seconds = int(document.get("photoTakenTime", {}).get("timestamp") or 0)
-        assert found.instant == (datetime.fromtimestamp(seconds, UTC) if seconds else None), path
+        assert list(found.dates) == [datetime.fromtimestamp(seconds, UTC).isoformat()] * bool(
+            seconds
+        )
         place = tuple(document.get("geoData", {}).get(key) for key in ("latitude", "longitude"))
         assert found.position == (place if any(place) and "photoTakenTime" in document else None)
         stem, dot, rest = path.name.lower().partition(".jpg")

@@ -63,6 +63,7 @@ def test_links_are_followed_once_and_never_back_up(tmp_path):
 
 def test_an_unreadable_folder_is_a_failure_and_the_rest_is_found(tmp_path, models):
     fill(tmp_path, {"locked/a.jpg": JPEG, "open/b.jpg": JPEG})
+    (tmp_path / "Photos Library.photoslibrary").mkdir(mode=0)
     (tmp_path / "locked").chmod(0)
     # Root reads every folder, unless it gives that up.
     as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
@@ -70,7 +71,8 @@ def test_an_unreadable_folder_is_a_failure_and_the_rest_is_found(tmp_path, model
     done = subprocess.run([*as_user, *command], capture_output=True, text=True)
     (tmp_path / "locked").chmod(0o700)
     assert done.stdout.startswith(f"{tmp_path}/open/b.jpg\n")
-    assert "locked: the folder cannot be read: Permission denied" in done.stderr
+    assert "locked: the folder cannot be read: Permission denied\n" in done.stderr
+    assert done.stderr.count("Full Disk Access") == 1
 
 
 LONG = "Screenshot_20231027_123303_Some_Long_Application"
@@ -126,3 +128,36 @@ def test_xmp_names(tmp_path):
     a, b = sidecars_of([tmp_path / "a.jpg", tmp_path / "b.jpg"]).values()
     assert names(a.xmp, tmp_path) == ["a.jpg.xmp", "a.XMP"]
     assert (b.xmp, b.ambiguous) == ((), tmp_path / "b.xmp")
+
+
+def test_nomedia_hides_a_folder_unless_it_is_the_one_named(tmp_path):
+    fill(tmp_path, {"a.jpg": JPEG, "s/.nomedia": b"", "s/b.jpg": JPEG, "s/deeper/c.jpg": JPEG})
+    assert names(walk(tmp_path).photos, tmp_path) == ["a.jpg"]
+    assert len(walk(tmp_path / "s").photos) == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        ("private", ["a.PNG", "x [1]/d.jpg"]),
+        ("/Private/", ["a.PNG", "x [1]/Private/c.jpg", "x [1]/d.jpg"]),
+        ("*.png", ["Private/b.jpg", "x [1]/Private/c.jpg", "x [1]/d.jpg"]),
+        ("./x [1]", ["Private/b.jpg", "a.PNG"]),
+        ("{}/x [1]", ["Private/b.jpg", "a.PNG"]),
+    ],
+)
+def test_exclude_takes_patterns_and_paths(tmp_path, pattern, left):
+    files = ["Private/b.jpg", "a.PNG", "x [1]/Private/c.jpg", "x [1]/d.jpg"]
+    contents = walk(fill(tmp_path, dict.fromkeys(files, JPEG)), [pattern.format(tmp_path), "typo"])
+    assert names(contents.photos, tmp_path) == left
+    assert contents.notes == [(tmp_path, "nothing matches --exclude typo")]
+
+
+@pytest.mark.parametrize("originals", ["originals/A", "Masters/2019/07"])
+def test_only_the_originals_of_apples_library_are_read(tmp_path, originals):
+    library = tmp_path / "Photos Library.photoslibrary"
+    inside = [originals, "resources/derivatives/masters/A", "resources/renders/A", "database", "."]
+    fill(library, {f"{folder}/a.jpeg": JPEG for folder in inside})
+    for root in (tmp_path, library):
+        contents = walk(root)
+        assert (contents.photos, contents.skipped) == ([library / originals / "a.jpeg"], {})

@@ -12,7 +12,7 @@ from whosin import Photo, WhosinError
 from whosin.arguments import path_text
 from whosin_server.cli import folder, options
 from whosin_server.cli.connection import Connection
-from whosin_server.cli.terminal import counted, say, warn, with_progress
+from whosin_server.cli.terminal import counted, one_line, say, warn, with_progress
 
 if TYPE_CHECKING:
     from whosin_server.folders.import_state import ImportState
@@ -42,6 +42,7 @@ def export(
     min_probability: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out guesses less probable than this.")
     ] = 0.9,
+    exclude: folder.Exclude = None,
     library: folder.Library = folder.DEFAULT_LIBRARY,
     data: options.Data = options.DEFAULT_DATA,
     server: options.Server = None,
@@ -61,14 +62,14 @@ def export(
         opened = client.library(library)
         if guesses:
             opened.settle()
-        stored = [photo for photo in opened.list_photos() if photos or not photo.is_reference]
-        names = {person.id: person.name for person in opened.list_people()}
+        stored = list(opened.list_photos(visibility="any", include_references=photos is not None))
+        names = {person.id: person.name for person in opened.list_people(include_hidden=True)}
         if photos is None:
             by_title = sorted(((photo.title, photo) for photo in stored), key=lambda pair: pair[0])
             _write_table(by_title, names, selection, form, output)
             return
 
-        contents = folder.find_photos(photos.resolve())
+        contents = folder.find_photos(photos.resolve(), exclude)
         with connection.import_state(library) as state:
             found, failures = _match_files(contents, stored, state)
             if form == "xmp":
@@ -79,7 +80,7 @@ def export(
             else:
                 files = ((path_text(path), photo) for path, photo in found.items())
                 _write_table(files, names, selection, form, output)
-            folder.forget_erased(opened, opened.list_photos(), state)
+            folder.forget_erased(opened, state)
     folder.report_failures(failures)
     raise typer.Exit(bool(failures))
 
@@ -114,9 +115,16 @@ def _match_files(
 def _write_sidecars(
     writer: "SidecarExport", found: Mapping[Path, Photo]
 ) -> dict[Path, WhosinError]:
+    from whosin_server.folders.files import is_read_only
     from whosin_server.folders.importing import try_each
     from whosin_server.folders.sidecars import sidecars_of
 
+    if closed := {path for path in found if is_read_only(path.parent)}:
+        warn(
+            f"Wrote no sidecar for {counted(len(closed), 'photo')} in zip files or in Apple's "
+            f"photo library, such as {one_line(min(closed))}; --format csv lists their names."
+        )
+        found = {path: photo for path, photo in found.items() if path not in closed}
     sidecars = sidecars_of(found)
     writing = try_each(lambda path: writer.write(path, found[path], sidecars[path]), found)
     results = dict(zip(found, with_progress(writing, len(found), "Exporting"), strict=True))

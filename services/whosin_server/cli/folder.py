@@ -1,7 +1,7 @@
 """What the commands that read a folder of photos share."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from whosin_server.folders.walking import Contents
 
 Photos = Annotated[
-    Path, typer.Argument(callback=existing_path, help="A folder of photos, or one photo.")
+    Path,
+    typer.Argument(callback=existing_path, help="A folder, a Takeout's zip file, or one photo."),
 ]
 People = Annotated[
     Path | None,
@@ -27,46 +28,58 @@ People = Annotated[
         help="Holds a folder of reference photos for each name.",
     ),
 ]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATTERN",
+        help="Leave out a path, or what fits a pattern such as 'Screenshots' or '*.png'. "
+        "It may be repeated.",
+    ),
+]
 Library = Annotated[str, typer.Option(help="The library's id.")]
 
 DEFAULT_LIBRARY = "local"
 
-_MOST_SKIPPED_ON_SCREEN = 20
+_MOST_PATHS_ON_SCREEN = 20
 
 
-def find_photos(photos: Path) -> "Contents":
+def find_photos(
+    photos: Path, exclude: list[str] | None, *, may_be_empty: bool = False
+) -> "Contents":
     """Walk a folder, and say what in it is skipped."""
     from whosin_server.folders.walking import walk
 
-    contents = walk(photos)
+    contents = walk(photos, exclude or ())
     for kind, paths in sorted(contents.skipped.items()):
-        named = paths[:_MOST_SKIPPED_ON_SCREEN] if sys.stderr.isatty() else paths
-        lines = [f"  {one_line(path)}" for path in named]
-        if rest := len(paths) - len(lines):
-            lines.append(f"  and {rest:,} more")
-        warn("\n".join([f"Skipped {counted(len(paths), f'{kind} file')}:", *lines]))
-    if not (contents.photos or contents.failures):
+        report_paths(f"Skipped {counted(len(paths), f'{kind} file')}:", paths)
+    for path, note in contents.notes:
+        report(path, note)
+    if not (contents.photos or contents.failures or may_be_empty):
         raise typer.BadParameter(f"there are no photos in {one_line(photos)}", param_hint="PHOTOS")
     return contents
 
 
 def hash_files(
-    contents: "Contents", state: "ImportState"
+    contents: "Contents", state: "ImportState", *, is_quiet: bool = False
 ) -> tuple[dict[Path, str], dict[Path, WhosinError]]:
     """Return the SHA-256 of each photo that can be read, and the errors of all that cannot."""
     from whosin_server.folders.importing import try_each
 
     paths = contents.photos
-    results = with_progress(try_each(state.sha256_of, paths), len(paths), "Checking")
+    results = with_progress(
+        try_each(state.sha256_of, paths), 0 if is_quiet else len(paths), "Checking"
+    )
     found = dict(zip(paths, results, strict=True))
     failures = {path: error for path, error in found.items() if isinstance(error, WhosinError)}
     hashes = {path: sha256 for path, sha256 in found.items() if isinstance(sha256, str)}
     return hashes, {**contents.failures, **failures}
 
 
-def forget_erased(library: LibraryClient, photos: Iterable[Photo], state: "ImportState") -> None:
+def forget_erased(library: LibraryClient, state: "ImportState") -> None:
     """A server on another machine cannot do this for itself."""
-    ids = {photo.id for photo in photos}, {person.id for person in library.list_people()}
+    photos = library.list_photos(visibility="any", include_references=True)
+    people = library.list_people(include_hidden=True)
+    ids = {photo.id for photo in photos}, {person.id for person in people}
     state.forget_erased(lambda: ids)
 
 
@@ -74,9 +87,17 @@ def report(path: Path, note: object) -> None:
     warn(one_line(f"{path}: {note}"))
 
 
+def report_paths(heading: str, paths: Sequence[Path]) -> None:
+    named = paths[:_MOST_PATHS_ON_SCREEN] if sys.stderr.isatty() else paths
+    lines = [f"  {one_line(path)}" for path in named]
+    if rest := len(paths) - len(lines):
+        lines.append(f"  and {rest:,} more")
+    warn("\n".join([heading, *lines]))
+
+
 def report_regions(library: LibraryClient, photos: Iterable[tuple[Path, Photo]]) -> None:
     """Say which regions did not fit their photos. That is known only once the library settles."""
-    names = {person.id: person.name for person in library.list_people()}
+    names = {person.id: person.name for person in library.list_people(include_hidden=True)}
     for path, photo in photos:
         for note in photo.region_notes:
             report(path, f"{names.get(note.region.person_id, 'a region')}: {note.message}")

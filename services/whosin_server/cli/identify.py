@@ -16,6 +16,7 @@ from whosin_server.cli.terminal import say, with_progress
 def identify(
     photos: folder.Photos,
     people: folder.People = None,
+    exclude: folder.Exclude = None,
     strategy: Annotated[
         StrategyName, typer.Option(help="How faces in other photos bear on a face.")
     ] = "adaptive",
@@ -28,7 +29,7 @@ def identify(
     worker: options.RemoteWorkers = None,
 ) -> None:
     """Print who is in each photo, and keep nothing."""
-    contents = folder.find_photos(photos)
+    contents = folder.find_photos(photos, exclude)
     connecting: AbstractContextManager[Client]
     if server:
         connecting = options.client_from(data, server, token)

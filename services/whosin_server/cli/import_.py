@@ -1,46 +1,57 @@
 """`whosin import`."""
 
 import shlex
+import signal
 import sys
-from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
+from math import inf
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from whosin import (
     Client,
-    InvalidArgumentError,
+    DeadlineExceededError,
     LibraryClient,
     LibrarySettings,
     NotFoundError,
-    WhosinError,
+    UnavailableError,
 )
-from whosin_server.cli import folder, options, output
+from whosin_server.cli import folder, options
 from whosin_server.cli.connection import Connection
 from whosin_server.cli.serve import until_stopped
-from whosin_server.cli.terminal import counted, say, warn, with_progress
-from whosin_server.folders.placeholders import is_placeholder
+from whosin_server.cli.terminal import one_line, say, warn
 from whosin_server.transport.listening import Listening
 from whosin_server.transport.services import Service
 
 if TYPE_CHECKING:
-    from whosin_server.folders.import_state import ImportState
-    from whosin_server.folders.incremental import Imported
-    from whosin_server.folders.walking import Contents
+    from whosin_server.cli.import_run import ImportRun, Result
+
+_MOST_PRUNED = 100
 
 
 def import_(
     photos: folder.Photos,
     people: folder.People = None,
+    exclude: folder.Exclude = None,
     library: folder.Library = folder.DEFAULT_LIBRARY,
     show: Annotated[
         int, typer.Option(min=0, help="Print who is in at most this many photos.")
     ] = 200,
     serve: Annotated[
         bool, typer.Option("--serve", help="Serve the page meanwhile, and until Ctrl-C.")
+    ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on importing what changes, until Ctrl-C.")
+    ] = False,
+    prune: Annotated[
+        bool,
+        typer.Option("--prune", help="Delete the photos whose files have gone, with their labels."),
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help=f"Let --prune delete more than {_MOST_PRUNED} at once.")
     ] = False,
     skip_damaged: Annotated[
         bool,
@@ -62,11 +73,19 @@ def import_(
 
     Run it again to resume, or to take in what has changed.
     """
+    from whosin_server.cli.import_run import ImportRun
     from whosin_server.folders.import_state import forget_erased
 
     connection = Connection(data, server, token, models, recogniser)
-    contents = folder.find_photos(photos.resolve())
+    most_pruned = (inf if yes else _MOST_PRUNED) if prune else 0
+    run = ImportRun(photos.resolve(), people, exclude or [], most_pruned, show)
     with ExitStack() as cleanup:
+        if watch:
+            from whosin_server.folders.watching import watching
+
+            folders = filter(None, (run.root, people))
+            wait_for_change = cleanup.enter_context(watching(folders, data.resolve()))
+        contents = folder.find_photos(run.root, exclude, may_be_empty=watch)
         is_host = serve and not connection.named_server and not options.running_on(data)
         if is_host:
             from whosin_server.app.serving import serving
@@ -89,19 +108,17 @@ def import_(
             connection.client(adds_photos=True) as client,
             connection.import_state(library) as state,
         ):
-            opened = _open_or_create(client, library)
-            imported, failures = _import(opened, state, contents, people)
-            _show(opened, imported, show)
-            folder.report_failures(failures)
-            _report_placeholders(opened)
-            say(_summary(opened, imported, len(failures)))
+            result = run.run(_open_or_create(client, library), state, contents)
         with until_stopped() as wait_for_stop:
             say(_directions(connection, library, port, http_port))
+            if watch:
+                _keep_importing(run, connection, library, result, wait_for_change)
+                return
             if is_host:
                 say("Press Ctrl-C to stop serving it.")
                 wait_for_stop()
-    are_damaged = all(isinstance(error, InvalidArgumentError) for error in failures.values())
-    raise typer.Exit(bool(failures) and not (skip_damaged and are_damaged and imported))
+    has_failed = result.failures and not (skip_damaged and result.has_only_damaged_files)
+    raise typer.Exit(bool(has_failed or (prune and result.pruned < len(result.missing.gone))))
 
 
 def _open_or_create(client: Client, library_id: str) -> LibraryClient:
@@ -113,69 +130,28 @@ def _open_or_create(client: Client, library_id: str) -> LibraryClient:
     return client.create_library(library_id, settings=settings, reuse_deleted_id=True)
 
 
-def _import(
-    library: LibraryClient, state: "ImportState", contents: "Contents", people: Path | None
-) -> tuple[dict[Path, "Imported"], dict[Path, WhosinError]]:
-    from whosin_server.folders.incremental import Effect, IncrementalImport
-    from whosin_server.folders.references import enrol
+def _keep_importing(
+    run: "ImportRun",
+    connection: Connection,
+    library_id: str,
+    result: "Result",
+    wait_for_change: Callable[[], None],
+) -> None:
+    """Each pass connects anew, so that a server may be started or stopped meanwhile."""
+    from whosin_server.folders.walking import walk
 
-    run = IncrementalImport(library, state, folder.report)
-    if people:
-        folder.report_references(
-            enrol(library, people, folder.report, people=run.people, stored=run.stored)
-        )
-    hashes, failures = folder.hash_files(contents, state)
-    imported = {}
-    for path, outcome in with_progress(run.import_files(hashes), len(hashes), "Importing"):
-        if isinstance(outcome, WhosinError):
-            failures[path] = outcome
-        else:
-            imported[path] = outcome
-    library.settle()
-    photos = {photo.id: photo for photo in library.list_photos()}
-    changed = (Effect.ADDED, Effect.UPDATED)
-    ids = {path: done.photo_id for path, done in imported.items() if done.effect in changed}
-    folder.report_regions(library, ((path, photos[i]) for path, i in ids.items() if i in photos))
-    folder.forget_erased(library, photos.values(), state)
-    return imported, failures
-
-
-def _show(library: LibraryClient, imported: dict[Path, "Imported"], most: int) -> None:
-    """Print who is in the photos, or in a sample spread evenly over them."""
-    from whosin_server.folders.incremental import Effect
-
-    paths = sorted(path for path, outcome in imported.items() if outcome.effect != Effect.DELETED)
-    count = min(most, len(paths))
-    for path in (paths[index * len(paths) // count] for index in range(count)):
-        with suppress(NotFoundError):  # it was deleted on the page meanwhile
-            say(output.text(path, library.get_photo(imported[path].photo_id)))
-    if 0 < count < len(paths):
-        say(f"That was {count:,} of {len(paths):,} photos; --show prints more.")
-
-
-def _report_placeholders(library: LibraryClient) -> None:
-    """Release 0.1.0 made people of them. Only their user may delete them."""
-    for person in library.list_people():
-        if is_placeholder(person.name):
-            command = ["whosin", "people", "delete", "--keep-faces", "--library", library.id]
-            warn(
-                f"The library has a person called {person.name!r}, which is nobody's name. To stop "
-                f"it being suggested: {shlex.join([*command, '--', person.id])}"
-            )
-
-
-def _summary(library: LibraryClient, imported: dict[Path, "Imported"], failed: int) -> str:
-    effects = Counter(outcome.effect for outcome in imported.values())
-    counts = [*sorted(effects.items()), ("could not be read", failed)]
-    done = ", ".join(f"{count:,} {effect}" for effect, count in counts if count)
-    about, people = library.describe(), list(library.list_people())
-    return (
-        f"\nPhotos: {done}.\n"
-        f"Library {library.id!r} holds {counted(about.photo_count, 'photo')}, "
-        f"{counted(len(people), 'person', 'people')} and {counted(about.face_count, 'face')}: "
-        f"{sum(person.labelled_count for person in people):,} labelled, "
-        f"{sum(person.suggested_count for person in people):,} with a suggested name."
-    )
+    with suppress(KeyboardInterrupt):
+        for number in (signal.SIGINT, signal.SIGTERM):  # an import may be stopped at any point
+            signal.signal(number, signal.default_int_handler)
+        say(f"Watching {one_line(run.root)}. Press Ctrl-C to stop.")
+        while True:
+            wait_for_change()
+            try:
+                with connection.client() as client, connection.import_state(library_id) as state:
+                    contents = walk(run.root, run.exclude)
+                    result = run.run(client.library(library_id), state, contents, result)
+            except (UnavailableError, DeadlineExceededError) as error:
+                warn(f"The import will be tried again: {error}")
 
 
 def _directions(connection: Connection, library_id: str, port: int, http_port: int) -> str:

@@ -3,20 +3,24 @@
 import io
 import re
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
 import msgspec
-from PIL import Image
+from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import Base
+from PIL.ImageFile import ImageFile
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.app.isolation import read_untrusted
 from whosin_server.common.limits import MAX_PHOTO_PIXELS
 from whosin_server.detection.formats import readable_format, without_metadata
 from whosin_server.detection.photo import load_plugin, read_metadata
+from whosin_server.folders import files
 from whosin_server.folders.rectangles import SIDEWAYS
 
+_IPTC_CAPTION, _IPTC_KEYWORDS = (2, 120), (2, 25)
 _PNG_XMP = b"XML:com.adobe.xmp\0"
 _EXTENDED_XMP = re.compile(
     rb"http://ns\.adobe\.com/xmp/extension/\0(.{32}).{4}(.{4})(.*)", re.DOTALL
@@ -40,6 +44,8 @@ class EmbeddedMetadata(msgspec.Struct, frozen=True):
     """Its XMP."""
     is_damaged: bool
     """Some metadata had to be dropped before the file would open."""
+    iptc_caption: str = ""
+    iptc_keywords: list[str] = []
 
 
 def embedded_in(content: bytes) -> EmbeddedMetadata:
@@ -71,11 +77,13 @@ def _read(content: bytes) -> bytes:
             capture.position is not None,
             _packets(image),
             is_damaged,
+            "".join(_iptc_texts(image, _IPTC_CAPTION)[:1]),
+            _iptc_texts(image, _IPTC_KEYWORDS),
         )
     )
 
 
-def _open(content: bytes, format_name: str) -> Image.Image:
+def _open(content: bytes, format_name: str) -> ImageFile:
     try:
         image = Image.open(io.BytesIO(content), formats=[format_name])
         if image.width * image.height > MAX_PHOTO_PIXELS:
@@ -101,6 +109,13 @@ def _packets(image: Image.Image) -> list[bytes]:
         # Phones keep whole depth maps in theirs.
         *(packet for packet in extensions if b"Region" in packet),
     ]
+
+
+def _iptc_texts(image: ImageFile, field: tuple[int, int]) -> list[str]:
+    with suppress(Exception):  # a broken block costs only what it holds
+        found = (IptcImagePlugin.getiptcinfo(image) or {}).get(field) or []
+        return list(map(files.text_of, found if isinstance(found, list) else [found]))
+    return []
 
 
 def _heif_orientation(content: bytes) -> int:

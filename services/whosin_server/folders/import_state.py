@@ -4,7 +4,6 @@ The library alone says what is stored and what was deleted. This holds no names 
 of a deleted photo only the hashes that keep it deleted.
 """
 
-import hashlib
 import hmac
 import json
 import os
@@ -14,6 +13,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ StoredIds = tuple[set[str], set[str]] | None
 """The ids of a library's photos and of its people, or None if there is no such library."""
 
 _FILE_NAME = "imports.db"
+_TABLES = ("files", "names", "pruned")
 _LOCK_WAIT_SECONDS = 30
 # A write-ahead log would keep erased bytes.
 _SCHEMA = """
@@ -35,6 +36,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS salt (value);
     CREATE TABLE IF NOT EXISTS files (library, path, record, PRIMARY KEY (library, path));
     CREATE TABLE IF NOT EXISTS names (library, hash, person_id, PRIMARY KEY (library, hash));
+    CREATE TABLE IF NOT EXISTS pruned (library, photo_id, PRIMARY KEY (library, photo_id));
 """
 
 
@@ -57,6 +59,10 @@ class FileRecord:
     exported_revision: int = 0
     """The library's latest change to the photo's names that has reached its sidecar."""
     is_deleted: bool = False
+    drive: str = ""
+    """A hash of where its drive was mounted."""
+    reader_version: int = 1
+    """A later one finds more in the same metadata."""
 
 
 class ImportState:
@@ -65,6 +71,7 @@ class ImportState:
     def __init__(self, connection: sqlite3.Connection, library: str) -> None:
         self._connection, self._library = connection, library
         self._lock = threading.RLock()
+        self.drive_of = cache(self._drive_of)
         [(self._salt,)] = connection.execute("SELECT value FROM salt")
 
     def __getitem__(self, path: Path) -> FileRecord:
@@ -94,12 +101,20 @@ class ImportState:
     def sha256_of(self, path: Path) -> str:
         """Hash a file, unless it is unchanged since it was last hashed."""
         record, stamp = self[path], files.stamp_of([path])
-        if stamp and stamp == record.stamp:
-            return record.sha256
-        with files.opened(path, MAX_PHOTO_BYTES) as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        self[path] = replace(record, stamp=stamp, sha256=sha256)
+        drive, is_unchanged = self.drive_of(path.parent), stamp and stamp == record.stamp
+        sha256 = record.sha256 if is_unchanged else files.sha256_of(path, MAX_PHOTO_BYTES)
+        if not is_unchanged or drive != record.drive:
+            self[path] = replace(record, stamp=stamp, sha256=sha256, drive=drive)
         return sha256
+
+    def was_pruned(self, photo_id: str) -> bool:
+        return bool(self._run("SELECT 1 FROM pruned WHERE library = ? AND photo_id = ?", photo_id))
+
+    def set_pruned(self, photo_id: str, is_pruned: bool) -> None:
+        if is_pruned:
+            self._run("REPLACE INTO pruned VALUES (?, ?)", photo_id)
+        else:
+            self._run("DELETE FROM pruned WHERE library = ? AND photo_id = ?", photo_id)
 
     def hash(self, text: str | Path) -> str:
         return salted_hash(self._salt, text) if text else ""
@@ -123,8 +138,8 @@ class ImportState:
             if stored := stored_ids():
                 self._keep_only(*stored)
             else:
-                self._run("DELETE FROM files WHERE library = ?")
-                self._run("DELETE FROM names WHERE library = ?")
+                for table in _TABLES:
+                    self._run(f"DELETE FROM {table} WHERE library = ?")
 
     def free_paths_in(self, folders: Collection[Path]) -> None:
         """Once a deleted photo's file has left its folder, another may take its name."""
@@ -132,7 +147,7 @@ class ImportState:
         hashed_folders = {path.parent.name for path in deleted}
         folders = [folder for folder in folders if self.hash(folder) in hashed_folders]
         listed = set(map(self.hash, folders))
-        present = {self.hashed_path(path) for folder in folders for path in folder.iterdir()}
+        present = {self.hashed_path(path) for folder in folders for path in files.listing(folder)}
         for path, record in deleted.items():
             if path.parent.name in listed and path not in present:
                 self[Path(record.imported_sha256)] = record
@@ -144,10 +159,14 @@ class ImportState:
             if (record.photo_id or record.sha256[:32]) in photo_ids:
                 if gone := record.tags.person_ids - person_ids:
                     self[path] = replace(record, tags=record.tags.without(gone))
-            elif not record.imported_sha256:
+            elif not record.imported_sha256 or self.was_pruned(record.photo_id):
                 del self[path]
             elif not record.is_deleted:
                 self[path] = replace(record, is_deleted=True)
+
+    def _drive_of(self, folder: Path) -> str:
+        real = Path(os.path.realpath(folder))
+        return self.hash(next(filter(os.path.ismount, (real, *real.parents)), real.anchor))
 
     def _records(self) -> Iterator[tuple[Path, FileRecord]]:
         for path, record in self._run("SELECT path, record FROM files WHERE library = ?"):
@@ -183,7 +202,7 @@ def opened(
                 first_salt = "INSERT INTO salt SELECT ? WHERE NOT EXISTS (SELECT * FROM salt)"
                 connection.execute(first_salt, [secrets.token_hex(16)])
                 _migrate_format_1(connection)
-                for table in ("files", "names") if named != library else ():
+                for table in _TABLES if named != library else ():
                     renaming = f"UPDATE OR REPLACE {table} SET library = ? WHERE library = ?"
                     connection.execute(renaming, [library, named])
             yield ImportState(connection, library)

@@ -69,7 +69,9 @@ def add_photos(
             metadata.faces, metadata.mentions = [], []
         tags = people.tags_from(metadata)
         photo_id = hashed_id(os.fsencode(path.relative_to(root)))
-        photo = library.add_photo(tags.new_photo(image, photo_id, path_text(path)), strategy=None)
+        texts = {"caption": metadata.caption, "comments": metadata.comments} if with_names else {}
+        new = tags.new_photo(image, photo_id, path_text(path), **texts)
+        photo = library.add_photo(new, strategy=None)
         for note in metadata.notes:
             report(path, note)
         return photo

@@ -3,3 +3,7 @@
 MAX_JSON_BYTES = 2**20
 MAX_JSON_DEPTH = 32
 MAX_NAMES_IN_PHOTO = 1_000
+MAX_PICASA_BYTES = 16 * 2**20
+MAX_FILES_IN_ZIP = 1_000_000
+MAX_ZIP_EXPANSION = 200
+"""How many times its own size a zip file may unpack to."""

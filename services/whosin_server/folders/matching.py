@@ -6,7 +6,6 @@ file is plainly another shot, as on a memory card whose numbering started again.
 """
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -76,14 +75,15 @@ def _is_edit(path: Path, record: FileRecord, state: ImportState) -> bool:
 def _follow_moves(hashes: Mapping[Path, str], state: ImportState) -> None:
     """Carry records over to their files' new paths. An edited file moved as its neighbours did."""
     known = state.imported(hashes)
-    gone = {p: record for p, record in known.items() if p not in hashes and not os.path.lexists(p)}
+    gone = {p: record for p, record in known.items() if p not in hashes and not files.exists(p)}
     by_content = defaultdict[str, list[Path]](list)
     for path, record in gone.items():
         by_content[record.sha256].append(path)
     origins: dict[Path, Path] = {}
 
     def move(old: Path, new: Path) -> None:
-        state[new] = replace(gone.pop(old), stamp=state[new].stamp, sha256=hashes[new])
+        seen = state[new]
+        state[new] = replace(gone.pop(old), stamp=seen.stamp, sha256=hashes[new], drive=seen.drive)
         del state[old]
         while old.name and old.name == new.name:
             old, new = old.parent, new.parent

@@ -1,31 +1,28 @@
-"""All that a photo's file and its sidecars say of it: who, when and where.
+"""All that a photo's file, its name and its sidecars say of it: who, when, where and what.
 
 Nothing here raises for bad metadata. What cannot be used becomes a note, and the rest is used.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
-from math import isclose
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.common import validation
 from whosin_server.common.limits import MAX_XMP_BYTES
-from whosin_server.common.validation import folded_name
-from whosin_server.common.xmp import parse_xmp
-from whosin_server.detection.capture import Metadata
-from whosin_server.folders import files, regions
+from whosin_server.common.validation import MAX_COMMENTS, folded_name
+from whosin_server.folders import captions, dates, files, regions, xmp
+from whosin_server.folders.annotations import Annotations
 from whosin_server.folders.embedded import EmbeddedMetadata, embedded_in
-from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_NAMES_IN_PHOTO
+from whosin_server.folders.limits import MAX_JSON_BYTES, MAX_NAMES_IN_PHOTO, MAX_PICASA_BYTES
+from whosin_server.folders.picasa import PicasaIni
 from whosin_server.folders.placeholders import is_placeholder, means_ignored
 from whosin_server.folders.rectangles import Rectangle
 from whosin_server.folders.sidecars import Sidecars
 from whosin_server.folders.takeout import parse_takeout
-
-_SHAPE_TOLERANCE = 0.03
 
 
 class MarkedFace(NamedTuple):
@@ -34,7 +31,6 @@ class MarkedFace(NamedTuple):
     rectangle: Rectangle
     """Upright."""
     may_be_stale: bool
-    """The photo's shape has changed since, or the writer may have applied the orientation."""
 
 
 @dataclass
@@ -42,9 +38,15 @@ class PhotoMetadata:
     faces: list[MarkedFace] = field(default_factory=list)
     mentions: list[str] = field(default_factory=list)
     """The names that have no rectangle."""
-    taken_at: datetime | None = None
+    taken_at: str = ""
     """Only where a sidecar overrules the file or fills a gap in it; likewise the position."""
     position: tuple[float, float] | None = None
+    is_dated_by_name: bool = False
+    is_own_date_confirmed: bool = False
+    """A sidecar gives the same date as the file."""
+    caption: str = ""
+    comments: list[str] = field(default_factory=list)
+    keywords: list[tuple[str, ...]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     embedded: EmbeddedMetadata | None = None
     """What the file itself says, if it can be opened."""
@@ -55,94 +57,113 @@ def metadata_of(content: bytes, sidecars: Sidecars) -> PhotoMetadata:
         embedded = embedded_in(content)
     except InvalidArgumentError:
         return PhotoMetadata()  # the library will refuse it, and say why
-    return _Reader(embedded).read(sidecars)
+    found = PhotoMetadata(embedded=embedded)
+    names, sources = _Names(found), []
+    for title, read in _sources(embedded, sidecars):
+        with _noting(found, title):
+            sources.append(source := read())
+            found.notes += (f"ignored {what} in {title}: {why}" for what, why in source.faults)
+            names.take(source)
+    names.finish()
+    _take_time_and_place(found, sources, embedded, sidecars.photo)
+    found.caption = next(filter(None, (captions.as_caption(s.caption) for s in sources)), "")
+    comments = (captions.tidy_text(text) for source in sources for text in source.comments)
+    found.comments = list(filter(None, comments))[:MAX_COMMENTS]
+    found.keywords = [keyword for source in sources for keyword in source.keywords]
+    if embedded.is_damaged:
+        found.notes.append("ignored its own metadata, which is damaged")
+    if sidecars.ambiguous:
+        found.notes.append(
+            f"ignored {sidecars.ambiguous.name}: several photos go by that name; put its "
+            "photo's extension before .xmp"
+        )
+    found.notes = list(dict.fromkeys(found.notes))
+    return found
 
 
-class _Reader:
+def _sources(
+    own: EmbeddedMetadata, sidecars: Sidecars
+) -> Iterator[tuple[str, Callable[[], Annotations]]]:
+    """Yield a title and a reader for each source, in order of trust."""
+
+    def read_xmp(path: Path, origin: xmp.Origin) -> Annotations:
+        return xmp.parse_packet(files.read(path, MAX_XMP_BYTES), own, origin)
+
+    if takeout := sidecars.takeout:
+        yield takeout.name, lambda: parse_takeout(files.read(takeout, MAX_JSON_BYTES), own.taken_at)
+    for path in sidecars.xmp:
+        yield path.name, partial(read_xmp, path, "sidecar")
+    for packet in own.packets:
+        yield "its own XMP", partial(xmp.parse_packet, packet, own, "photo")
+    if sidecars.raw_twin:
+        yield sidecars.raw_twin.name, partial(read_xmp, sidecars.raw_twin, "RAW twin")
+    if ini := sidecars.picasa:
+        name, stamp = sidecars.photo.name, files.stamp_of([ini])
+        yield ini.name, lambda: _picasa_ini(ini, stamp).annotations_of(name, own.orientation)
+    keywords = [(keyword,) for keyword in own.iptc_keywords]
+    yield "its own IPTC", partial(Annotations, caption=own.iptc_caption, keywords=keywords)
+
+
+@lru_cache(maxsize=4)
+def _picasa_ini(path: Path, stamp: str) -> PicasaIni:
+    """Parse it once for all the photos of its folder."""
+    return PicasaIni(files.read(path, MAX_PICASA_BYTES))
+
+
+def _take_time_and_place(
+    found: PhotoMetadata, sources: list[Annotations], own: EmbeddedMetadata, path: Path
+) -> None:
+    given = [date for source in sources for date in source.dates]
+    found.taken_at = dates.correction(own.taken_at, given)
+    found.is_own_date_confirmed = bool(given) and not found.taken_at
+    if not (found.taken_at or own.taken_at):
+        found.taken_at = next(filter(None, (source.fallback_date for source in sources)), "")
+    if not (found.taken_at or own.taken_at):
+        found.taken_at = dates.date_in_name(path.stem)
+        found.is_dated_by_name = bool(found.taken_at)
+    positions = [source.position for source in sources]
+    positions += (source.fallback_position for source in sources if not own.has_position)
+    found.position = next(filter(None, positions), None)
+
+
+@contextmanager
+def _noting(found: PhotoMetadata, what: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidArgumentError as error:
+        found.notes.append(f"ignored {what}: {error}")
+
+
+class _Names:
     """Takes sources in order of trust: a later one adds to the earlier, and overrules nothing."""
 
-    def __init__(self, embedded: EmbeddedMetadata) -> None:
-        self._embedded = embedded
-        self._found = PhotoMetadata(embedded=embedded)
+    def __init__(self, found: PhotoMetadata) -> None:
+        self._found = found
         self._mentions: dict[str, str] = {}
         self._overruled: set[str] = set()
 
-    def read(self, sidecars: Sidecars) -> PhotoMetadata:
-        found = self._found
-        if sidecars.takeout:
-            with self._noting(sidecars.takeout.name):
-                self._read_takeout(sidecars.takeout)
-        for path in sidecars.xmp:
-            with self._noting(path.name):
-                packet = files.read(path, MAX_XMP_BYTES)
-                self._read_regions(packet)
-                self._fill_gaps(Metadata(xmp=packet))
-        for packet in self._embedded.packets:
-            with self._noting("its own XMP"):
-                self._read_regions(packet)
-        if self._embedded.is_damaged:
-            found.notes.append("ignored its own metadata, which is damaged")
-        if sidecars.ambiguous:
-            found.notes.append(
-                f"ignored {sidecars.ambiguous.name}: several photos go by that name; put its "
-                "photo's extension before .xmp"
-            )
-        marked = {folded_name(face.name) for face in found.faces}
-        found.mentions = [name for key, name in self._mentions.items() if key not in marked]
-        found.notes = list(dict.fromkeys(found.notes))
-        return found
-
-    @contextmanager
-    def _noting(self, source: str) -> Iterator[None]:
-        try:
-            yield
-        except InvalidArgumentError as error:
-            self._found.notes.append(f"ignored {source}: {error}")
-
-    def _read_takeout(self, path: Path) -> None:
-        takeout = parse_takeout(files.read(path, MAX_JSON_BYTES))
-        self._found.taken_at = takeout.taken_at(self._embedded.taken_at)
-        self._found.position = takeout.position
-        self._found.notes += (
-            f"ignored {key} in {path.name}: it cannot be read" for key in takeout.faults
-        )
-        for name in filter(None, map(self._checked, takeout.names)):
-            self._mention(name)
-
-    def _fill_gaps(self, sidecar: Metadata) -> None:
-        found, own = self._found, self._embedded
-        if not (found.taken_at or own.taken_at):
-            found.taken_at = sidecar.taken_at
-        if sidecar.position and not (found.position or own.has_position):
-            found.position = sidecar.position.latitude, sidecar.position.longitude
-
-    def _read_regions(self, packet: bytes) -> None:
-        root, notes, orientation = parse_xmp(packet), self._found.notes, self._embedded.orientation
-        width, height = size = self._embedded.stored_size
-        old_width, old_height = regions.dimensions_of(root) or size
-        was_reshaped = not isclose(width * old_height, height * old_width, rel_tol=_SHAPE_TOLERANCE)
-        # A face is often given twice, by writers that disagree on where it is.
+    def take(self, source: Annotations) -> None:
+        notes = self._found.notes
         placed = {folded_name(face.name) for face in self._found.faces if face.name}
-        in_mwg = set()
-        for region in regions.regions_in(root):
-            name, is_microsoft = self._checked(region.name), region.standard == "Microsoft"
-            key = folded_name(name)
-            if not (name or (region.rectangle and means_ignored(region.name))):
+        for given in source.names:
+            key = folded_name(name := self._checked(given.text))
+            if not (name or (given.rectangle and means_ignored(given.text))):
                 continue
-            if region.is_guess:
+            if given.is_guess:
                 notes.append(f"did not take {name} as a label: it is a guess that Whosin exported")
             elif key in self._overruled:
                 notes.append(f"left out {name}: its sidecar says that this name was found wrong")
-            elif region.rectangle is None:
-                if region.is_broken:
+            elif given.rectangle is None:
+                if given.is_broken:
                     notes.append(f"kept {name} without a box: the region is not on the photo")
                 self._mention(name)
-            elif key not in placed and not (is_microsoft and key in in_mwg):
-                may_be_stale = orientation != 1 if is_microsoft else was_reshaped
-                self._add(MarkedFace(name, region.rectangle.upright(orientation), may_be_stale))
-                if not is_microsoft:
-                    in_mwg.add(key)
-        self._overruled.update(map(folded_name, regions.texts_of(root, regions.OVERRULED)))
+            elif key not in placed:
+                self._add(MarkedFace(name, given.rectangle, given.may_be_stale))
+        self._overruled.update(map(folded_name, source.overruled))
+
+    def finish(self) -> None:
+        marked = {folded_name(face.name) for face in self._found.faces}
+        self._found.mentions = [name for key, name in self._mentions.items() if key not in marked]
 
     def _add(self, face: MarkedFace) -> None:
         faces = self._found.faces
@@ -160,6 +181,6 @@ class _Reader:
     def _checked(self, name: str) -> str:
         """Return the name as the library would store it, or "" if it is nobody's or not valid."""
         if not is_placeholder(name):
-            with self._noting("a name"):
+            with _noting(self._found, "a name"):
                 return validation.name(name.encode(errors="replace").decode(), "it")
         return ""

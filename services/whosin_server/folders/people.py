@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ from whosin import (
     NotFoundError,
     Person,
 )
-from whosin_server.common.validation import folded_name
+from whosin_server.common.validation import APOSTROPHES, folded_name
 from whosin_server.folders.import_state import ImportState, salted_hash
 from whosin_server.folders.metadata import PhotoMetadata
 from whosin_server.folders.tags import Label, Tags
@@ -34,7 +35,7 @@ class PeopleByName:
         self._ids: set[str] = set()
         self._by_name = defaultdict[str, list[str]](list)
         self._by_nickname = defaultdict[str, list[str]](list)
-        for person in library.list_people():
+        for person in library.list_people(include_hidden=True):
             self._index(person)
 
     def tags_from(self, metadata: PhotoMetadata) -> Tags:
@@ -53,22 +54,21 @@ class PeopleByName:
             if (person_id := name and id_or_note(name)) or not name
         ]
         mentions = list(dict.fromkeys(filter(None, map(id_or_note, metadata.mentions))))
-        taken_at = metadata.taken_at.isoformat() if metadata.taken_at else ""
-        return Tags(labels, mentions, taken_at, metadata.position)
+        return Tags(labels, mentions, metadata.taken_at, metadata.position)
 
     def find_or_add(self, name: str) -> str:
         with self._lock:
             if not (person_id := self.find(name)):
-                person_id = salted_hash(self._salt, _plain_hash(name))
+                person_id = salted_hash(self._salt, _plain_hash(folded_name(name)))
                 self._index(self._library.create_person(name, person_id=person_id))
             return person_id
 
     def find(self, name: str) -> str:
         """Return the person's id or "". Raise if it is a deleted person's name, or several's."""
-        plain = _plain_hash(name)
-        remembered = self._state.person_called(plain) if self._state else ""
-        # Release 0.1.0 took the plain hash as the id.
-        candidates = list(filter(None, (remembered, salted_hash(self._salt, plain), plain)))
+        plain = _plain_hash(folded_name(name))
+        candidates = [
+            each for form in _spellings(name) for each in self._ids_for(_plain_hash(form))
+        ]
         with self._lock:
             # Someone who was renamed in the library is still who the old name means.
             if person_id := next(filter(self._ids.__contains__, candidates), ""):
@@ -78,6 +78,11 @@ class PeopleByName:
                     self._state.remember_name(plain, person_id)
                 return person_id
         return next(filter(None, map(self._successor, candidates)), "")
+
+    def _ids_for(self, plain: str) -> list[str]:
+        remembered = self._state.person_called(plain) if self._state else ""
+        # Release 0.1.0 took the plain hash as the id.
+        return list(filter(None, (remembered, salted_hash(self._salt, plain), plain)))
 
     def _called(self, folded: str) -> str:
         found = self._by_name[folded] or self._by_nickname[folded]
@@ -102,5 +107,12 @@ class PeopleByName:
             self._by_nickname[nickname].append(person.id)
 
 
-def _plain_hash(name: str) -> str:
-    return hashlib.sha256(f"person:{folded_name(name)}".encode()).hexdigest()[:32]
+def _spellings(name: str) -> list[str]:
+    """Release 0.1.0 told apostrophes apart, and ids last. The name's own kind comes first."""
+    kinds = sorted(APOSTROPHES, key=lambda kind: kind not in name)
+    spelled = (folded_name(name).replace("'", kind) for kind in kinds)
+    return list(dict.fromkeys(unicodedata.normalize("NFKC", form) for form in spelled))
+
+
+def _plain_hash(folded: str) -> str:
+    return hashlib.sha256(f"person:{folded}".encode()).hexdigest()[:32]

@@ -1,6 +1,7 @@
 """Enrolling people from a folder that has a folder of reference photos for each name."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ def enrol(
     """
     enrolment = _Enrolment(library, people or PeopleByName(library), stored, report)
     references, left_out = enrolment.find(root)
+    _note_shared_files(references, report)
     outcomes = dict(zip(references, try_each(enrolment.add, references), strict=True))
     # Group photos go in rounds, each judged on the same library, so that order plays no part.
     while groups := [ref for ref, outcome in outcomes.items() if _is_ambiguous(outcome)]:
@@ -99,7 +101,7 @@ class _Enrolment:
         tags = self.people.tags_from(metadata)
         if subjects:
             tags.labels.append(Label(person_id, subjects[reference]))
-        new = tags.new_photo(image, photo_id, _TITLE, person_id)
+        new = tags.new_photo(image, photo_id, _TITLE, portrait_of=person_id)
         photo = self.library.add_photo(new, strategy=None)
         for note in metadata.notes:
             self.report(path, note)
@@ -108,7 +110,8 @@ class _Enrolment:
     def subjects_of(self, groups: Sequence[_Reference]) -> dict[_Reference, Rectangle]:
         """Find the person in those group photos where the references so far leave no doubt."""
         self.library.settle()
-        known = {person.id for person in self.library.list_people() if person.labelled_count}
+        people = self.library.list_people(include_hidden=True)
+        known = {person.id for person in people if person.labelled_count or person.reference_count}
 
         def subject_of(reference: _Reference) -> Rectangle | None:
             image = files.read(reference.path, MAX_PHOTO_BYTES)
@@ -122,6 +125,15 @@ class _Enrolment:
 
         found = zip(groups, try_each(subject_of, groups), strict=True)
         return {reference: face for reference, face in found if isinstance(face, Rectangle)}
+
+
+def _note_shared_files(references: Sequence[_Reference], report: Report) -> None:
+    first: dict[str, _Reference] = {}
+    for reference in references:
+        with suppress(InvalidArgumentError):  # adding it will say so
+            other = first.setdefault(files.sha256_of(reference.path, MAX_PHOTO_BYTES), reference)
+            if other.person_id != reference.person_id:
+                report(reference.path, f"it is the same file as {other.path}; does it show both?")
 
 
 def _recognised(face: Face) -> str:

@@ -1,4 +1,4 @@
-"""Reading the names in XMP: MWG and Microsoft face regions, and IPTC's list of people."""
+"""Reading the names in XMP: MWG and Microsoft face regions, IPTC's list of people, keywords."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import Literal
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.common.xmp import Element, field_of
+from whosin_server.folders.keywords import people_keywords
 from whosin_server.folders.limits import MAX_NAMES_IN_PHOTO
 from whosin_server.folders.rectangles import Rectangle
 
@@ -29,7 +30,7 @@ _LEAST_SIDE, _GREATEST_SIDE = 1e-4, 2
 class XmpRegion:
     """A name, a face's rectangle or both, as a file gives them."""
 
-    standard: Literal["MWG", "Microsoft", "IPTC"]
+    standard: Literal["MWG", "Microsoft", "IPTC", "keyword"]
     element: Element
     name_field: str
     """Empty where the element's own text is the name."""
@@ -37,10 +38,12 @@ class XmpRegion:
     """In stored pixels, before orientation."""
     is_broken: bool = False
     """It has a rectangle, but not one that can be read."""
+    keyword: str = ""
+    """The name at the end of a keyword such as "People|Ann"."""
 
     @property
     def name(self) -> str:
-        return field_of(self.element, self.name_field or f"{RDF}li")
+        return self.keyword or field_of(self.element, self.name_field or f"{RDF}li")
 
     @property
     def is_guess(self) -> bool:
@@ -54,6 +57,7 @@ def regions_in(root: Element) -> list[XmpRegion]:
         list(_mwg_regions(root)),
         list(_microsoft_regions(root)),
         [XmpRegion("IPTC", item, "") for item in items_of(root, PEOPLE)],
+        [XmpRegion("keyword", k.element, "", keyword=k.path[-1]) for k in people_keywords(root)],
     )
     if max(map(len, by_standard)) > MAX_NAMES_IN_PHOTO:
         raise too_many_names()

@@ -1,13 +1,14 @@
 """Editing the names in an XMP sidecar, and nothing else in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lxml import etree
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.common.validation import folded_name
 from whosin_server.common.xmp import Element, field_of, parse_xmp
-from whosin_server.folders import regions
+from whosin_server.folders import keywords, regions
+from whosin_server.folders.keywords import DIGIKAM, FLAT, LIGHTROOM, PEOPLE_ROOT, SEPARATORS
 from whosin_server.folders.rectangles import SIDEWAYS, Rectangle
 from whosin_server.folders.regions import (
     AREA,
@@ -28,6 +29,7 @@ _BLANK = (
 )
 _REGION_PREFIXES = {"mwg-rs": MWG[1:-1], "stArea": AREA[1:-1], "stDim": DIMENSIONS[1:-1]}
 _ARRAY_PREFIXES = {PEOPLE: "Iptc4xmpExt", EXPORTED: "whosin", OVERRULED: "whosin"}
+_KEYWORD_PREFIXES = {DIGIKAM: "digiKam", LIGHTROOM: "lr", FLAT: "dc"}
 _REGION_HOLDERS = (f"{MWG}Regions", "{http://ns.microsoft.com/photo/1.2/}RegionInfo")
 _STRUCTURE = {f"{RDF}parseType": "Resource"}
 _CONTACT_FIELDS = ("{*}PersonEmailDigest", "{*}PersonLiveIdCID", "{*}PersonSourceID")
@@ -65,8 +67,8 @@ class SidecarEditor:
         return folded_name(name) not in self._others_names
 
     def rename(self, region: XmpRegion, name: str) -> None:
-        """An empty name removes the region."""
-        if not name:
+        """An empty name removes the region. A keyword always goes; `add_keywords` follows."""
+        if not name or region.keyword:
             _remove(region.element)
         elif not region.name_field:
             _set_text(region.element, name)
@@ -76,6 +78,9 @@ class SidecarEditor:
             _add_field(_fields_of(region.element), region.name_field, name)
 
     def add_face(self, rectangle: Rectangle, name: str, guessed_with: float | None = None) -> None:
+        marked = {folded_name(region.name) for region in self.regions() if region.rectangle}
+        if guessed_with is None and folded_name(name) not in marked:
+            self._others_names.discard(folded_name(name))  # the others only mentioned them
         item = etree.SubElement(self._region_bag(), f"{RDF}li", _STRUCTURE, _REGION_PREFIXES)
         _add_field(item, f"{MWG}Type", "Face")
         _add_field(item, f"{MWG}Name", name)
@@ -89,6 +94,35 @@ class SidecarEditor:
     def mention(self, name: str) -> None:
         if folded_name(name) not in map(folded_name, regions.texts_of(self._root, PEOPLE)):
             _add_field(self._bag(PEOPLE), f"{RDF}li", name)
+
+    def remove_keyword(self, name: str) -> None:
+        """Remove a plain keyword, unless a name or a keyword such as "Places|Paris" needs it."""
+        key = folded_name(name)
+        found = [k for k in keywords.keywords_in(self._root) if folded_name(k.path[-1]) == key]
+        if key not in self._names() and all(len(keyword.path) == 1 for keyword in found):
+            for keyword in found:
+                _remove(keyword.element)
+
+    def add_keywords(self, names: Sequence[str], inherited: Sequence[tuple[str, ...]]) -> None:
+        """Programs read only the first list that they find, so a new one takes all keywords."""
+        present = list(keywords.keywords_in(self._root))
+        known = [keyword.path for keyword in present] or inherited
+        nested = {part for path in known if len(path) > 1 for part in path}
+        others = [path for path in known if len(path) > 1 or path[0] not in nested]
+        filed = {folded_name(k.path[-1]): k.path for k in keywords.people_keywords(self._root)}
+        people = [filed.get(folded_name(name), (PEOPLE_ROOT, name)) for name in names]
+        for array in _KEYWORD_PREFIXES if names else ():
+            listed = [keyword.path for keyword in present if keyword.array == array]
+            ends, separator = {folded_name(path[-1]) for path in listed}, SEPARATORS[array]
+            new = [path for path in people if folded_name(path[-1]) not in ends]
+            new += [] if listed else [path for path in others if "".join(path) not in names]
+            texts = (
+                separator.join(path) if separator else path[-1]
+                for path in new
+                if not (separator and separator in "".join(path))
+            )
+            for text in dict.fromkeys(texts):
+                _add_field(self._bag(array), f"{RDF}li", text)
 
     def overruled(self) -> list[str]:
         return regions.texts_of(self._root, OVERRULED)
@@ -109,7 +143,7 @@ class SidecarEditor:
             return None
         names = self._names().items()
         self._set_array(EXPORTED, [name for key, name in names if key not in self._others_names])
-        for holder in list(self._root.iter(*_ARRAY_PREFIXES, *_REGION_HOLDERS)):
+        for holder in list(self._root.iter(*_ARRAY_PREFIXES, *SEPARATORS, *_REGION_HOLDERS)):
             if holder.find(f".//{RDF}li") is None:
                 _remove(holder)  # ExifTool warns of an empty list
         if self._is_new:
@@ -142,8 +176,10 @@ class SidecarEditor:
     def _bag(self, name: str) -> Element:
         array = next(self._root.iter(name), None)
         if array is None:
-            prefixes = {_ARRAY_PREFIXES[name]: str(etree.QName(name).namespace)}
-            array = etree.SubElement(self._describe(prefixes), name)
+            prefix = (_ARRAY_PREFIXES | _KEYWORD_PREFIXES)[name]
+            array = etree.SubElement(
+                self._describe({prefix: str(etree.QName(name).namespace)}), name
+            )
         return _bag_of(array)
 
     def _set_array(self, name: str, texts: Iterable[str]) -> None:
@@ -180,7 +216,8 @@ def _fields_of(structure: Element) -> Element:
 
 def _bag_of(array: Element) -> Element:
     bag = next(array.iterchildren(etree.Element), None)
-    return etree.SubElement(array, f"{RDF}Bag") if bag is None else bag
+    kind = "Seq" if array.tag == DIGIKAM else "Bag"
+    return etree.SubElement(array, RDF + kind) if bag is None else bag
 
 
 def _add_field(parent: Element, name: str, text: str) -> None:

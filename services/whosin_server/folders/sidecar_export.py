@@ -48,7 +48,8 @@ class SidecarExport:
         if not (exists or is_named or photo.mentioned_person_ids or latest_revision(photo)):
             return False
 
-        others = Sidecars(tuple(other for other in sidecars.xmp if other != target))
+        xmp = tuple(other for other in sidecars.xmp if other != target)
+        others = replace(sidecars, xmp=xmp, takeout=None)
         elsewhere = metadata_of(files.read(path, MAX_PHOTO_BYTES), others)
         if elsewhere.embedded is None:
             raise InvalidArgumentError("the file's header cannot be read")
@@ -61,6 +62,7 @@ class SidecarExport:
             edit = _Edit(editor, corrections, orientation, is_seen, partial(self.report, path))
             edit.correct_names()
             written = edit.add_names(self.selection)
+            edit.add_keywords(written, elsewhere)
             edit.overrule(elsewhere)
             if result := editor.result():
                 files.replace(target, result)
@@ -132,6 +134,16 @@ class _Edit:
         for person_id in written.person_ids:  # so that the name still means them once they are gone
             self.corrections.person_id(self.corrections.names[person_id])
         return written
+
+    def add_keywords(self, written: Tags, elsewhere: PhotoMetadata) -> None:
+        """Many programs search only keywords, and take a sidecar's in place of the photo's."""
+        for name in self.removed:
+            self.editor.remove_keyword(name)
+        names = sorted(self.corrections.names[person_id] for person_id in written.person_ids)
+        theirs = (*self.removed, *elsewhere.mentions, *(face.name for face in elsewhere.faces))
+        people = set(map(folded_name, theirs))
+        inherited = [path for path in elsewhere.keywords if folded_name(path[-1]) not in people]
+        self.editor.add_keywords(names, inherited)
 
     def overrule(self, elsewhere: PhotoMetadata) -> None:
         """List the wrong names in XMP that is not ours to edit, lest an import bring them back."""

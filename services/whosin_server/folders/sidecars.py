@@ -1,6 +1,5 @@
-"""Which of a folder's XMP and JSON files belong to which photo."""
+"""Which of a folder's XMP, JSON and INI files belong to which photo."""
 
-import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -10,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
-from whosin_server.folders import files
+from whosin_server.folders import files, picasa
 from whosin_server.folders.limits import MAX_JSON_BYTES
-from whosin_server.folders.takeout import parse_takeout
-from whosin_server.folders.walking import has_photo_suffix
+from whosin_server.folders.takeout import title_in
+from whosin_server.folders.walking import has_photo_suffix, has_raw_suffix
 
 _TAKEOUT_NAME_LENGTH = 46
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
@@ -26,15 +25,20 @@ _EDITED = re.compile(
 
 @dataclass(frozen=True)
 class Sidecars:
+    photo: Path
     xmp: tuple[Path, ...] = ()
     """`photo.jpg.xmp` before `photo.xmp`."""
     ambiguous: Path | None = None
     """A `photo.xmp` that could as well be another photo's."""
     takeout: Path | None = None
+    raw_twin: Path | None = None
+    """The `photo.nef.xmp` of the RAW file that was shot with it."""
+    picasa: Path | None = None
 
     @property
     def paths(self) -> list[Path]:
-        return list(filter(None, (*self.xmp, self.ambiguous, self.takeout)))
+        others = (self.ambiguous, self.takeout, self.raw_twin, self.picasa)
+        return [*self.xmp, *filter(None, others)]
 
 
 def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
@@ -42,7 +46,7 @@ def sidecars_of(photos: Iterable[Path]) -> dict[Path, Sidecars]:
     for photo in photos:
         by_folder[photo.parent].append(photo)
     return {
-        photo: folder.sidecars_of(photo.name)
+        photo: folder.sidecars_of(photo)
         for path, its_photos in by_folder.items()
         for folder in [_Folder(path, set(its_photos))]
         for photo in its_photos
@@ -53,36 +57,39 @@ class _Folder:
     """One listing, in which case and Unicode form count only where they tell two files apart."""
 
     def __init__(self, path: Path, photos: Container[Path]) -> None:
-        self._path = path
-        self._names = defaultdict[str, list[str]](list)
+        self._entries = defaultdict[str, list[Path]](list)
         self._numbered = defaultdict[str, list[Path]](list)
+        self._raw_sidecars: dict[str, Path] = {}
         self._stems = Counter[str]()
-        with suppress(OSError):
-            for entry in sorted(path.iterdir()):
-                self._names[_key(entry.name)].append(entry.name)
-                self._stems[entry.stem] += entry in photos or has_photo_suffix(entry)
-                if entry.suffix.lower() == ".json":
-                    self._numbered[_split_number(_key(entry.stem))[0]].append(entry)
+        for entry in files.listing(path):
+            self._entries[_key(entry.name)].append(entry)
+            self._stems[entry.stem] += entry in photos or has_photo_suffix(entry)
+            if entry.suffix.lower() == ".json":
+                self._numbered[_split_number(_key(entry.stem))[0]].append(entry)
+            elif entry.suffix.lower() == ".xmp" and has_raw_suffix(raw := Path(entry.stem)):
+                self._raw_sidecars.setdefault(_key(raw.stem), entry)
 
-    def sidecars_of(self, name: str) -> Sidecars:
-        stem = Path(name).stem
+    def sidecars_of(self, photo: Path) -> Sidecars:
+        name, stem = photo.name, photo.stem
         own = self._find(name, ".xmp")
         short = self._find(stem, ".xmp", rivals=name) if stem != name else None
         is_ambiguous = self._stems[stem] > 1
+        twin = self._raw_sidecars.get(_key(stem))
         return Sidecars(
+            photo,
             xmp=tuple(filter(None, (own, None if is_ambiguous else short))),
             ambiguous=short if is_ambiguous else None,
             takeout=next(self._takeout_candidates(name), None),
+            raw_twin=twin if twin != own else None,
+            picasa=next((ini for n in picasa.FILE_NAMES for ini in self._entries.get(n, ())), None),
         )
 
     def _find(self, stem: str, suffix: str, *, rivals: str = "") -> Path | None:
         """Return `stem + suffix`; spelled otherwise only if no namesake could own that one."""
-        found = self._names.get(_key(stem + suffix), [])
-        exact = [name for name in found if os.path.splitext(name)[0] == stem]  # noqa: PTH122
-        has_namesake = len(self._names.get(_key(rivals or stem), ())) > 1
-        return next(
-            (self._path / name for name in (exact if has_namesake else exact or found)), None
-        )
+        found = self._entries.get(_key(stem + suffix), [])
+        exact = [entry for entry in found if entry.stem == stem]
+        has_namesake = len(self._entries.get(_key(rivals or stem), ())) > 1
+        return next(iter(exact if has_namesake else exact or found), None)
 
     def _takeout_candidates(self, name: str) -> Iterator[Path]:
         stem, suffix = Path(_composed(name)).stem, Path(name).suffix
@@ -102,7 +109,7 @@ class _Folder:
         alike = self._numbered.get(_key(cut), [])
         for path in alike if len(alike) > 1 else ():
             with suppress(InvalidArgumentError):
-                title = parse_takeout(files.read(path, MAX_JSON_BYTES)).title
+                title = title_in(files.read(path, MAX_JSON_BYTES))
                 if _letters(title).startswith(_letters(stem)):
                     yield path
 

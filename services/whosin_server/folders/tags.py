@@ -1,7 +1,7 @@
 """A photo's metadata in a library's terms, with people by their ids."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from whosin import NewPhoto, Region
 from whosin_server.folders.rectangles import Rectangle
@@ -23,6 +23,8 @@ class Tags:
     mentions: list[str] = field(default_factory=list)
     taken_at: str = ""
     position: tuple[float, float] | None = None
+    text_hashes: list[str] = field(default_factory=list)
+    """Of the caption and the comments."""
 
     @property
     def person_ids(self) -> set[str]:
@@ -31,7 +33,7 @@ class Tags:
     def without(self, person_ids: set[str]) -> "Tags":
         labels = [label for label in self.labels if label.person_id not in person_ids]
         mentions = [person_id for person_id in self.mentions if person_id not in person_ids]
-        return Tags(labels, mentions, self.taken_at, self.position)
+        return replace(self, labels=labels, mentions=mentions)
 
     def new_since(self, earlier: "Tags") -> "Tags":
         """To send the rest again would undo what the user has since corrected."""
@@ -40,6 +42,7 @@ class Tags:
             [person_id for person_id in self.mentions if person_id not in earlier.mentions],
             self.taken_at if self.taken_at != earlier.taken_at else "",
             self.position if self.position != earlier.position else None,
+            [each for each in self.text_hashes if each not in earlier.text_hashes],
         )
 
     def added_to(self, earlier: "Tags") -> "Tags":
@@ -51,9 +54,10 @@ class Tags:
             sorted({*self.mentions, *earlier.mentions}),
             self.taken_at or earlier.taken_at,
             self.position or earlier.position,
+            sorted({*self.text_hashes, *earlier.text_hashes}),
         )
 
-    def new_photo(self, image: bytes, photo_id: str, title: str, portrait_of: str = "") -> NewPhoto:
+    def new_photo(self, image: bytes, photo_id: str, title: str, **details: Any) -> NewPhoto:
         return NewPhoto(
             image,
             photo_id=photo_id,
@@ -65,5 +69,5 @@ class Tags:
                 for who, rectangle, may_be_stale in self.labels
             ],
             mentions=self.mentions,
-            portrait_of=portrait_of,
+            **details,
         )

@@ -1,13 +1,17 @@
 """Finding the photos in a folder, and accounting for everything else in it."""
 
+import errno
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.detection.formats import readable_format
+from whosin_server.folders import apple, files, zipped
+from whosin_server.folders.excluding import Exclusions
 
 _PHOTO, _VIDEO, _RAW, _JPEG_XL, _OTHER = "photo", "video", "RAW", "JPEG XL", "other"
 
@@ -27,7 +31,7 @@ _KIND_BY_REFUSAL = {
     "UNSUPPORTED_RAW": _RAW,
     "UNSUPPORTED_JPEG_XL": _JPEG_XL,
 }
-_HEAD_BYTES = 2**16
+_SIGNATURE_BYTES, _TIFF_DIRECTORY_BYTES = 2**10, 2**16
 _BARE_SIGNATURE_BYTES = 12
 """A HEIC cut this short starts just as a video does."""
 
@@ -35,9 +39,11 @@ _BARE_SIGNATURE_BYTES = 12
 _HOUSEKEEPING_NAMES = {
     *("@eadir", "@__thumb", "thumbnails", "thumbs", "thumbs.db", "desktop.ini", "__macosx"),
     *("#recycle", "#snapshot", "@recycle", "$recycle.bin"),
-    *("lost+found", "system volume information"),
+    *("lost+found", "system volume information", "picasa.ini"),
 }
 _HOUSEKEEPING_SUFFIXES = (".lrdata", ".thm", ".xmp", ".json", ".aae")
+_NO_MEDIA = ".nomedia"
+"""Android's mark for a folder of stickers, caches and the like."""
 
 
 @dataclass
@@ -47,31 +53,40 @@ class Contents:
     skipped: defaultdict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
     """By kind: "video", "RAW", "JPEG XL" or "other"."""
     failures: dict[Path, InvalidArgumentError] = field(default_factory=dict)
-    """The folders that could not be read."""
+    """The folders that could not be read, zip files among them."""
+    notes: list[tuple[Path, str]] = field(default_factory=list)
 
 
 def photos_in(root: Path) -> list[Path]:
     return walk(root).photos
 
 
-def walk(root: Path) -> Contents:
-    """Sort out all that lies below a folder. A file that is named by itself is taken as a photo."""
-    if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir raises where it may not look
+def walk(root: Path, exclude: Iterable[str] = ()) -> Contents:
+    """Sort out all that lies below a folder or in a Takeout. Another file is taken as a photo."""
+    zipped.forget()
+    contents, exclusions = Contents(), Exclusions(root, exclude)
+    if os.path.isdir(root):  # noqa: PTH112 - Path.is_dir raises where it may not look
+        paths = _files_below(root, exclusions, contents)
+    elif _is_takeout(root):
+        paths = _files_in_takeout(root, exclusions, contents)
+    else:
         return Contents([root])
-    contents = Contents()
-    for path in sorted(_files_below(root, contents.failures)):
+    for path in sorted(paths):
         kind = _kind_of(path)
         (contents.photos if kind == _PHOTO else contents.skipped[kind]).append(path)
+    contents.notes += ((root, f"nothing matches --exclude {p}") for p in exclusions.unused)
     return contents
 
 
 def entries_of(folder: Path) -> tuple[list[Path], list[Path]]:
     """Return a folder's folders and its files, less the hidden ones and the housekeeping."""
     try:
-        paths = sorted(path for path in folder.iterdir() if not _is_housekeeping(path.name))
+        paths = sorted(path for path in folder.iterdir() if not _is_housekeeping(path))
     except OSError as error:
+        is_guarded = error.errno == errno.EPERM or apple.is_in_library(folder)
+        advice = f"; on macOS, {apple.PERMISSION_ADVICE}" if is_guarded else ""
         raise InvalidArgumentError(
-            f"the folder cannot be read: {error.strerror}", reason="UNREADABLE"
+            f"the folder cannot be read: {error.strerror}{advice}", reason="UNREADABLE"
         ) from error
     folders = dict.fromkeys(filter(os.path.isdir, paths))
     return list(folders), [path for path in paths if path not in folders]
@@ -81,42 +96,74 @@ def has_photo_suffix(path: Path) -> bool:
     return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _PHOTO
 
 
-def _is_housekeeping(name: str) -> bool:
-    name = name.lower()
-    return name[0] == "." or name in _HOUSEKEEPING_NAMES or name.endswith(_HOUSEKEEPING_SUFFIXES)
+def has_raw_suffix(path: Path) -> bool:
+    return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _RAW
 
 
-def _files_below(root: Path, failures: dict[Path, InvalidArgumentError]) -> Iterator[Path]:
+def _is_housekeeping(path: Path) -> bool:
+    name = path.name.lower()
+    is_listed = name in _HOUSEKEEPING_NAMES or name.endswith(_HOUSEKEEPING_SUFFIXES)
+    return name[0] == "." or is_listed or apple.is_derived(path)
+
+
+def _files_below(root: Path, exclusions: Exclusions, contents: Contents) -> Iterator[Path]:
     """Visit each folder once: by its own name if it has one below the root, else by a link."""
     visited = set(root.resolve().parents)  # a link back up would bring in the root's neighbours
     waiting = deque([root])
     while waiting:
         folder = waiting.popleft()
-        if (real := folder.resolve()) in visited:
+        if (real := folder.resolve()) in visited or apple.is_derived(real):
             continue
         visited.add(real)
+        if folder != root and exclusions.excludes(folder, is_folder=True):
+            continue
+        if folder != root and os.path.lexists(folder / _NO_MEDIA):
+            contents.notes.append((folder, f"passed over, since it holds a {_NO_MEDIA} file"))
+            continue
         try:
-            folders, files = entries_of(folder)
+            folders, paths = entries_of(folder)
         except InvalidArgumentError as error:
-            failures[folder] = error
+            contents.failures[folder] = error
             continue
         waiting.extend(path for path in folders if path.is_symlink())
         waiting.extendleft(path for path in folders if not path.is_symlink())
-        yield from files
+        for path in filterfalse(exclusions.excludes, paths):
+            yield from (
+                _files_in_takeout(path, exclusions, contents) if _is_takeout(path) else [path]
+            )
+
+
+def _is_takeout(path: Path) -> bool:
+    """One that cannot be read goes by its name, so that it fails in the open."""
+    try:
+        return path.suffix.lower() == ".zip" and path.is_file() and bool(zipped.files_in(path))
+    except (InvalidArgumentError, OSError):
+        return path.name.lower().startswith("takeout")
+
+
+def _files_in_takeout(archive: Path, exclusions: Exclusions, contents: Contents) -> Iterator[Path]:
+    try:
+        paths = zipped.files_in(archive)
+    except InvalidArgumentError as error:
+        contents.failures[archive] = error
+        return
+    for path in filterfalse(exclusions.excludes, paths):
+        if not any(_is_housekeeping(Path(name)) for name in path.relative_to(archive).parts):
+            yield path
 
 
 def _kind_of(path: Path) -> str:
     """Go by what the file holds, and by its extension where that says nothing."""
-    by_name = _KIND_BY_SUFFIX.get(path.suffix.lower(), _OTHER)
+    by_name, head = _KIND_BY_SUFFIX.get(path.suffix.lower(), _OTHER), b""
     try:
-        if not path.is_file():  # opening a pipe would wait for ever
-            return by_name
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-        format_name = readable_format(head)
-    except OSError:
-        return by_name if path.suffix else _PHOTO
+        with files.opened(path) as file:
+            head = file.read(_SIGNATURE_BYTES)
+            if readable_format(head) != "TIFF":
+                return _PHOTO
+            readable_format(head + file.read(_TIFF_DIRECTORY_BYTES))
     except InvalidArgumentError as refusal:
+        if refusal.reason == "UNREADABLE" and not path.suffix and os.path.isfile(path):  # noqa: PTH113
+            return _PHOTO
         is_clear = len(head) > _BARE_SIGNATURE_BYTES
         return _KIND_BY_REFUSAL.get(refusal.reason, by_name) if is_clear else by_name
-    return _RAW if format_name == "TIFF" and by_name == _RAW else _PHOTO
+    return _RAW if by_name == _RAW else _PHOTO
