@@ -31,7 +31,9 @@ for python; do
     if ! command -v "$python" >/dev/null; then
         problem='it is not installed'
     elif problem=$(is_supported "$python" 'ensurepip, venv'); then
-        exec "$python" -m venv --clear .venv
+        "$python" -m venv --clear .venv
+        # Python 3.11 adds it to every environment, and nothing here uses it.
+        exec .venv/bin/python -m pip uninstall --quiet --quiet --yes setuptools
     fi
     problems="$problems
   $python: $(printf '%s\n' "$problem" | head -n 1)"
