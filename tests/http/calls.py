@@ -32,7 +32,8 @@ def fetch(url, path, *, method="GET", token=None, body=None, headers=(), tls=Non
     connection = HTTPSConnection(place, context=tls) if tls else HTTPConnection(place, timeout=60)
     headers = dict(headers) | ({"authorization": f"Bearer {token}"} if token else {})
     try:
-        connection.request(method, f"{path}?{urlencode(query)}" if query else path, body, headers)
+        target = f"{path}?{urlencode(query, doseq=True)}" if query else path
+        connection.request(method, target, body, headers)
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
     finally:

@@ -9,6 +9,8 @@ from tests.http.calls import envelope, fetch, frames, post
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin.limits import MAX_MESSAGE_BYTES, MAX_PHOTO_BYTES
+from whosin.v1.library_photos_pb2 import Visibility
+from whosin.v1.photo_pb2 import Position
 
 
 @pytest.fixture
@@ -122,6 +124,24 @@ def test_an_upload_is_queued_then_added(upload, http_url, admin_key, library, ph
     )
 
 
+def test_an_upload_carries_a_position_mentions_and_details(upload, family):
+    texts = {"owner": "zoë", "camera": "Pixel 8", "caption": "Ann & Beth, 100 %"}
+    lists = {"mentioned_person_ids": ["ann", "beth"], "album_ids": ["a,b", "c"], "comments": ["Hi"]}
+    place = {"latitude": -33.86, "longitude": 151.21}
+    upload("PUT", body=photo_of(ANN), photo_id="p", visibility="hidden", **texts, **lists, **place)
+    eventually(lambda: upload(photo_id="p").json["state"] == "UPLOAD_STATE_DONE")
+    photo = family.get_photo("p")
+    assert {name: getattr(photo, name) for name in texts | lists} == texts | lists
+    assert (photo.position, photo.visibility) == (Position(**place), Visibility.VISIBILITY_HIDDEN)
+
+
+def test_the_upload_role_gives_a_position_but_no_mention(upload, client, family):
+    token = client.access.create_token(family.id, role="upload").secret
+    put = {"method": "PUT", "body": photo_of(ANN), "token": token}
+    assert upload(**put, mentioned_person_ids=["ann"]).reason == "WRONG_ROLE"
+    assert upload(**put, latitude=1, longitude=2).status == 202
+
+
 def test_a_deleted_photo_is_uploaded_again_only_on_request(upload, library):
     library.delete_photo(library.add_photo(photo_of(ANN)).id)
     assert upload("PUT", body=photo_of(ANN)).reason == "DELETED"
@@ -144,6 +164,11 @@ def test_a_bad_upload_says_why_when_polled(upload):
         ({"title": b"\xff"}, "not UTF-8"),
         ({"reuse_deleted_id": "yes"}, "true or false"),
         ({"taken_at": "yesterday"}, "ISO 8601"),
+        ({"title": ["a", "b"]}, "title twice"),
+        ({"latitude": 1}, "both latitude and longitude"),
+        ({"latitude": "48,8", "longitude": 2}, "as numbers"),
+        ({"latitude": "nan", "longitude": 2}, "-90 to 90"),
+        ({"visibility": "secret"}, "shown, hidden, excluded"),
     ],
 )
 def test_a_malformed_upload_is_refused_at_once(upload, options, cause):

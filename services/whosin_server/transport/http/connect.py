@@ -107,6 +107,7 @@ async def _answer(request: Message | AsyncIterator[Message], context: _Context) 
 async def _answers(
     request: Message | AsyncIterator[Message], context: _Context
 ) -> AsyncIterator[Message]:
+    context.response_headers["x-accel-buffering"] = "no"  # or nginx would hold responses back
     with _translating(context):
         async with aclosing(_exchange.get().answers(request)) as responses:
             async for response in responses:

@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from whosin import arguments
 from whosin.errors import InvalidArgumentError, UnavailableError
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin.v1 import library_photos_pb2 as pb
@@ -26,10 +27,19 @@ UPLOAD_FIELDS = (
     "photo_id",
     "title",
     "taken_at",
+    "mentioned_person_ids",
+    "owner",
+    "album_ids",
+    "visibility",
+    "camera",
+    "caption",
+    "comments",
     "portrait_of",
     "reuse_deleted_id",
     "request_id",
 )
+POSITION_FIELDS = ("latitude", "longitude")
+_REPEATED_FIELDS = ("mentioned_person_ids", "album_ids", "comments")
 _OFFSET_WITHOUT_PLUS = re.compile(r"(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)$")
 """A + that is typed into a query arrives as a space."""
 
@@ -46,7 +56,8 @@ class PlainRoutes:
     async def _put_upload(self, request: Request) -> Response:
         async with self._open_exchange(_METHODS["QueuePhoto"], request) as exchange:
             await exchange.admit(max_bytes=MAX_PHOTO_BYTES)
-            queue = pb.QueuePhotoRequest(photo=_addition(_query(request, UPLOAD_FIELDS)))
+            fields = _query(request, (*UPLOAD_FIELDS, *POSITION_FIELDS))
+            queue = pb.QueuePhotoRequest(photo=_addition(fields))
             queue.photo.image = await _file_in(Request(request.scope, exchange.receive))
             return JSONResponse(MessageToDict(await exchange.answer(queue)), HTTPStatus.ACCEPTED)
 
@@ -66,18 +77,22 @@ class PlainRoutes:
             return Response(picture.jpeg, media_type="image/jpeg")
 
 
-def _query(request: Request, allowed: Collection[str]) -> dict[str, str]:
+def _query(request: Request, allowed: Collection[str]) -> dict[str, Any]:
     try:
         pairs = parse_qsl(request.scope["query_string"].decode(), errors="strict")
     except UnicodeError:
         raise InvalidArgumentError("the query is not UTF-8") from None
-    fields = dict(pairs)
+    fields: dict[str, Any] = dict(pairs)
     if unknown := sorted(fields.keys() - set(allowed)):
         raise InvalidArgumentError(
             f"the query has {unknown[0]!r}; it may have {', '.join(allowed)}"
         )
-    if len(fields) < len(pairs):
-        raise InvalidArgumentError("the query gives a field twice")
+    for name in fields:
+        values = [value for key, value in pairs if key == name]
+        if name in _REPEATED_FIELDS:
+            fields[name] = values
+        elif len(values) > 1:
+            raise InvalidArgumentError(f"the query gives {name} twice")
     if "library_id" not in fields:
         raise InvalidArgumentError("the query needs library_id")
     return fields
@@ -88,6 +103,15 @@ def _addition(fields: dict[str, Any]) -> pb.AddPhotoRequest:
     if reuse not in ("true", "false"):
         raise InvalidArgumentError("reuse_deleted_id must be true or false")
     taken_at = _OFFSET_WITHOUT_PLUS.sub(r"\1+\2", fields.pop("taken_at", ""))
+    if "visibility" in fields:
+        fields["visibility"] = arguments.visibility(
+            fields["visibility"].removeprefix("VISIBILITY_")
+        )
+    if fields.keys() & POSITION_FIELDS:
+        try:
+            fields["position"] = {name: float(fields.pop(name)) for name in POSITION_FIELDS}
+        except (KeyError, ValueError):
+            raise InvalidArgumentError("give both latitude and longitude, as numbers") from None
     return pb.AddPhotoRequest(**fields, taken_at=taken_at, reuse_deleted_id=reuse == "true")
 
 
