@@ -6,7 +6,7 @@ import pytest
 
 from tests.folders.disk import LABELLED, fill, whosin
 from tests.scenes import ANN, BETH, photo_of
-from whosin import FaceState
+from whosin import FaceState, Visibility
 
 BOX = {"x": 0.33, "y": 0.15, "width": 0.34, "height": 0.3}
 
@@ -16,11 +16,12 @@ def backfill(library, data, tmp_path):
     """Run a manifest of these items, each with `a.jpg` unless it says otherwise."""
     manifest = fill(tmp_path, {"a.jpg": photo_of(ANN)}) / "photos.jsonl"
 
-    def backfill(*items, status=0):
+    def backfill(*items, status=0, update=False):
         usual = {"library": library.id, "file": "a.jpg"}
         lines = (i if isinstance(i, str) else json.dumps(usual | i) for i in items)
         manifest.write_text("\r\n".join(lines), encoding="utf-8-sig")
-        printed = whosin("backfill", manifest, "--data", data, status=status).stdout
+        options = ["--data", data, *["--update"] * update]
+        printed = whosin("backfill", manifest, *options, status=status).stdout
         return list(map(json.loads, printed.splitlines()))
 
     return backfill
@@ -69,7 +70,8 @@ def test_it_reads_what_databases_export_into_a_new_library(backfill, client):
     ("item", "cause"),
     [
         ({"id": ""}, "$.id"),
-        ({"id": 1, "file": "https://photos.invalid/a.jpg"}, "URL"),
+        ({"id": 1, "visibility": "secret"}, "$.visibility"),
+        ({"id": 1, "tags": [{"person": 1, "by": "machine", "removed": True}]}, "cannot be removed"),
         ({"id": 1, "latitude": 1}, "both"),
         ({"id": 1, "tags": [{"person": 1, "probability": 0.5}]}, "machine"),
         ({"id": 1, "tags": [{"person": 1, "by": "machine", "probability": 85}]}, "<= 1"),
@@ -118,3 +120,51 @@ def test_a_machine_tag_carries_its_probability(backfill, library, box):
     library.export(archive := io.BytesIO())
     statement = json.loads(zipfile.ZipFile(archive).read("statements.jsonl"))
     assert (statement["subject"], statement["probability"]) == ("5", 0.75)
+
+
+def test_details_are_taken_and_later_updated(backfill, library):
+    def details():
+        photo = library.get_photo("1")
+        return photo.owner, photo.album_ids, photo.visibility, photo.caption, photo.comments
+
+    first = {"owner": 17, "albums": [3, "b"], "visibility": "hidden", "comments": ["Nice"]}
+    backfill({"id": 1, "caption": "At the lake", "camera": "Leica", **first})
+    assert details() == ("17", ["3", "b"], Visibility.VISIBILITY_HIDDEN, "At the lake", ["Nice"])
+
+    later = {"id": 1, "file": "gone.jpg", "albums": ["c"], "visibility": "shown", "comments": []}
+    assert backfill(later)[0]["status"] == "present"
+    assert backfill(later, update=True)[0]["status"] == "updated"
+    assert details() == ("17", ["c"], Visibility.VISIBILITY_SHOWN, "At the lake", [])
+    assert library.get_photo("1").camera == "Leica"
+
+
+def test_an_update_corrects_adds_and_removes_tags_and_keeps_the_rest(backfill, library, tmp_path):
+    def tags_after(*tags):
+        item = {"id": 1, "file": "b.jpg", "taken_at": "2020-02-02T10:00Z", "tags": tags}
+        backfill(item, update=True)
+        photo = library.get_photo("1")
+        labels = [face.person_id * (face.state == LABELLED) for face in photo.faces]
+        return labels, photo.mentioned_person_ids
+
+    fill(tmp_path, {"b.jpg": photo_of(ANN, BETH)})
+    left, right = (BOX | {"x": x, "width": 0.17} for x in (0.165, 0.665))
+    assert tags_after({"person": "a", "box": left}, {"person": "m"}) == (["a", ""], ["m"])
+    assert tags_after({"person": "b", "box": right}, {"person": "n"}) == (["a", "b"], ["m", "n"])
+    swapped = [{"person": "b", "box": left}, {"person": "a", "box": right}]
+    assert tags_after(*swapped) == (["b", "a"], ["m", "n"])
+
+    library.settle()
+    revision = library.get_photo("1").faces[0].revision
+    tags_after(*swapped)
+    assert library.get_photo("1").faces[0].revision == revision
+
+    removals = [{"person": who, "removed": True} for who in ("a", "m", "nobody")]
+    assert tags_after(*removals) == (["b", ""], ["n"])
+    assert names_by_id(library).keys() == set("abmn")
+
+
+def test_an_update_sends_the_file_for_a_machine_tag(backfill, library):
+    backfill({"id": 1})
+    backfill({"id": 1, "tags": [{"person": 5, "by": "machine", "probability": 0.5}]}, update=True)
+    library.export(archive := io.BytesIO())
+    assert json.loads(zipfile.ZipFile(archive).read("statements.jsonl"))["subject"] == "5"

@@ -1,98 +1,69 @@
-"""Adding the photos that a platform lists in a manifest, a line of JSON for each."""
+"""Adding the photos that a platform lists in a manifest."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple, NoReturn
 
 import msgspec
 
 import whosin
 from whosin import Client, LibraryClient, NewPhoto, Person, UploadState, WhosinError
+from whosin_server.common.streams import parallel_map
+from whosin_server.folders.backfill_manifest import Item, Tag, read_manifest
+from whosin_server.folders.backfill_update import update_present
+from whosin_server.folders.downloads import Downloader, is_url, without_secrets
 from whosin_server.folders.placeholders import is_placeholder, means_ignored
 
 _ITEMS_IN_BATCH = 200
+_DOWNLOADS_AT_ONCE = 4
 _ABOUT_ONE_ITEM = (
     whosin.InvalidArgumentError,
     whosin.FailedPreconditionError,
+    whosin.NotFoundError,
     whosin.ResourceExhaustedError,
 )
-
-Id = Annotated[str, msgspec.Meta(min_length=1)] | int
-
-
-class Box(msgspec.Struct, forbid_unknown_fields=True):
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-class Tag(msgspec.Struct, forbid_unknown_fields=True):
-    person: Id
-    name: str | None = None
-    box: Box | None = None
-    by: Literal["person", "machine"] = "person"
-    probability: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
-
-    def __post_init__(self) -> None:
-        if self.probability is not None and self.by != "machine":
-            raise ValueError('only a tag with "by": "machine" has a probability')
-
-
-class Item(msgspec.Struct, forbid_unknown_fields=True):
-    library: Id
-    id: Id
-    file: str
-    taken_at: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    tags: list[Tag] | None = None
 
 
 class Result(NamedTuple):
     line_number: int
     item: Item | None
-    outcome: Literal["added", "present"] | WhosinError
+    outcome: Literal["added", "present", "updated"] | WhosinError
     notes: tuple[str, ...] = ()
 
 
-def backfill_from(client: Client, manifest: Path) -> Iterator[Result]:
+def backfill_from(client: Client, manifest: Path, *, update: bool) -> Iterator[Result]:
     def library_of(line: tuple[int, Item | WhosinError]) -> str | None:
         return str(line[1].library) if isinstance(line[1], Item) else None
 
-    for library_id, lines in groupby(_read(manifest), library_of):
-        while batch := dict(islice(lines, _ITEMS_IN_BATCH)):
-            yield from (Result(n, None, e) for n, e in batch.items() if isinstance(e, WhosinError))
-            if items := {n: item for n, item in batch.items() if isinstance(item, Item)}:
-                yield from _add(client, str(library_id), items, manifest.parent)
+    with closing(Downloader()) as downloader:
+        run = _Run(client, manifest.parent, downloader, update)
+        for library_id, lines in groupby(read_manifest(manifest), library_of):
+            while batch := dict(islice(lines, _ITEMS_IN_BATCH)):
+                yield from (Result(n, None, e) for n, e in batch.items() if not isinstance(e, Item))
+                if items := {n: item for n, item in batch.items() if isinstance(item, Item)}:
+                    yield from _add(run, str(library_id), items)
 
 
-def _read(manifest: Path) -> Iterator[tuple[int, Item | WhosinError]]:
-    with manifest.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
-        for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise whosin.InvalidArgumentError(f"{manifest} is not UTF-8 text; save it as UTF-8")
-            try:
-                if line.strip():
-                    # Databases export decimals as text, and data frames ids as 17.0.
-                    yield number, msgspec.json.decode(line, type=Item, strict=False)
-            except (msgspec.DecodeError, UnicodeError) as error:
-                cause = "save the file as UTF-8" if isinstance(error, UnicodeError) else error
-                yield number, whosin.InvalidArgumentError(f"{manifest}, line {number}: {cause}")
+class _Run(NamedTuple):
+    client: Client
+    folder: Path
+    downloader: Downloader
+    update: bool
 
 
-def _add(
-    client: Client, library_id: str, items: Mapping[int, Item], folder: Path
-) -> Iterator[Result]:
+def _add(run: _Run, library_id: str, items: Mapping[int, Item]) -> Iterator[Result]:
     try:
-        batch = _Batch(_open_or_create(client, library_id), folder)
+        batch = _Batch(_open_or_create(run.client, library_id), run)
     except (whosin.InvalidArgumentError, whosin.FailedPreconditionError) as error:
         yield from (Result(number, item, error) for number, item in items.items())
         return
     plans = [batch.plan(number, item) for number, item in items.items()]
-    added = batch.library.add_photos([new for _, new in plans if new])
+    photos, download = [new for _, new in plans if new], partial(_downloaded, run.downloader)
+    added = batch.library.add_photos(parallel_map(download, photos, _DOWNLOADS_AT_ONCE))
     for result, new in plans:
         photo = next(added) if new else None
         if isinstance(photo, WhosinError):
@@ -101,6 +72,26 @@ def _add(
             notes = photo.region_notes if photo else ()
             texts = (f"person {note.region.person_id}: {note.message}" for note in notes)
             yield result._replace(notes=(*result.notes, *texts))
+
+
+@dataclass(frozen=True)
+class _FailedDownload(NewPhoto):
+    """Keeps its place among the answers, as a file that cannot be read does."""
+
+    error: WhosinError = field(kw_only=True)
+
+    def request(self, library_id: str, strategy: object) -> NoReturn:
+        raise self.error
+
+
+def _downloaded(downloader: Downloader, photo: NewPhoto) -> NewPhoto:
+    if not isinstance(url := photo.image, str):
+        return photo
+    try:
+        title = without_secrets(url).rpartition("/")[2]
+        return replace(photo, image=downloader.download(url), title=title)
+    except WhosinError as error:
+        return _FailedDownload(url, error=error)
 
 
 def _open_or_create(client: Client, library_id: str) -> LibraryClient:
@@ -112,23 +103,37 @@ def _open_or_create(client: Client, library_id: str) -> LibraryClient:
 
 
 class _Batch:
-    def __init__(self, library: LibraryClient, folder: Path) -> None:
+    def __init__(self, library: LibraryClient, run: _Run) -> None:
         self.library = library
-        self._folder = folder
+        self._run = run
         self._people: dict[str, Person] = {}
 
     def plan(self, number: int, item: Item) -> tuple[Result, NewPhoto | None]:
         """Add the item's people. Return its result if all goes well, and the photo to send."""
         notes: list[str] = []
         try:
-            tags = [(tag, self._person_id(tag, notes)) for tag in item.tags or ()]
-            with suppress(whosin.NotFoundError):
-                if self.library.get_upload(str(item.id)).state == UploadState.UPLOAD_STATE_DONE:
-                    return Result(number, item, "present"), None
+            tags = [(t, self._person_id(t, notes)) for t in item.tags or () if not t.removed]
             photo = self._new_photo(item, [(tag, who) for tag, who in tags if who is not None])
+            if not self._is_present(photo.photo_id):
+                return Result(number, item, "added", tuple(notes)), photo
+            if not self._run.update:
+                return Result(number, item, "present"), None
+            needs_file = update_present(self.library, photo, item.details(), self._removed(item))
         except _ABOUT_ONE_ITEM as error:
             return Result(number, item, error), None
-        return Result(number, item, "added", tuple(notes)), photo
+        return Result(number, item, "updated", tuple(notes)), photo if needs_file else None
+
+    def _is_present(self, photo_id: str) -> bool:
+        with suppress(whosin.NotFoundError):
+            return self.library.get_upload(photo_id).state == UploadState.UPLOAD_STATE_DONE
+        return False
+
+    def _removed(self, item: Item) -> set[str]:
+        found = set()
+        for person_id in (str(tag.person) for tag in item.tags or () if tag.removed):
+            with suppress(whosin.NotFoundError, whosin.FailedPreconditionError):  # has no tags
+                found.add(self.library.get_person(person_id, follow_merges=True).id)
+        return found
 
     def _person_id(self, tag: Tag, notes: list[str]) -> str | None:
         """Return "" for a face to ignore, and None for a tag that is left out."""
@@ -167,14 +172,10 @@ class _Batch:
         return self.library.get_person(person_id)
 
     def _new_photo(self, item: Item, tags: list[tuple[Tag, str]]) -> NewPhoto:
-        if (item.latitude is None) != (item.longitude is None):
-            raise whosin.InvalidArgumentError("give both latitude and longitude, or neither")
         return NewPhoto(
-            # A URL stays one, for the SDK to refuse as such.
-            item.file if "://" in item.file else self._folder / item.file,
+            item.file if is_url(item.file) else self._run.folder / item.file,
             photo_id=str(item.id),
-            taken_at=item.taken_at or "",
-            position=(item.latitude or 0, item.longitude or 0),
+            **item.details(),
             regions=[
                 whosin.Region(
                     box=whosin.Box(**msgspec.structs.asdict(tag.box)),

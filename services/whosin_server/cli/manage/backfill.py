@@ -20,14 +20,23 @@ def backfill(
             callback=options.existing_path, dir_okay=False, help="A line of JSON for each photo."
         ),
     ],
+    update: Annotated[
+        bool,
+        typer.Option(
+            "--update", help="Also give photos that are present the tags and details of their line."
+        ),
+    ] = False,
     data: options.Data = options.DEFAULT_DATA,
     server: options.Server = None,
     token: options.Token = None,
 ) -> None:
-    """Import photos in bulk, yielding to live traffic. Run it again to resume."""
+    """Import photos in bulk, yielding to live traffic. Run it again to resume.
+
+    A line's `file` is a path from the manifest's folder, or an https:// or s3:// URL.
+    """
     totals = Counter[str]()
     with options.client_from(data, server, token) as client:
-        for number, item, outcome, notes in backfill_from(client, manifest):
+        for number, item, outcome, notes in backfill_from(client, manifest, update=update):
             report: dict[str, object] = {"line": number}
             report |= {"library": item.library, "id": item.id} if item else {}
             if isinstance(outcome, WhosinError):
