@@ -14,7 +14,7 @@ from whosin_server.library.db import idempotency
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import pending_erasures, people
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import address_book, person_erasure
+from whosin_server.library.store import address_book, erasure, person_erasure
 
 _MOST_PHOTOS_TO_RANK_IN_CALL = 500
 _ranking_in_call = threading.Lock()
@@ -60,18 +60,22 @@ class ErasingMethods(Methods):
 
     def _finish_erasing(self, written: Scope, receipt: pb.ErasureReceipt) -> pb.ErasureReceipt:
         """Complete the receipt of an erasure that is already recorded."""
-        with _if_quick(written.library) as is_quick:
-            finished = self._core.eraser.finish_pending(written.library_id) if is_quick else {}
-            if rest := finished.get(written.revision):
-                receipt.face_ids[:] = sorted({*receipt.face_ids, *rest.face_ids})
-                receipt.doubtful_face_ids[:] = rest.doubtful_face_ids
+        finished, receipt.pending = self._finish_pending(written.library)
+        rest = finished.get(written.revision)
+        return erasure.completed(receipt, rest) if rest else receipt
+
+    def _finish_pending(self, library: Record) -> tuple[dict[int, pb.ErasureReceipt], bool]:
+        """Do what a call may of a library's erasures. Return those, and whether more is to come."""
+        finished: dict[int, pb.ErasureReceipt] = {}
+        with _if_quick(library) as is_quick:
+            if is_quick:
+                finished = self._core.eraser.finish_pending(library.id)
         try:
-            self._core.after_erasing(written.library_id)
+            self._core.after_erasing(library.id)
         except UnavailableError:  # a backup or the bucket holds copies, which go in the background
-            receipt.pending = True
-        with self._database.read(written.library_id) as scope:
-            receipt.pending |= bool(scope.count(pending_erasures))
-        return receipt
+            return finished, True
+        with self._database.read(library.id) as scope:
+            return finished, bool(scope.count(pending_erasures))
 
 
 @contextmanager

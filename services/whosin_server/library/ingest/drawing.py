@@ -1,6 +1,7 @@
 """Faces that a person draws where the detector missed or doubted them."""
 
 import hashlib
+from collections.abc import Set
 from dataclasses import replace
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
@@ -10,11 +11,12 @@ from whosin_server.common import validation
 from whosin_server.library.analysis.analyser import Analyser, Analysis
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
-from whosin_server.library.db.schema import descriptors, faces, photos, previews
+from whosin_server.library.db.schema import descriptors, faces, opt_out_templates, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest import detections, photo_store
 from whosin_server.library.ingest.names import Names
-from whosin_server.library.store import change_feed, labels, listings, records, statements
+from whosin_server.library.ingest.screening import Unwanted, opted_out_faces
+from whosin_server.library.store import labels, listings, records, statements
 from whosin_server.library.store.quotas import Quotas
 from whosin_server.library.store.statements import Kind, Statement
 
@@ -29,21 +31,28 @@ def draw_face(
     with database.read(request.library_id) as scope:
         library, stored = scope.library, scope.get(photos, "photo", request.photo_id)
         image = request.image or _preview_of(scope, stored)
+        templates = scope.rows(opt_out_templates)
     sha256 = hashlib.sha256(request.image).hexdigest() if request.image else stored.sha256
     quotas.spend(database, library)
     analysis = analyser.analyse(image, library.recogniser, known_boxes=[request.box])
+    opted_out = opted_out_faces(database, analyser, templates, analysis)
     with database.write(request.library_id) as scope:
         return idempotency.once(
             scope,
             request,
             request.request_id,
             Face,
-            lambda: _draw(scope, quotas, request, sha256, analysis),
+            lambda: _draw(scope, quotas, request, sha256, analysis, opted_out),
         ).id
 
 
 def _draw(
-    scope: Scope, quotas: Quotas, request: DrawFaceRequest, sha256: str, analysis: Analysis
+    scope: Scope,
+    quotas: Quotas,
+    request: DrawFaceRequest,
+    sha256: str,
+    analysis: Analysis,
+    opted_out: Set[int],
 ) -> Face:
     photo, (index,) = scope.get(photos, "photo", request.photo_id), analysis.known_faces
     if sha256 != photo.sha256:
@@ -68,11 +77,10 @@ def _draw(
     # A preview's crop is poorer than the one that is stored.
     if old is None or was_hidden or old.erased or old.missing or request.image:
         match = photo_store.FaceMatch(photo.id, {index: face_id}, {index: old} if old else {})
-        unenrolled = {index} if scope.library.enrolled_only else set()
-        photo_store.save_faces(scope, analysis, match, Names(said), unenrolled)
+        unwanted = Unwanted({index} if scope.library.enrolled_only else set(), opted_out)
+        photo_store.save_faces(scope, analysis, match, Names(said), unwanted)
     if old and old.state == FACE_STATE_DOUBTFUL:
-        scope.update_each(faces, {face_id: listings.UNNAMED})
-        change_feed.announce_moved(scope, [old])
+        listings.withdraw_suggestions(scope, [old])
     photo_store.update_photo(scope, photo, {"faces_made": photo.faces_made + (old is None)})
 
     is_new = old is None or (was_hidden and not statements.about_faces(scope, [face_id]))

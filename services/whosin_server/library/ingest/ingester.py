@@ -21,11 +21,12 @@ from whosin_server.library.analysis.analyser import Analyser, Analysis, FoundFac
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import faces, photo_albums, photos
+from whosin_server.library.db.schema import faces, opt_out_templates, photo_albums, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest import detections, names, photo_store, portraits, regions
 from whosin_server.library.ingest.enrolment import unenrolled_faces
 from whosin_server.library.ingest.requests import DETAIL_COLUMNS, NewPhoto, details_in
+from whosin_server.library.ingest.screening import Unwanted, opted_out_faces
 from whosin_server.library.reading import views
 from whosin_server.library.reading.snapshots import Snapshots
 from whosin_server.library.reading.suggestions import Suggester
@@ -60,9 +61,11 @@ class Ingester:
         photo = NewPhoto.checked(request)
         with self._database.read(request.library_id) as scope:
             library, stored = scope.library, scope.find(photos, id=photo.id)
-            if photo.is_retry(scope, stored):
+            is_retry = photo.is_retry(scope, stored)
+            if is_retry and not photo.needs_a_second_look(scope):
                 return views.photo_with_id(scope, photo.id)
             old_faces, said = _faces_and_statements(scope, stored)
+            templates = scope.rows(opt_out_templates)
             references = regions.references_of(scope, regions.people_named(request.regions))
         if not is_admitted:
             self._quotas.spend(self._database, library)
@@ -76,6 +79,10 @@ class Ingester:
             background=request.backfill,
         )
 
+        if is_retry:
+            unwanted = self._unwanted(library, templates, analysis, stored, {}, said)
+            return self._restore_discarded(library.id, photo, analysis, unwanted)
+
         # 3. Decide which faces the regions and the portrait mean.
         taken = _spoken_for(analysis, old_faces)
         check = regions.check_regions(
@@ -84,10 +91,10 @@ class Ingester:
         found = _without_unfounded(analysis, check)
         subject = portraits.face_of(request.portrait_of, found, names.labels_in(check))
 
-        # 4. Under `enrolled_only`, find the faces of which only the box may be kept.
+        # 4. Find the faces of which only the box may be kept.
         said += names.without_boxes(photo.id, request)
         said += names.in_regions(photo.id, replace(check, face_ids={i: str(i) for i in found}))
-        unenrolled = self._unenrolled(library, analysis, stored, photo.details, said)
+        unwanted = self._unwanted(library, templates, analysis, stored, photo.details, said)
 
         # 5. Store it all, unless the same request got there first.
         with self._database.write(request.library_id) as scope:
@@ -96,7 +103,7 @@ class Ingester:
                 if not (stored or is_admitted):
                     self._quotas.admit_photo(scope)
                 match = photo_store.match_faces(scope, self._recognition, photo.id, stored, found)
-                _store(scope, photo, stored, analysis, match, check, subject, unenrolled)
+                _store(scope, photo, stored, analysis, match, check, subject, unwanted)
             return views.photo_with_id(scope, photo.id)
 
     def update(self, request: UpdatePhotoRequest) -> Photo:
@@ -112,12 +119,12 @@ class Ingester:
             if idempotency.is_repeat(scope, request, request.request_id):
                 return views.photo_with_id(scope, photo_id)
             if pixels:
-                analysis, unenrolled = pixels
+                analysis, unwanted = pixels
                 found = dict(enumerate(analysis.faces))
                 match = photo_store.match_faces(scope, self._recognition, photo_id, stored, found)
                 details["sha256"] = hashlib.sha256(request.image).hexdigest()
                 photo_store.save_photo(scope, stored, analysis, match, details)
-                photo_store.save_faces(scope, analysis, match, names.Names(), unenrolled)
+                photo_store.save_faces(scope, analysis, match, names.Names(), unwanted)
                 region_checks.drop(scope, photo_id)
             else:
                 photo_store.update_photo(scope, stored, details)
@@ -138,11 +145,12 @@ class Ingester:
         request: UpdatePhotoRequest,
         details: Mapping[str, object],
         mentioned: Iterable[str] | None,
-    ) -> tuple[Analysis, Set[int]]:
+    ) -> tuple[Analysis, Unwanted]:
         self._snapshots.current(request.library_id)  # old faces must be in today's model to match
         with self._database.read(request.library_id) as scope:
             library, stored = scope.library, scope.get(photos, "photo", request.photo_id)
             old_faces, said = _faces_and_statements(scope, stored)
+            templates = scope.rows(opt_out_templates)
         self._quotas.spend(self._database, library)
         analyse = partial(
             self._analyser.analyse, request.image, library.recogniser, preview=library.keep_previews
@@ -153,7 +161,33 @@ class Ingester:
         if mentioned is not None:
             said = [each for each in said if each.kind != Kind.MENTION]
             said += names.mentions(stored.id, mentioned)
-        return analysis, self._unenrolled(library, analysis, stored, details, said)
+        return analysis, self._unwanted(library, templates, analysis, stored, details, said)
+
+    def _unwanted(
+        self,
+        library: Record,
+        templates: Sequence[Record],
+        analysis: Analysis,
+        stored: Record | None,
+        details: Mapping[str, object],
+        said: Sequence[Statement],
+    ) -> Unwanted:
+        return Unwanted(
+            self._unenrolled(library, analysis, stored, details, said),
+            opted_out_faces(self._database, self._analyser, templates, analysis),
+        )
+
+    def _restore_discarded(
+        self, library_id: str, photo: NewPhoto, analysis: Analysis, unwanted: Unwanted
+    ) -> Photo:
+        """Keep the discarded faces that may now be kept. A repeated request changes no more."""
+        with self._database.write(library_id) as scope:
+            stored = scope.get(photos, "photo", photo.id)
+            if photo.needs_a_second_look(scope):
+                found = dict(enumerate(analysis.faces))
+                match = photo_store.match_faces(scope, self._recognition, photo.id, stored, found)
+                photo_store.restore_discarded(scope, stored, analysis, match, unwanted)
+            return views.photo_with_id(scope, photo.id)
 
 
 def _store(
@@ -164,7 +198,7 @@ def _store(
     match: photo_store.FaceMatch,
     check: RegionCheck,
     subject: int | None,
-    unenrolled: Set[int],
+    unwanted: Unwanted,
 ) -> None:
     request, check = photo.request, replace(check, face_ids=match.ids)
     columns: dict[str, object] = {**photo.details, "sha256": photo.sha256}
@@ -182,7 +216,7 @@ def _store(
         earlier = scope.rows(photo_albums, photo_albums.c.photo_id == photo.id)
         album_ids = [*request.album_ids, *(row.album_id for row in earlier)]
         photo_store.save_albums(scope, photo.id, album_ids)
-    photo_store.save_faces(scope, analysis, match, accepted, unenrolled)
+    photo_store.save_faces(scope, analysis, match, accepted, unwanted)
     added = statements.amend(scope, add=accepted.said).added
     if request.regions and not accepted.has_removals:
         stated = [said for said in added if said not in unboxed]

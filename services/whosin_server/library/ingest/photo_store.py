@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_PHOTO_STORED
@@ -26,17 +27,26 @@ from whosin_server.library.db.schema import (
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.rematching import rematch
+from whosin_server.library.ingest.screening import Unwanted
 from whosin_server.library.store import (
     change_feed,
     erasure,
     listings,
     records,
+    retention,
     scene_ids,
     statements,
 )
 from whosin_server.library.store.statements import Kind
 
 _TIME_AND_PLACE = ("given_taken_at", "file_taken_at", "given_position", "file_position")
+
+
+class Fate(Enum):
+    KEPT = auto()
+    DISCARDED = auto()
+    """Only its box is stored, until its photo comes again after the person has been enrolled."""
+    ERASED = auto()
 
 
 class FaceMatch(NamedTuple):
@@ -127,13 +137,15 @@ def save_albums(scope: Scope, photo_id: str, album_ids: Iterable[str]) -> None:
 
 
 def save_faces(
-    scope: Scope, analysis: Analysis, match: FaceMatch, names: Names, unenrolled: Set[int]
+    scope: Scope, analysis: Analysis, match: FaceMatch, names: Names, unwanted: Unwanted
 ) -> None:
     """Store each face's box, and its crops and descriptors if the library may keep them."""
-    kept = _may_be_kept(scope, match, names, unenrolled)
+    fate_of = _fates(scope, match, names, unwanted)
+    kept = [index for index, fate in fate_of.items() if fate is Fate.KEPT]
     rows = {
-        index: {**_columns(analysis, index, match.old.get(index)), "erased": index not in kept}
-        for index in match.ids
+        index: _columns(analysis, index, match.old.get(index))
+        | {"erased": fate is not Fate.KEPT, "discarded": fate is Fate.DISCARDED}
+        for index, fate in fate_of.items()
     }
     erasure.erase_faces(scope, [face for index, face in match.old.items() if index not in kept])
     for table in (descriptors, crops):
@@ -146,6 +158,18 @@ def save_faces(
         _drop_gone(scope, match)
 
 
+def restore_discarded(
+    scope: Scope, stored: Record, analysis: Analysis, match: FaceMatch, unwanted: Unwanted
+) -> None:
+    """Store what may now be kept of a photo's discarded faces, and leave its others alone."""
+    fate_of = _fates(scope, match, Names(), unwanted)
+    old = {i: f for i, f in match.old.items() if f.discarded and fate_of[i] is Fate.KEPT}
+    if old:
+        ids = {index: face.id for index, face in old.items()}
+        save_faces(scope, analysis, FaceMatch(stored.id, ids, old), Names(), unwanted)
+        update_photo(scope, stored, {})
+
+
 def add_box(scope: Scope, photo_id: str, box: Box) -> str:
     """Store a drawn face of which there are no pixels to describe, and return its id."""
     photo = scope.get(photos, "photo", photo_id)
@@ -156,24 +180,36 @@ def add_box(scope: Scope, photo_id: str, box: Box) -> str:
     return face_id(photo_id, photo.faces_made)
 
 
-def _may_be_kept(scope: Scope, match: FaceMatch, names: Names, unenrolled: Set[int]) -> list[int]:
-    """Return the faces whose crops and descriptors the library may hold."""
+def _fates(scope: Scope, match: FaceMatch, names: Names, unwanted: Unwanted) -> dict[int, Fate]:
+    """Decide of which faces the library may hold crops and descriptors."""
     named_now = {said.face_id: said.subject for said in names.said if said.kind == Kind.PERSON}
     labels = {f.id: f.person_id for f in match.old.values() if f.state == FACE_STATE_LABELLED}
     labels |= named_now
     opted_out = {p.id for p in scope.rows_among(people, "id", {*labels.values()}) if p.opted_out}
     # An erased face that has moved cannot be recognised, so any new face may be it.
-    has_lost_erased = any(face.erased for face in match.gone)
+    has_lost_erased = any(face.erased and not face.discarded for face in match.gone)
+    may_come_back, rejected = set[str](), set[str]()
+    if discarded := [face.id for face in match.old.values() if face.discarded]:
+        may_come_back.update(
+            scope.ids(faces, faces.c.id.in_(discarded), *retention.may_come_back(scope))
+        )
+        said = statements.about_faces(scope, discarded if scope.library.enrolled_only else ())
+        rejected.update(each.face_id for each in said if each.kind == Kind.NOT_PERSON)
 
-    def may_be_kept(index: int) -> bool:
+    def fate(index: int) -> Fate:
         this, old = match.ids[index], match.old.get(index)
         if labels.get(this) in opted_out or (this in names.of_deleted and this not in labels):
-            return False
-        if this in named_now:
-            return True
-        return not old.erased if old else not (has_lost_erased or index in unenrolled)
+            return Fate.ERASED
+        if this in named_now or (old and not old.erased):
+            return Fate.KEPT
+        if old and this not in may_come_back:
+            return Fate.DISCARDED if old.discarded else Fate.ERASED
+        if has_lost_erased or (index in unwanted.opted_out and this not in labels):
+            return Fate.ERASED
+        is_nobody = this not in labels and (index in unwanted.unenrolled or this in rejected)
+        return Fate.DISCARDED if is_nobody else Fate.KEPT
 
-    return list(filter(may_be_kept, match.ids))
+    return {index: fate(index) for index in match.ids}
 
 
 def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, object]:
@@ -218,7 +254,8 @@ def _save_descriptors(scope: Scope, analysis: Analysis, found: Mapping[str, Foun
 def _drop_gone(scope: Scope, match: FaceMatch) -> None:
     """Keep those of which something was said, and erased ones that no new face accounts for."""
     awaited = {said.face_id for said in statements.about_photos(scope, [match.photo_id])}
-    if len(erased := {face.id for face in match.gone if face.erased}) > len(match.new):
+    erased = {face.id for face in match.gone if face.erased and not face.discarded}
+    if len(erased) > len(match.new):
         awaited |= erased
     scope.update_each(faces, {face.id: {"missing": True} for face in match.gone})
     erasure.delete_faces(scope, [face for face in match.gone if face.id not in awaited])

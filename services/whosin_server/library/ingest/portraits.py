@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.photo_pb2 import Box
-from whosin_server.library.analysis.analyser import FoundFace
+from whosin_server.library.analysis.analyser import Analysis, FoundFace
 from whosin_server.library.ingest import detections, names
 
 # Sizes relative to the subject's face.
@@ -36,6 +36,10 @@ def face_of(
     if (subject := _subject_of(faces)) in labels:
         raise names.face_taken()
     return subject
+
+
+def subject_in(analysis: Analysis) -> FoundFace:
+    return analysis.faces[_subject_of(dict(enumerate(analysis.faces)))]
 
 
 def _subject_of(faces: Mapping[int, FoundFace]) -> int:

@@ -11,9 +11,11 @@ from whosin_server.common import validation
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.regions import people_named
 from whosin_server.library.store import address_book, removed_people
+from whosin_server.library.store.retention import may_come_back
 
 DETAIL_COLUMNS = {
     "title": "title",
@@ -53,6 +55,17 @@ class NewPhoto:
         sha256 = hashlib.sha256(request.image).hexdigest()
         photo_id = validation.identifier(request.photo_id or sha256[:32], "photo_id")
         return cls(request, photo_id, sha256, idempotency.addition_hash(request, sha256), details)
+
+    def needs_adding(self, scope: Scope) -> bool:
+        is_retry = self.is_retry(scope, scope.find(photos, id=self.id))
+        return not is_retry or self.needs_a_second_look(scope)
+
+    def needs_a_second_look(self, scope: Scope) -> bool:
+        """Say whether its pixels may restore faces that were discarded when it first came."""
+        this = (faces.c.photo_id == self.id, *may_come_back(scope))
+        return bool(
+            scope.count(faces, *this) and scope.find(photos, id=self.id, sha256=self.sha256)
+        )
 
     def is_retry(self, scope: Scope, stored: Record | None) -> bool:
         """Say whether this very request was already written; raise if it cannot be.

@@ -8,13 +8,14 @@ from sqlalchemy import select
 
 from whosin.errors import NotFoundError
 from whosin.v1.library_people_pb2 import ErasureReceipt
+from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, libraries, photos
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.reading import loading
 from whosin_server.library.reading.snapshots import Snapshots
 from whosin_server.library.reading.suggestions import Suggester
-from whosin_server.library.store import erasure, listings, pending_erasures, retention
+from whosin_server.library.store import erasure, grants, listings, pending_erasures, retention
 from whosin_server.library.store.person_erasure import sure_and_doubtful
 
 
@@ -61,9 +62,11 @@ class Eraser:
         receipts = {}
         with self._database.write(library_id) as scope:
             for erasure_id, stand_in in zip(pending, stand_ins, strict=True):
-                receipts[erasure_id] = _erase_sure(
-                    scope, suggested[stand_in], pending[erasure_id].asked_at
-                )
+                held = pending[erasure_id]
+                if not scope.find(schema.pending_erasures, id=erasure_id):
+                    continue  # another thread or replica has finished it
+                receipts[erasure_id] = _erase_sure(scope, suggested[stand_in], held.asked_at)
+                grants.extend_receipt(scope, held.profile_key, receipts[erasure_id])
                 pending_erasures.release(scope, erasure_id)
         self._snapshots.purge(library_id)
         return receipts

@@ -1,16 +1,16 @@
 """Removing biometric data for good."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from whosin.v1 import library_changes_pb2 as kinds
+from whosin.v1.library_people_pb2 import ErasureReceipt
 from whosin.v1.library_photos_pb2 import AddPhotoRequest
 from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import change_feed, scene_ids
-from whosin_server.library.store.listings import STATED, UNNAMED
+from whosin_server.library.store import change_feed, listings, scene_ids
 
 
 def note(scope: Scope) -> None:
@@ -19,8 +19,13 @@ def note(scope: Scope) -> None:
     scope.has_erased = True
 
 
-def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
-    """Remove crops and descriptors. The box stays, so that re-adding the photo revives nothing."""
+def erase_faces(scope: Scope, rows: Sequence[Record], *, discarded: bool = False) -> None:
+    """Remove crops and descriptors. The box stays, so that re-adding the photo revives nothing.
+
+    Only a face that is merely `discarded` may come back, until it too is erased on purpose.
+    """
+    changing = [face for face in rows if face.discarded != discarded]
+    scope.update_each(faces, {face.id: {"discarded": discarded} for face in changing})
     kept = [face for face in rows if not face.erased]
     if not kept:
         return
@@ -28,11 +33,17 @@ def erase_faces(scope: Scope, rows: Iterable[Record]) -> None:
         scope.delete_among(table, "face_id", [face.id for face in kept])
     ungrouped = {"erased": True, "group_id": "", "found_group_id": "", "erase_at": None}
     scope.update_each(faces, {face.id: ungrouped for face in kept})
-    guessed = [face for face in kept if face.state not in STATED]
-    scope.update_each(faces, {face.id: UNNAMED for face in guessed})
+    listings.withdraw_suggestions(scope, kept)
     scope.update_each(photos, {face.photo_id: {"revision": scope.revision} for face in kept})
     change_feed.announce_moved(scope, kept)
     note(scope)
+
+
+def completed(receipt: ErasureReceipt, rest: ErasureReceipt) -> ErasureReceipt:
+    """Add to a receipt what went once the library had been ranked."""
+    receipt.face_ids[:] = sorted({*receipt.face_ids, *rest.face_ids})
+    receipt.doubtful_face_ids[:] = rest.doubtful_face_ids
+    return receipt
 
 
 def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
@@ -41,6 +52,7 @@ def delete_faces(scope: Scope, rows: Iterable[Record]) -> None:
             scope.delete(table, table.c.photo_id == face.photo_id, table.c.face_id == face.id)
         scope.delete(faces, faces.c.id == face.id)
         scope.update(photos, photos.c.id == face.photo_id, revision=scope.revision)
+        change_feed.announce(scope, kinds.CHANGE_KIND_PHOTO_STORED, photo_id=face.photo_id)
         note(scope)
 
 
@@ -76,6 +88,4 @@ def delete_library(scope: Scope) -> None:
 
 
 def withdraw_suggestions(scope: Scope, person_id: str) -> None:
-    suggested = scope.rows(faces, faces.c.person_id == person_id, ~faces.c.state.in_(STATED))
-    scope.update_each(faces, {face.id: UNNAMED for face in suggested})
-    change_feed.announce_moved(scope, suggested)
+    listings.withdraw_suggestions(scope, scope.rows(faces, faces.c.person_id == person_id))

@@ -40,9 +40,11 @@ class PendingErasure(msgspec.Struct):
     """When each was taken, by id."""
     said: list[Statement]
     """All that was said of the person, with no subject."""
+    profile_key: str = ""
+    """Of the grant whose revocation this is, if any."""
 
 
-def hold(scope: Scope, person_id: str, erased: Sequence[Record]) -> None:
+def hold(scope: Scope, person_id: str, erased: Sequence[Record], profile_key: str) -> None:
     if (person := scope.find(people, id=person_id)) is None or person.opted_out:
         return
     rows = {face.id: face._asdict() for face in erased}
@@ -59,6 +61,7 @@ def hold(scope: Scope, person_id: str, erased: Sequence[Record]) -> None:
         ],
         reference_photos={p.id: records.taken_at_of(p) for p in their_photos if p.is_reference},
         said=[said._replace(subject="") for said in statements.about_person(scope, person_id)],
+        profile_key=profile_key,
     )
     if pending.said:
         row = {"id": scope.revision, "packed": msgspec.msgpack.encode(pending)}

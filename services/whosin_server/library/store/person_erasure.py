@@ -1,5 +1,6 @@
 """Deleting a person or opting them out, with the database alone, so that no outage can stop it."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 
 from whosin.errors import FailedPreconditionError
@@ -10,6 +11,7 @@ from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.store import (
     address_book,
     erasure,
+    grants,
     labels,
     pending_erasures,
     statements,
@@ -23,7 +25,10 @@ SURE = 0.9
 
 
 def plan(scope: Scope, person_id: str, also_face_ids: Collection[str]) -> ErasureReceipt:
-    """Return what erasing a person would remove, by the suggestions as last settled."""
+    """Return what erasing a person would remove, by the suggestions as last settled.
+
+    Someone who was never named has an empty id, and only the faces that the caller gives.
+    """
     also = labels.faces_with_ids(scope, also_face_ids)
     for face in also:
         if face.state == FACE_STATE_LABELLED and face.person_id != person_id:
@@ -31,7 +36,7 @@ def plan(scope: Scope, person_id: str, also_face_ids: Collection[str]) -> Erasur
                 f"face {face.id!r} is labelled as someone else; change its label first",
                 reason="LABELLED",
             )
-    theirs = scope.rows(faces, faces.c.person_id == person_id)
+    theirs = scope.rows(faces, faces.c.person_id == person_id) if person_id else []
     sure, doubtful = sure_and_doubtful({f.id: f.probability for f in theirs if not f.erased})
     return ErasureReceipt(
         face_ids=sorted({*sure, *(face.id for face in also if not face.erased)}),
@@ -47,7 +52,9 @@ def sure_and_doubtful(probabilities: Mapping[str, float]) -> tuple[list[str], li
     return ranked[:count], ranked[count:]
 
 
-def erase_likeness(scope: Scope, person_id: str, also_face_ids: Collection[str]) -> ErasureReceipt:
+def erase_likeness(
+    scope: Scope, person_id: str, also_face_ids: Collection[str], *, profile_key: str = ""
+) -> ErasureReceipt:
     """Erase a person's faces and reference photos. This must be its transaction's first change."""
     receipt = plan(scope, person_id, also_face_ids)
     settled = scope.library.settled_revision
@@ -57,8 +64,10 @@ def erase_likeness(scope: Scope, person_id: str, also_face_ids: Collection[str])
         going = [f for f in going if f.state != FACE_STATE_SUGGESTED or f.id in also_face_ids]
         receipt.face_ids[:] = sorted(face.id for face in going)
     if settled < scope.revision - 1:
-        pending_erasures.hold(scope, person_id, going)
-    erasure.erase_faces(scope, going)
+        pending_erasures.hold(scope, person_id, going, profile_key)
+    discarded = scope.rows(faces, faces.c.person_id == person_id, faces.c.discarded)
+    discarded = [*discarded, *(f for f in scope.rows_among(faces, "id", also_face_ids) if f.erased)]
+    erasure.erase_faces(scope, [*going, *discarded])
     erasure.withdraw_suggestions(scope, person_id)
     for photo_id in receipt.photo_ids:
         erasure.delete_photo(scope, photo_id)
@@ -69,6 +78,8 @@ def erase_likeness(scope: Scope, person_id: str, also_face_ids: Collection[str])
 
 def delete(scope: Scope, person_id: str, *, is_erased: bool) -> None:
     """Remove a person's details, and all that is said of them."""
+    for grant in grants.of_person(scope, person_id):
+        grants.end(scope, grant)
     # A reference photo's title is often the path of a file in a folder with their name.
     theirs = scope.rows(faces, faces.c.person_id == person_id)
     scope.update_each(photos, {p.id: {"title": ""} for p, _ in _reference_photos(scope, theirs)})
@@ -76,6 +87,18 @@ def delete(scope: Scope, person_id: str, *, is_erased: bool) -> None:
     address_book.remove(scope, person_id, Removal(is_erased=is_erased))
     undo.forget(scope)  # it holds their names, and those of anyone merged into them
     erasure.note(scope)
+
+
+def revoke(scope: Scope, grant: Record) -> None:
+    """Delete the person whom a profile was granted as, and leave the receipt with the grant."""
+    receipt, key = ErasureReceipt(), grant.profile_key
+    grants.update(scope, key, revoked_at=time.time(), details={}, portrait_ids=[])
+    if person := grants.person_of(scope, grant.person_id):
+        receipt = erase_likeness(scope, person.id, (), profile_key=key)
+        delete(scope, person.id, is_erased=True)
+        grants.update(scope, key, person_id=person.id)
+    receipt.photo_ids.extend(grants.delete_photos(scope, grant.portrait_ids))
+    grants.update(scope, key, receipt=receipt.SerializeToString())
 
 
 def _reference_photos(scope: Scope, among: Sequence[Record]) -> list[tuple[Record, set[str]]]:

@@ -2,8 +2,9 @@
 
 import time
 
+from whosin.v1.library_faces_pb2 import FACE_STATE_IGNORED, FACE_STATE_NOT_A_FACE
 from whosin_server.library.db.schema import actions, faces, photos, previews
-from whosin_server.library.db.scope import Query, Record, Scope
+from whosin_server.library.db.scope import Condition, Query, Record, Scope
 from whosin_server.library.store import erasure, listings, undo
 
 GRACE_SECONDS = 24 * 3600
@@ -32,9 +33,19 @@ def unmark_all(scope: Scope) -> None:
 def erase_marked_now(scope: Scope) -> bool:
     """Return whether there were any."""
     if marked := scope.rows(faces, _IS_MARKED, _IS_UNENROLLED):
-        erasure.erase_faces(scope, marked)
+        erasure.erase_faces(scope, marked, discarded=True)
         undo.forget(scope)
     return bool(marked)
+
+
+def may_come_back(scope: Scope) -> list[Condition]:
+    """Select the discarded faces that their photo's pixels may restore."""
+    where: list[Condition] = [faces.c.erased, faces.c.discarded, ~faces.c.missing]
+    if scope.library.face_lifetime is not None:
+        where.append(faces.c.photo_id.not_in(_expired_photos(scope).correlate(None)))
+    if scope.library.enrolled_only:
+        where.append(faces.c.state.not_in([FACE_STATE_IGNORED, FACE_STATE_NOT_A_FACE]))
+    return where
 
 
 def is_any_due(scope: Scope) -> bool:
@@ -43,7 +54,7 @@ def is_any_due(scope: Scope) -> bool:
 
 def erase_due(scope: Scope) -> None:
     if unenrolled := _past_their_grace(scope):
-        erasure.erase_faces(scope, unenrolled)
+        erasure.erase_faces(scope, unenrolled, discarded=True)
         undo.forget(scope, actions.c.made_at < time.time() - GRACE_SECONDS)
     erasure.erase_faces(scope, _expired_faces(scope))
     if photo_ids := _expired_previews(scope):
@@ -60,7 +71,8 @@ def _past_their_grace(scope: Scope) -> list[Record]:
 def _expired_faces(scope: Scope) -> list[Record]:
     if scope.library.face_lifetime is None:
         return []
-    return list(scope.rows(faces, ~faces.c.erased, faces.c.photo_id.in_(_expired_photos(scope))))
+    is_expired = faces.c.photo_id.in_(_expired_photos(scope))
+    return list(scope.rows(faces, ~faces.c.erased | faces.c.discarded, is_expired))
 
 
 def _expired_previews(scope: Scope) -> list[str]:
