@@ -22,6 +22,7 @@ from whosin.errors import (
 )
 from whosin.v1.access_pb2 import Caller, Key, Role, Token
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
+from whosin.v1.library_cameras_pb2 import Camera
 from whosin.v1.library_changes_pb2 import Change, ChangeKind
 from whosin.v1.library_faces_pb2 import Action, Face, FaceState
 from whosin.v1.library_groups_pb2 import (
@@ -55,6 +56,7 @@ __all__ = [
     "AlreadyExistsError",
     "Box",
     "Caller",
+    "Camera",
     "Candidate",
     "Change",
     "ChangeKind",

@@ -7,6 +7,7 @@ from typing import IO
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from whosin import arguments
+from whosin._cameras import CameraCalls
 from whosin._changes import ChangeCalls
 from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
@@ -16,7 +17,7 @@ from whosin.v1 import library_jobs_pb2 as jobs
 from whosin.v1 import library_settings_pb2 as pb
 
 
-class LibraryClient(PeopleCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls):
+class LibraryClient(CameraCalls, PeopleCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls):
     """One address book with its photos."""
 
     def describe(self) -> pb.Library:

@@ -97,6 +97,8 @@ class AsyncLibraryClient(_Async[LibraryClient]):
     set_quota = _awaiting(LibraryClient.set_quota)
     list_changes = _awaiting(LibraryClient.list_changes)
     watch_changes = _iterating(LibraryClient.watch_changes)
+    list_cameras = _iterating(LibraryClient.list_cameras)
+    set_clock_offset = _awaiting(LibraryClient.set_clock_offset)
     export = _awaiting(LibraryClient.export)
     delete = _awaiting(LibraryClient.delete)
 

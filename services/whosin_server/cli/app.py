@@ -19,6 +19,7 @@ _COMMANDS = {
     "groups": "manage.groups:groups",
     "faces": "manage.faces:faces",
     "photos": "manage.photos:photos",
+    "cameras": "manage.cameras:cameras",
     "undo": "manage.faces:undo",
     "changes": "manage.changes:changes",
     "libraries": "manage.libraries:libraries",

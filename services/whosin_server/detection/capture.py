@@ -1,4 +1,4 @@
-"""When and where a photo was taken. Whatever is missing, blank or broken is unknown."""
+"""When, where and with what a photo was taken. Whatever is missing, blank or broken is unknown."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
 from numbers import Real
+from typing import ClassVar
 
 from PIL.ExifTags import GPS, Base
 
@@ -19,6 +20,10 @@ _XMP_DATES = (
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
     "{http://ns.adobe.com/xap/1.0/}CreateDate",
 )
+
+_SCANNER = re.compile(r"scan|perfection|fastfoto|silverfast|opticfilm|noritsu|sp-\d{3,4}\b", re.I)
+_SCANNED_SOURCES = (1, 2, b"\1", b"\2")
+"""The values of FileSource for film and for prints."""
 
 _CLOCK = re.compile(
     r"(\d{4})[:/.-](\d\d)[:/.-](\d\d)[T :]+(\d\d?)[:.](\d\d)(?:[:.](\d\d))?(?:[.,]\d*)?(.*)",
@@ -37,19 +42,49 @@ _FRESH_FIX = timedelta(minutes=5)
 _SUN_TO_ZONE = timedelta(hours=3, minutes=30)
 """No country keeps its clocks further than this from the sun's."""
 _DAY = timedelta(days=1)
+_LONGEST_CAMERA = 64
 
 
 @dataclass(frozen=True)
 class Metadata:
     """A file's EXIF and GPS directories, by tag, and its XMP packet."""
 
+    IMAGE_TAGS: ClassVar = (Base.Make, Base.Model, Base.Software, Base.DateTime)
+
     exif: Mapping[int, object] = field(default_factory=dict)
     gps: Mapping[int, object] = field(default_factory=dict)
     xmp: bytes = b""
+    image: Mapping[int, object] = field(default_factory=dict)
+    """The `IMAGE_TAGS` of the first directory."""
+
+    @cached_property
+    def camera(self) -> str:
+        make, model = (_text(self.image.get(tag)) for tag in (Base.Make, Base.Model))
+        serial = _text(self.exif.get(Base.BodySerialNumber))
+        words = f"{make} {model.removeprefix(make)} {serial}".split()
+        return "".join(filter(str.isprintable, " ".join(words)))[:_LONGEST_CAMERA]
+
+    @cached_property
+    def is_scan(self) -> bool:
+        maker = " ".join(_text(self.image.get(t)) for t in (Base.Make, Base.Model, Base.Software))
+        return self.exif.get(Base.FileSource) in _SCANNED_SOURCES or bool(_SCANNER.search(maker))
+
+    @property
+    def taken_at_text(self) -> str:
+        """In ISO 8601. A whole box of prints is given one date, so a scan's has no time of day."""
+        time = self.taken_at
+        return "" if time is None else (time.date() if self.is_scan else time).isoformat()
 
     @cached_property
     def taken_at(self) -> datetime | None:
-        """To the second, and aware only if the offset is known."""
+        """To the second, and aware only if the offset is known. A scanner's clock is no date."""
+        time = self._recorded_time()
+        if time is None or not self.is_scan:
+            return time
+        scanned = _time(self.exif.get(Base.DateTimeDigitized) or self.image.get(Base.DateTime))
+        return time if scanned and scanned.date() != time.date() else None
+
+    def _recorded_time(self) -> datetime | None:
         original = self._exif_time(Base.DateTimeOriginal, Base.OffsetTimeOriginal)
         if original and original.tzinfo:
             return original

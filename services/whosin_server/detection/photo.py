@@ -194,7 +194,10 @@ def read_metadata(image: Image.Image) -> tuple[int, Metadata]:
             orientation = int(image.getexif()[Base.Orientation])
     xmp = image.info.get("xmp")
     exif, gps = _directory(image, IFD.Exif), _directory(image, IFD.GPSInfo)
-    return orientation, Metadata(exif, gps, xmp if isinstance(xmp, bytes) else b"")
+    first: dict[int, object] = {}
+    with suppress(Exception):
+        first = {tag: image.getexif().get(tag) for tag in Metadata.IMAGE_TAGS}
+    return orientation, Metadata(exif, gps, xmp if isinstance(xmp, bytes) else b"", first)
 
 
 def _directory(image: Image.Image, tag: IFD) -> dict[int, object]:

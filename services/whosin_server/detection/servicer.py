@@ -60,11 +60,11 @@ class DetectionServicer:
         messages = _to_messages(faces[order], probabilities[order], pyramid)
         for message, row in zip(messages, order.tolist(), strict=True):
             message.only_known = row >= found
-        taken_at = photo.metadata.taken_at
         return DetectFacesResponse(
             width=photo.width,
             height=photo.height,
-            taken_at=taken_at.isoformat() if taken_at else "",
+            taken_at=photo.metadata.taken_at_text,
+            camera=photo.metadata.camera,
             position=photo.metadata.position,
             faces=messages,
             known_faces=np.argsort(order)[known].tolist(),

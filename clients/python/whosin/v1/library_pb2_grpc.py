@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from whosin.v1 import library_cameras_pb2 as whosin_dot_v1_dot_library__cameras__pb2
 from whosin.v1 import library_changes_pb2 as whosin_dot_v1_dot_library__changes__pb2
 from whosin.v1 import library_faces_pb2 as whosin_dot_v1_dot_library__faces__pb2
 from whosin.v1 import library_groups_pb2 as whosin_dot_v1_dot_library__groups__pb2
@@ -180,6 +181,16 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/ListPlaces',
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.FromString,
+                _registered_method=True)
+        self.ListCameras = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListCameras',
+                request_serializer=whosin_dot_v1_dot_library__cameras__pb2.ListCamerasRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__cameras__pb2.ListCamerasResponse.FromString,
+                _registered_method=True)
+        self.SetClockOffset = channel.unary_unary(
+                '/whosin.v1.LibraryService/SetClockOffset',
+                request_serializer=whosin_dot_v1_dot_library__cameras__pb2.SetClockOffsetRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__cameras__pb2.Camera.FromString,
                 _registered_method=True)
         self.GetFace = channel.unary_unary(
                 '/whosin.v1.LibraryService/GetFace',
@@ -473,6 +484,20 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListCameras(self, request, context):
+        """Lists the cameras that dated photos, with the corrections of their clocks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetClockOffset(self, request, context):
+        """Sets or clears the correction of a camera's clock, for all of its photos.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetFace(self, request, context):
         """Returns a face, ranked by the labels as they are now.
         """
@@ -736,6 +761,16 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListPlaces,
                     request_deserializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.SerializeToString,
+            ),
+            'ListCameras': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCameras,
+                    request_deserializer=whosin_dot_v1_dot_library__cameras__pb2.ListCamerasRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__cameras__pb2.ListCamerasResponse.SerializeToString,
+            ),
+            'SetClockOffset': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetClockOffset,
+                    request_deserializer=whosin_dot_v1_dot_library__cameras__pb2.SetClockOffsetRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__cameras__pb2.Camera.SerializeToString,
             ),
             'GetFace': grpc.unary_unary_rpc_method_handler(
                     servicer.GetFace,
@@ -1562,6 +1597,60 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/ListPlaces',
             whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.SerializeToString,
             whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCameras(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListCameras',
+            whosin_dot_v1_dot_library__cameras__pb2.ListCamerasRequest.SerializeToString,
+            whosin_dot_v1_dot_library__cameras__pb2.ListCamerasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetClockOffset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/SetClockOffset',
+            whosin_dot_v1_dot_library__cameras__pb2.SetClockOffsetRequest.SerializeToString,
+            whosin_dot_v1_dot_library__cameras__pb2.Camera.FromString,
             options,
             channel_credentials,
             insecure,

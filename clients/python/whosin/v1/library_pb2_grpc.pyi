@@ -9,6 +9,7 @@ import google.protobuf.empty_pb2
 import grpc
 import grpc.aio
 import typing
+import whosin.v1.library_cameras_pb2
 import whosin.v1.library_changes_pb2
 import whosin.v1.library_faces_pb2
 import whosin.v1.library_groups_pb2
@@ -200,6 +201,18 @@ class LibraryServiceStub:
         whosin.v1.library_photos_pb2.ListPlacesResponse,
     ]
     """Lists the places that were found, the most photographed first."""
+
+    ListCameras: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_cameras_pb2.ListCamerasRequest,
+        whosin.v1.library_cameras_pb2.ListCamerasResponse,
+    ]
+    """Lists the cameras that dated photos, with the corrections of their clocks."""
+
+    SetClockOffset: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_cameras_pb2.SetClockOffsetRequest,
+        whosin.v1.library_cameras_pb2.Camera,
+    ]
+    """Sets or clears the correction of a camera's clock, for all of its photos."""
 
     GetFace: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_faces_pb2.GetFaceRequest,
@@ -484,6 +497,18 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_photos_pb2.ListPlacesResponse,
     ]
     """Lists the places that were found, the most photographed first."""
+
+    ListCameras: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_cameras_pb2.ListCamerasRequest,
+        whosin.v1.library_cameras_pb2.ListCamerasResponse,
+    ]
+    """Lists the cameras that dated photos, with the corrections of their clocks."""
+
+    SetClockOffset: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_cameras_pb2.SetClockOffsetRequest,
+        whosin.v1.library_cameras_pb2.Camera,
+    ]
+    """Sets or clears the correction of a camera's clock, for all of its photos."""
 
     GetFace: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_faces_pb2.GetFaceRequest,
@@ -822,6 +847,22 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_photos_pb2.ListPlacesResponse, collections.abc.Awaitable[whosin.v1.library_photos_pb2.ListPlacesResponse]]:
         """Lists the places that were found, the most photographed first."""
+
+    @abc.abstractmethod
+    def ListCameras(
+        self,
+        request: whosin.v1.library_cameras_pb2.ListCamerasRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_cameras_pb2.ListCamerasResponse, collections.abc.Awaitable[whosin.v1.library_cameras_pb2.ListCamerasResponse]]:
+        """Lists the cameras that dated photos, with the corrections of their clocks."""
+
+    @abc.abstractmethod
+    def SetClockOffset(
+        self,
+        request: whosin.v1.library_cameras_pb2.SetClockOffsetRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_cameras_pb2.Camera, collections.abc.Awaitable[whosin.v1.library_cameras_pb2.Camera]]:
+        """Sets or clears the correction of a camera's clock, for all of its photos."""
 
     @abc.abstractmethod
     def GetFace(

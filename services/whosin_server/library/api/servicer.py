@@ -1,6 +1,7 @@
 """The library service, as protos/whosin/v1/library.proto describes it."""
 
 from whosin_server.library.api.browsing import BrowsingMethods
+from whosin_server.library.api.cameras import CameraMethods
 from whosin_server.library.api.changes import ChangeMethods
 from whosin_server.library.api.faces import FaceMethods
 from whosin_server.library.api.groups import GroupMethods
@@ -12,6 +13,7 @@ from whosin_server.library.api.photos import PhotoMethods
 
 class LibraryServicer(
     ChangeMethods,
+    CameraMethods,
     LibraryMethods,
     PeopleMethods,
     PhotoMethods,

@@ -177,6 +177,17 @@ photos = _in_library(
     _index("is_reference"),
 )
 
+cameras = _in_library(
+    "cameras",
+    ["id"],
+    _required("id", _TEXT),
+    _required("clock_offset", Double, 0.0),
+    _required("is_given", Boolean, False),
+    # How many of its photos were stored in all, and by the last estimate of its offset.
+    _required("additions", BigInteger),
+    _required("additions_estimated", BigInteger, 0),
+)
+
 photo_albums = _in_library(
     "photo_albums",
     ["photo_id", "album_id"],

@@ -29,6 +29,7 @@ from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.rematching import rematch
 from whosin_server.library.ingest.screening import Unwanted
 from whosin_server.library.store import (
+    cameras,
     change_feed,
     erasure,
     listings,
@@ -116,6 +117,7 @@ def save_photo(
     else:
         row |= {"id": match.photo_id, "added_at": time.time(), "revision": scope.revision}
         scope.insert(photos, [{**row, **_derived(row)}])
+        cameras.note_photo(scope, match.photo_id, row)
         scope.update_library(photo_count=scope.library.photo_count + 1)
         change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=match.photo_id)
     if analysis.preview and scope.library.keep_previews:
@@ -128,6 +130,8 @@ def update_photo(scope: Scope, stored: Record, columns: Mapping[str, object]) ->
     derived = _derived({**stored._asdict(), **columns})
     this = photos.c.id == stored.id
     scope.update(photos, this, **columns, **derived, revision=scope.revision)
+    cameras.note_photo(scope, stored.id, {**stored._asdict(), **columns})
+    cameras.drop_unused(scope, stored.camera, stored.file_camera)
     change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=stored.id)
 
 
@@ -265,6 +269,6 @@ def _derived(row: Mapping[str, Any]) -> dict[str, object]:
     """Return the columns that follow from a photo's time."""
     period = clocks.parse_period(row.get("given_taken_at") or row["file_taken_at"])
     if period is None:
-        return {"wall_clock": UNDATED, "taken_span": 0.0}
+        return {"wall_clock": UNDATED, "taken_span": 0.0, "clock_offset": 0.0}
     wall_clock = clocks.wall_seconds(period.start) + row.get("clock_offset", 0.0)
     return {"wall_clock": wall_clock, "taken_span": period.seconds}

@@ -10,7 +10,7 @@ from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import change_feed, listings, scene_ids
+from whosin_server.library.store import cameras, change_feed, listings, scene_ids
 
 
 def note(scope: Scope) -> None:
@@ -64,9 +64,12 @@ def delete_photo(scope: Scope, photo_id: str) -> None:
         receipt = idempotency.addition_hash(request, hashlib.sha256(request.image).hexdigest())
         if not idempotency.was_written(scope, receipt):
             idempotency.note_written(scope, receipt)
-    remaining = scope.library.photo_count - scope.count(photos, photos.c.id == photo_id)
+    stored = scope.find(photos, id=photo_id)
+    remaining = scope.library.photo_count - bool(stored)
     scene_ids.hand_over(scope, photo_id)
     scope.delete(photos, photos.c.id == photo_id)
+    if stored:
+        cameras.drop_unused(scope, stored.camera, stored.file_camera)
     for table in (schema.uploads, schema.changes):
         scope.delete(table, table.c.photo_id == photo_id)
     tombstone = Tombstone.of(scope, "photo", photo_id)

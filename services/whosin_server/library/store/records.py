@@ -1,7 +1,8 @@
 """Reading single rows as the things that they stand for."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from whosin.v1.photo_pb2 import Box
 from whosin_server.common import clocks
@@ -27,6 +28,14 @@ def parse_moment(text: str) -> datetime | None:
     """A partial date is no moment: photos that share one need not have been taken together."""
     period = clocks.parse_period(text)
     return period.start if period and not period.seconds else None
+
+
+def moment_of(photo: Record) -> datetime | None:
+    """Return when a photo was taken, with its camera's clock corrected."""
+    moment = parse_moment(taken_at_of(photo))
+    with suppress(OverflowError):
+        return moment and moment + timedelta(seconds=photo.clock_offset)
+    return None
 
 
 def wall_clock(taken_at: str) -> float:

@@ -79,6 +79,8 @@ _PERMISSIONS = {
         "GetPicture": scoped(SEARCH),
         "ListEvents": scoped(READ),
         "ListPlaces": scoped(READ),
+        "ListCameras": READ,
+        "SetClockOffset": WRITE,
         "GetFace": scoped(READ),
         "ListFaces": scoped(READ),
         "LabelFaces": scoped(TAG),

@@ -55,6 +55,10 @@ def upgrade() -> None:
     _create_index("region_checks", "is_open")
     _create_table("photo_albums", ["photo_id", "album_id"], photo_id=TEXT, album_id=TEXT)
     _create_index("photo_albums", "album_id")
+    counts = dict.fromkeys(("additions", "additions_estimated"), sa.BigInteger())
+    _create_table(
+        "cameras", ["id"], id=TEXT, clock_offset=sa.Double(), is_given=sa.Boolean(), **counts
+    )
     face = dict.fromkeys(("look", "crop"), sa.LargeBinary())
     _create_table("opt_out_templates", ["person_id"], person_id=TEXT, **face)
     _create_profiles_and_grants()
