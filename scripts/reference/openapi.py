@@ -7,7 +7,8 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 
 from scripts.reference.protos import HTTP_SERVICES, Protos, map_entry, scalar_name, who_may_call
 from whosin.transport.channel import REASON_TRAILER, path_of
-from whosin_server.transport.http.plain import UPLOAD_FIELDS
+from whosin.v1.photo_pb2 import Position
+from whosin_server.transport.http.plain import POSITION_FIELDS, UPLOAD_FIELDS
 
 Json = dict[str, Any]
 
@@ -96,7 +97,9 @@ def _plain_routes(protos: Protos, methods: dict[str, MethodDescriptor]) -> Json:
         plain = {"operationId": f"{method.name}Plain", "tags": ["Files"], "parameters": parameters}
         return _operation(protos, method, answers) | plain
 
-    put = route(queue, {"202": upload}, (addition.fields_by_name[name] for name in UPLOAD_FIELDS))
+    details = [addition.fields_by_name[name] for name in UPLOAD_FIELDS]
+    details += [Position.DESCRIPTOR.fields_by_name[name] for name in POSITION_FIELDS]
+    put = route(queue, {"202": upload}, details)
     put["requestBody"] = {"required": True, "content": {"application/octet-stream": {}}}
     return {
         "/v1/upload": {"put": put, "get": route(poll, {"200": upload}, poll.input_type.fields)},

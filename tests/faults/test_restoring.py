@@ -13,7 +13,7 @@ from tests.library.conftest import library_service
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import ROOT, eventually, find_program, postgres_server, s3_server
 from whosin_server.app.assembly import Setup
-from whosin_server.library.store.crop_store import open_bucket
+from whosin_server.common.object_storage import open_bucket
 
 BACKUP, RESTORE = 0, 1
 

@@ -10,7 +10,7 @@ from tests.library.test_durability import other_recogniser
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import eventually, free_port, s3_server
 from whosin_server.app.assembly import Setup
-from whosin_server.library.store.crop_store import open_bucket
+from whosin_server.common.object_storage import open_bucket
 from whosin_server.library.store.moving import move_library
 
 

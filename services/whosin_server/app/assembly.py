@@ -104,9 +104,9 @@ def build_core(
     setup: Setup, data: Path | None, cleanup: ExitStack, observer: Observer | None = None
 ) -> "Core":
     """Build the library on PostgreSQL, or else on SQLite in `data`, or else in memory."""
+    from whosin_server.common.object_storage import open_bucket
     from whosin_server.library.core import Core
     from whosin_server.library.db.database import Database
-    from whosin_server.library.store.crop_store import open_bucket
     from whosin_server.library.store.quotas import Quotas
 
     setup.local_workers.download(setup.local_services)

@@ -6,13 +6,10 @@ itself; once a row points to no crop, its object is deleted.
 """
 
 import logging
-import os
-import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -20,10 +17,10 @@ from sqlalchemy import select
 
 from whosin.errors import (
     FailedPreconditionError,
-    InvalidArgumentError,
     NotFoundError,
     UnavailableError,
 )
+from whosin_server.common.object_storage import cause_of
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import crops, objects
 from whosin_server.library.db.scope import Record
@@ -41,32 +38,6 @@ _SECONDS_TO_UPLOAD = 600.0
 class Crops(NamedTuple):
     face: bytes
     torso: bytes | None
-
-
-def open_bucket(url: str) -> "S3Store":
-    """The endpoint and credentials come from the usual AWS_* variables."""
-    from obstore.exceptions import BaseError
-    from obstore.store import S3Store
-
-    for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
-        if not re.fullmatch(r"https?://\S+", os.environ.get(name, "https://unset")):
-            raise InvalidArgumentError(f"{name} must be a URL, such as https://HOST:PORT")
-    try:
-        return S3Store.from_url(
-            url,
-            client_options={"allow_http": True},  # only an endpoint that says http:// uses it
-            retry_config={"retry_timeout": timedelta(seconds=5)},
-        )
-    except (BaseError, ValueError) as error:
-        raise InvalidArgumentError(
-            f"--crops must be s3://BUCKET/PREFIX, with valid AWS_* variables: {_cause(error)}"
-        ) from error
-
-
-def _cause(error: Exception) -> str:
-    """Keep the storage's code and message. What it says after them may quote credentials."""
-    start = re.split("</Message>|Debug source:", str(error))[0]
-    return " ".join(re.sub("<.*?>", " ", start).split())
 
 
 def _download(bucket: "S3Store", key: str) -> bytes | None:
@@ -185,7 +156,7 @@ class CropStore:
         try:
             yield self._bucket
         except (BaseError, FileNotFoundError) as error:
-            logger.warning("Object storage failed: %s", _cause(error))
+            logger.warning("Object storage failed: %s", cause_of(error))
             raise UnavailableError(
-                f"object storage failed: {_cause(error)}", reason="OBJECT_STORAGE"
+                f"object storage failed: {cause_of(error)}", reason="OBJECT_STORAGE"
             ) from error

@@ -5,9 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 from whosin.errors import FailedPreconditionError
+from whosin_server.common.object_storage import open_bucket
 from whosin_server.library.db.database import Database
 from whosin_server.library.store import archive, erasure
-from whosin_server.library.store.crop_store import CropStore, open_bucket
+from whosin_server.library.store.crop_store import CropStore
 
 
 def move_library(
