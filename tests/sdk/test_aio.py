@@ -17,6 +17,7 @@ def public(kind):
         (whosin.Client, aio.AsyncClient),
         (whosin.LibraryClient, aio.AsyncLibraryClient),
         (whosin.AccessClient, aio.AsyncAccessClient),
+        (whosin.ProfileClient, aio.AsyncProfileClient),
     ],
 )
 def test_every_method_has_an_async_form(plain, awaited):

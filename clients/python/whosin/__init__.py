@@ -7,6 +7,7 @@ from whosin._access import AccessClient
 from whosin._client import DEFAULT_ADDRESS, Client, connect
 from whosin._library import LibraryClient
 from whosin._new_photo import NewPhoto
+from whosin._profiles import ProfileClient
 from whosin._reasons import explain, name_of
 from whosin.errors import (
     AlreadyExistsError,
@@ -24,6 +25,7 @@ from whosin.v1.access_pb2 import Caller, Key, Role, Token
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.library_cameras_pb2 import Camera
 from whosin.v1.library_changes_pb2 import Change, ChangeKind
+from whosin.v1.library_consent_pb2 import DiscardedPhoto, PortraitErasure
 from whosin.v1.library_faces_pb2 import Action, Face, FaceState
 from whosin.v1.library_groups_pb2 import (
     Group,
@@ -44,6 +46,7 @@ from whosin.v1.library_photos_pb2 import (
     UploadState,
     Visibility,
 )
+from whosin.v1.library_profiles_pb2 import Grant, Profile, Revocation
 from whosin.v1.library_search_pb2 import SearchMatch
 from whosin.v1.library_settings_pb2 import Library, LibrarySettings, Quota
 from whosin.v1.photo_pb2 import Box
@@ -62,12 +65,14 @@ __all__ = [
     "ChangeKind",
     "Client",
     "DeadlineExceededError",
+    "DiscardedPhoto",
     "ErasureReceipt",
     "Event",
     "Face",
     "FaceState",
     "FailedPreconditionError",
     "FocalSet",
+    "Grant",
     "Group",
     "InvalidArgumentError",
     "Job",
@@ -86,12 +91,16 @@ __all__ = [
     "Person",
     "Photo",
     "Place",
+    "PortraitErasure",
+    "Profile",
+    "ProfileClient",
     "Question",
     "QuestionKind",
     "Quota",
     "Ranking",
     "Region",
     "ResourceExhaustedError",
+    "Revocation",
     "Role",
     "SearchMatch",
     "SimilarFace",

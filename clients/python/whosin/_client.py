@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, Self, cast
 from whosin import arguments
 from whosin._access import AccessClient
 from whosin._library import LibraryClient
+from whosin._profiles import ProfileClient
 from whosin.transport.addresses import DEFAULT_ADDRESS, Address
 from whosin.v1 import access_pb2, library_pb2
 from whosin.v1 import library_settings_pb2 as pb
@@ -36,6 +37,8 @@ class Client:
         """The service's own methods, for requests that you build yourself."""
         self.access = AccessClient(cast("AccessServiceStub", self.api))
         """Keys and tokens."""
+        self.profiles = ProfileClient(self.api)
+        """Users' portraits and their consent."""
         self._close = close
 
     def __enter__(self) -> Self:

@@ -9,6 +9,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from whosin import arguments
 from whosin._cameras import CameraCalls
 from whosin._changes import ChangeCalls
+from whosin._consent import ConsentCalls
 from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls
@@ -17,7 +18,9 @@ from whosin.v1 import library_jobs_pb2 as jobs
 from whosin.v1 import library_settings_pb2 as pb
 
 
-class LibraryClient(CameraCalls, PeopleCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls):
+class LibraryClient(
+    PeopleCalls, ConsentCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls, CameraCalls
+):
     """One address book with its photos."""
 
     def describe(self) -> pb.Library:

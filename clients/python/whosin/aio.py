@@ -15,6 +15,7 @@ from whosin import _client
 from whosin._access import AccessClient
 from whosin._client import Client
 from whosin._library import LibraryClient
+from whosin._profiles import ProfileClient
 from whosin.transport.deadlines import Deadline, deadline
 
 _P = ParamSpec("_P")
@@ -109,6 +110,11 @@ class AsyncLibraryClient(_Async[LibraryClient]):
     merge_people = _awaiting(LibraryClient.merge_people)
     delete_person = _awaiting(LibraryClient.delete_person)
     erase_person = _awaiting(LibraryClient.erase_person)
+    erase_by_portrait = _awaiting(LibraryClient.erase_by_portrait)
+    list_discarded_photos = _iterating(LibraryClient.list_discarded_photos)
+    set_opt_out_template = _awaiting(LibraryClient.set_opt_out_template)
+    delete_opt_out_template = _awaiting(LibraryClient.delete_opt_out_template)
+    list_opt_out_templates = _iterating(LibraryClient.list_opt_out_templates)
 
     add_photo = _awaiting(LibraryClient.add_photo)
     add_portrait = _awaiting(LibraryClient.add_portrait)
@@ -155,6 +161,20 @@ class AsyncAccessClient(_Async[AccessClient]):
     create_token = _awaiting(AccessClient.create_token)
 
 
+class AsyncProfileClient(_Async[ProfileClient]):
+    """Users' portraits and their consent."""
+
+    create = _awaiting(ProfileClient.create)
+    get = _awaiting(ProfileClient.get)
+    list = _iterating(ProfileClient.list)
+    update = _awaiting(ProfileClient.update)
+    add_portrait = _awaiting(ProfileClient.add_portrait)
+    delete_portrait = _awaiting(ProfileClient.delete_portrait)
+    grant = _awaiting(ProfileClient.grant)
+    revoke = _awaiting(ProfileClient.revoke)
+    delete = _awaiting(ProfileClient.delete)
+
+
 class AsyncClient(_Async[Client]):
     """All the libraries of one deployment. Get one from `connect`."""
 
@@ -167,6 +187,10 @@ class AsyncClient(_Async[Client]):
     @property
     def access(self) -> AsyncAccessClient:
         return AsyncAccessClient(self.plain.access)
+
+    @property
+    def profiles(self) -> AsyncProfileClient:
+        return AsyncProfileClient(self.plain.profiles)
 
     def library(self, library_id: str) -> AsyncLibraryClient:
         """Refer to a library that exists. No call is made."""

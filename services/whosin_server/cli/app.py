@@ -23,6 +23,8 @@ _COMMANDS = {
     "undo": "manage.faces:undo",
     "changes": "manage.changes:changes",
     "libraries": "manage.libraries:libraries",
+    "profiles": "manage.profiles:profiles",
+    "consent": "manage.consent:consent",
     "models": "models:models",
     "keys": "keys:keys",
     "backfill": "manage.backfill:backfill",

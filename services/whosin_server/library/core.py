@@ -16,6 +16,7 @@ from whosin_server.library.db.leases import Leases
 from whosin_server.library.db.schema import people, photos
 from whosin_server.library.ingest.ingester import Ingester
 from whosin_server.library.jobs.erasing import Eraser
+from whosin_server.library.jobs.granting import Granter
 from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.jobs.settling import Settler
 from whosin_server.library.jobs.upgrades import Upgrader
@@ -61,6 +62,7 @@ class Core:
         self.suggester = Suggester(self.ranker)
         self.grouper = Grouper(workers, self.ranker)
         self.eraser = Eraser(database, self.snapshots, self.suggester)
+        self.granter = Granter(database, self.analyser, self.snapshots, self.quotas)
         regions = RegionReviewer(database, workers.recognition, self.snapshots)
         self.settler = Settler(
             database, self.snapshots, self.ranker, self.grouper, self.eraser, regions

@@ -144,6 +144,7 @@ class Scheduler:
                     scope.update_library(unsettled_since=started)  # for the writes since
 
     def _sweep(self) -> bool:
+        self._core.granter.sweep()
         self._core.eraser.sweep()
         for library_id in self._core.snapshots.cached_ids():
             self._core.snapshots.purge(library_id)  # another replica may have erased from it

@@ -6,11 +6,13 @@ import warnings
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from whosin.v1 import library_cameras_pb2 as whosin_dot_v1_dot_library__cameras__pb2
 from whosin.v1 import library_changes_pb2 as whosin_dot_v1_dot_library__changes__pb2
+from whosin.v1 import library_consent_pb2 as whosin_dot_v1_dot_library__consent__pb2
 from whosin.v1 import library_faces_pb2 as whosin_dot_v1_dot_library__faces__pb2
 from whosin.v1 import library_groups_pb2 as whosin_dot_v1_dot_library__groups__pb2
 from whosin.v1 import library_jobs_pb2 as whosin_dot_v1_dot_library__jobs__pb2
 from whosin.v1 import library_people_pb2 as whosin_dot_v1_dot_library__people__pb2
 from whosin.v1 import library_photos_pb2 as whosin_dot_v1_dot_library__photos__pb2
+from whosin.v1 import library_profiles_pb2 as whosin_dot_v1_dot_library__profiles__pb2
 from whosin.v1 import library_settings_pb2 as whosin_dot_v1_dot_library__settings__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
@@ -121,6 +123,76 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/ErasePerson',
                 request_serializer=whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.FromString,
+                _registered_method=True)
+        self.EraseByPortrait = channel.unary_unary(
+                '/whosin.v1.LibraryService/EraseByPortrait',
+                request_serializer=whosin_dot_v1_dot_library__consent__pb2.EraseByPortraitRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__consent__pb2.PortraitErasure.FromString,
+                _registered_method=True)
+        self.SetOptOutTemplate = channel.unary_unary(
+                '/whosin.v1.LibraryService/SetOptOutTemplate',
+                request_serializer=whosin_dot_v1_dot_library__consent__pb2.SetOptOutTemplateRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.DeleteOptOutTemplate = channel.unary_unary(
+                '/whosin.v1.LibraryService/DeleteOptOutTemplate',
+                request_serializer=whosin_dot_v1_dot_library__consent__pb2.DeleteOptOutTemplateRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ListOptOutTemplates = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListOptOutTemplates',
+                request_serializer=whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesResponse.FromString,
+                _registered_method=True)
+        self.ListDiscardedPhotos = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListDiscardedPhotos',
+                request_serializer=whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosResponse.FromString,
+                _registered_method=True)
+        self.CreateProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/CreateProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.CreateProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+                _registered_method=True)
+        self.GetProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/GetProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.GetProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+                _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListProfiles',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
+        self.UpdateProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/UpdateProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.UpdateProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+                _registered_method=True)
+        self.AddProfilePortrait = channel.unary_unary(
+                '/whosin.v1.LibraryService/AddProfilePortrait',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitResponse.FromString,
+                _registered_method=True)
+        self.DeleteProfilePortrait = channel.unary_unary(
+                '/whosin.v1.LibraryService/DeleteProfilePortrait',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfilePortraitRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+                _registered_method=True)
+        self.GrantProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/GrantProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.GrantProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Grant.FromString,
+                _registered_method=True)
+        self.RevokeProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/RevokeProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.RevokeProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.Revocation.FromString,
+                _registered_method=True)
+        self.DeleteProfile = channel.unary_unary(
+                '/whosin.v1.LibraryService/DeleteProfile',
+                request_serializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileResponse.FromString,
                 _registered_method=True)
         self.AddPhoto = channel.unary_unary(
                 '/whosin.v1.LibraryService/AddPhoto',
@@ -395,6 +467,106 @@ class LibraryServiceServicer(object):
     def ErasePerson(self, request, context):
         """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
         says what went. It takes effect at once, whichever workers are down.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseByPortrait(self, request, context):
+        """Erases whoever a portrait shows, named or not, and says what went. It ranks the whole library.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetOptOutTemplate(self, request, context):
+        """Keeps one face of someone who opted out, only to discard their faces as they arrive. It goes
+        when they opt in or are deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteOptOutTemplate(self, request, context):
+        """Erases someone's template, if they have one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOptOutTemplates(self, request, context):
+        """Lists the people who have left a template.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDiscardedPhotos(self, request, context):
+        """Lists the photos in which someone who has been enrolled since may yet be found.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateProfile(self, request, context):
+        """Creates a profile. Repeating the request returns the same profile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetProfile(self, request, context):
+        """Returns a profile, and where it is granted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProfiles(self, request, context):
+        """Lists profiles by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateProfile(self, request, context):
+        """Changes a profile's details, wherever it is granted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddProfilePortrait(self, request, context):
+        """Adds a portrait to a profile, wherever it is granted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProfilePortrait(self, request, context):
+        """Erases one of a profile's portraits for good, wherever it is granted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GrantProfile(self, request, context):
+        """Makes a profile's person recognisable in a library, which gets reference photos of its own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeProfile(self, request, context):
+        """Erases a profile's person from a library, as ErasePerson does, whichever workers are down.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProfile(self, request, context):
+        """Erases a profile for good, and revokes it everywhere. If it is cut short, the server finishes
+        it, and asking again returns the receipts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -701,6 +873,76 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ErasePerson,
                     request_deserializer=whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.SerializeToString,
+            ),
+            'EraseByPortrait': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseByPortrait,
+                    request_deserializer=whosin_dot_v1_dot_library__consent__pb2.EraseByPortraitRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__consent__pb2.PortraitErasure.SerializeToString,
+            ),
+            'SetOptOutTemplate': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetOptOutTemplate,
+                    request_deserializer=whosin_dot_v1_dot_library__consent__pb2.SetOptOutTemplateRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'DeleteOptOutTemplate': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteOptOutTemplate,
+                    request_deserializer=whosin_dot_v1_dot_library__consent__pb2.DeleteOptOutTemplateRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ListOptOutTemplates': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOptOutTemplates,
+                    request_deserializer=whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesResponse.SerializeToString,
+            ),
+            'ListDiscardedPhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDiscardedPhotos,
+                    request_deserializer=whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosResponse.SerializeToString,
+            ),
+            'CreateProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.CreateProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.SerializeToString,
+            ),
+            'GetProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.GetProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.ListProfilesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.ListProfilesResponse.SerializeToString,
+            ),
+            'UpdateProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.UpdateProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.SerializeToString,
+            ),
+            'AddProfilePortrait': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddProfilePortrait,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitResponse.SerializeToString,
+            ),
+            'DeleteProfilePortrait': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProfilePortrait,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfilePortraitRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Profile.SerializeToString,
+            ),
+            'GrantProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GrantProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.GrantProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Grant.SerializeToString,
+            ),
+            'RevokeProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.RevokeProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.Revocation.SerializeToString,
+            ),
+            'DeleteProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProfile,
+                    request_deserializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileResponse.SerializeToString,
             ),
             'AddPhoto': grpc.unary_unary_rpc_method_handler(
                     servicer.AddPhoto,
@@ -1273,6 +1515,384 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/ErasePerson',
             whosin_dot_v1_dot_library__people__pb2.ErasePersonRequest.SerializeToString,
             whosin_dot_v1_dot_library__people__pb2.ErasureReceipt.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseByPortrait(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/EraseByPortrait',
+            whosin_dot_v1_dot_library__consent__pb2.EraseByPortraitRequest.SerializeToString,
+            whosin_dot_v1_dot_library__consent__pb2.PortraitErasure.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetOptOutTemplate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/SetOptOutTemplate',
+            whosin_dot_v1_dot_library__consent__pb2.SetOptOutTemplateRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteOptOutTemplate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/DeleteOptOutTemplate',
+            whosin_dot_v1_dot_library__consent__pb2.DeleteOptOutTemplateRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOptOutTemplates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListOptOutTemplates',
+            whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__consent__pb2.ListOptOutTemplatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDiscardedPhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListDiscardedPhotos',
+            whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosRequest.SerializeToString,
+            whosin_dot_v1_dot_library__consent__pb2.ListDiscardedPhotosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/CreateProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.CreateProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/GetProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.GetProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListProfiles',
+            whosin_dot_v1_dot_library__profiles__pb2.ListProfilesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.ListProfilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/UpdateProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.UpdateProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddProfilePortrait(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/AddProfilePortrait',
+            whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.AddProfilePortraitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProfilePortrait(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/DeleteProfilePortrait',
+            whosin_dot_v1_dot_library__profiles__pb2.DeleteProfilePortraitRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Profile.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GrantProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/GrantProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.GrantProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Grant.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/RevokeProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.RevokeProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.Revocation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/DeleteProfile',
+            whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileRequest.SerializeToString,
+            whosin_dot_v1_dot_library__profiles__pb2.DeleteProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

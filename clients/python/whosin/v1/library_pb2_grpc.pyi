@@ -11,11 +11,13 @@ import grpc.aio
 import typing
 import whosin.v1.library_cameras_pb2
 import whosin.v1.library_changes_pb2
+import whosin.v1.library_consent_pb2
 import whosin.v1.library_faces_pb2
 import whosin.v1.library_groups_pb2
 import whosin.v1.library_jobs_pb2
 import whosin.v1.library_people_pb2
 import whosin.v1.library_photos_pb2
+import whosin.v1.library_profiles_pb2
 import whosin.v1.library_settings_pb2
 
 _T = typing.TypeVar("_T")
@@ -128,6 +130,94 @@ class LibraryServiceStub:
     ]
     """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
     says what went. It takes effect at once, whichever workers are down.
+    """
+
+    EraseByPortrait: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.EraseByPortraitRequest,
+        whosin.v1.library_consent_pb2.PortraitErasure,
+    ]
+    """Erases whoever a portrait shows, named or not, and says what went. It ranks the whole library."""
+
+    SetOptOutTemplate: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.SetOptOutTemplateRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """Keeps one face of someone who opted out, only to discard their faces as they arrive. It goes
+    when they opt in or are deleted.
+    """
+
+    DeleteOptOutTemplate: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.DeleteOptOutTemplateRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """Erases someone's template, if they have one."""
+
+    ListOptOutTemplates: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.ListOptOutTemplatesRequest,
+        whosin.v1.library_consent_pb2.ListOptOutTemplatesResponse,
+    ]
+    """Lists the people who have left a template."""
+
+    ListDiscardedPhotos: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.ListDiscardedPhotosRequest,
+        whosin.v1.library_consent_pb2.ListDiscardedPhotosResponse,
+    ]
+    """Lists the photos in which someone who has been enrolled since may yet be found."""
+
+    CreateProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.CreateProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Creates a profile. Repeating the request returns the same profile."""
+
+    GetProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.GetProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Returns a profile, and where it is granted."""
+
+    ListProfiles: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.ListProfilesRequest,
+        whosin.v1.library_profiles_pb2.ListProfilesResponse,
+    ]
+    """Lists profiles by id."""
+
+    UpdateProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.UpdateProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Changes a profile's details, wherever it is granted."""
+
+    AddProfilePortrait: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.AddProfilePortraitRequest,
+        whosin.v1.library_profiles_pb2.AddProfilePortraitResponse,
+    ]
+    """Adds a portrait to a profile, wherever it is granted."""
+
+    DeleteProfilePortrait: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.DeleteProfilePortraitRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Erases one of a profile's portraits for good, wherever it is granted."""
+
+    GrantProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.GrantProfileRequest,
+        whosin.v1.library_profiles_pb2.Grant,
+    ]
+    """Makes a profile's person recognisable in a library, which gets reference photos of its own."""
+
+    RevokeProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.RevokeProfileRequest,
+        whosin.v1.library_profiles_pb2.Revocation,
+    ]
+    """Erases a profile's person from a library, as ErasePerson does, whichever workers are down."""
+
+    DeleteProfile: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.DeleteProfileRequest,
+        whosin.v1.library_profiles_pb2.DeleteProfileResponse,
+    ]
+    """Erases a profile for good, and revokes it everywhere. If it is cut short, the server finishes
+    it, and asking again returns the receipts.
     """
 
     AddPhoto: grpc.UnaryUnaryMultiCallable[
@@ -424,6 +514,94 @@ class LibraryServiceAsyncStub:
     ]
     """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
     says what went. It takes effect at once, whichever workers are down.
+    """
+
+    EraseByPortrait: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.EraseByPortraitRequest,
+        whosin.v1.library_consent_pb2.PortraitErasure,
+    ]
+    """Erases whoever a portrait shows, named or not, and says what went. It ranks the whole library."""
+
+    SetOptOutTemplate: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.SetOptOutTemplateRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """Keeps one face of someone who opted out, only to discard their faces as they arrive. It goes
+    when they opt in or are deleted.
+    """
+
+    DeleteOptOutTemplate: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.DeleteOptOutTemplateRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """Erases someone's template, if they have one."""
+
+    ListOptOutTemplates: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.ListOptOutTemplatesRequest,
+        whosin.v1.library_consent_pb2.ListOptOutTemplatesResponse,
+    ]
+    """Lists the people who have left a template."""
+
+    ListDiscardedPhotos: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_consent_pb2.ListDiscardedPhotosRequest,
+        whosin.v1.library_consent_pb2.ListDiscardedPhotosResponse,
+    ]
+    """Lists the photos in which someone who has been enrolled since may yet be found."""
+
+    CreateProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.CreateProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Creates a profile. Repeating the request returns the same profile."""
+
+    GetProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.GetProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Returns a profile, and where it is granted."""
+
+    ListProfiles: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.ListProfilesRequest,
+        whosin.v1.library_profiles_pb2.ListProfilesResponse,
+    ]
+    """Lists profiles by id."""
+
+    UpdateProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.UpdateProfileRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Changes a profile's details, wherever it is granted."""
+
+    AddProfilePortrait: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.AddProfilePortraitRequest,
+        whosin.v1.library_profiles_pb2.AddProfilePortraitResponse,
+    ]
+    """Adds a portrait to a profile, wherever it is granted."""
+
+    DeleteProfilePortrait: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.DeleteProfilePortraitRequest,
+        whosin.v1.library_profiles_pb2.Profile,
+    ]
+    """Erases one of a profile's portraits for good, wherever it is granted."""
+
+    GrantProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.GrantProfileRequest,
+        whosin.v1.library_profiles_pb2.Grant,
+    ]
+    """Makes a profile's person recognisable in a library, which gets reference photos of its own."""
+
+    RevokeProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.RevokeProfileRequest,
+        whosin.v1.library_profiles_pb2.Revocation,
+    ]
+    """Erases a profile's person from a library, as ErasePerson does, whichever workers are down."""
+
+    DeleteProfile: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_profiles_pb2.DeleteProfileRequest,
+        whosin.v1.library_profiles_pb2.DeleteProfileResponse,
+    ]
+    """Erases a profile for good, and revokes it everywhere. If it is cut short, the server finishes
+    it, and asking again returns the receipts.
     """
 
     AddPhoto: grpc.aio.UnaryUnaryMultiCallable[
@@ -750,6 +928,122 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[whosin.v1.library_people_pb2.ErasureReceipt, collections.abc.Awaitable[whosin.v1.library_people_pb2.ErasureReceipt]]:
         """Deletes a person or opts them out, erases the crops and descriptors of their faces for good, and
         says what went. It takes effect at once, whichever workers are down.
+        """
+
+    @abc.abstractmethod
+    def EraseByPortrait(
+        self,
+        request: whosin.v1.library_consent_pb2.EraseByPortraitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_consent_pb2.PortraitErasure, collections.abc.Awaitable[whosin.v1.library_consent_pb2.PortraitErasure]]:
+        """Erases whoever a portrait shows, named or not, and says what went. It ranks the whole library."""
+
+    @abc.abstractmethod
+    def SetOptOutTemplate(
+        self,
+        request: whosin.v1.library_consent_pb2.SetOptOutTemplateRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
+        """Keeps one face of someone who opted out, only to discard their faces as they arrive. It goes
+        when they opt in or are deleted.
+        """
+
+    @abc.abstractmethod
+    def DeleteOptOutTemplate(
+        self,
+        request: whosin.v1.library_consent_pb2.DeleteOptOutTemplateRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
+        """Erases someone's template, if they have one."""
+
+    @abc.abstractmethod
+    def ListOptOutTemplates(
+        self,
+        request: whosin.v1.library_consent_pb2.ListOptOutTemplatesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_consent_pb2.ListOptOutTemplatesResponse, collections.abc.Awaitable[whosin.v1.library_consent_pb2.ListOptOutTemplatesResponse]]:
+        """Lists the people who have left a template."""
+
+    @abc.abstractmethod
+    def ListDiscardedPhotos(
+        self,
+        request: whosin.v1.library_consent_pb2.ListDiscardedPhotosRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_consent_pb2.ListDiscardedPhotosResponse, collections.abc.Awaitable[whosin.v1.library_consent_pb2.ListDiscardedPhotosResponse]]:
+        """Lists the photos in which someone who has been enrolled since may yet be found."""
+
+    @abc.abstractmethod
+    def CreateProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.CreateProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Profile, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Profile]]:
+        """Creates a profile. Repeating the request returns the same profile."""
+
+    @abc.abstractmethod
+    def GetProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.GetProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Profile, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Profile]]:
+        """Returns a profile, and where it is granted."""
+
+    @abc.abstractmethod
+    def ListProfiles(
+        self,
+        request: whosin.v1.library_profiles_pb2.ListProfilesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.ListProfilesResponse, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.ListProfilesResponse]]:
+        """Lists profiles by id."""
+
+    @abc.abstractmethod
+    def UpdateProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.UpdateProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Profile, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Profile]]:
+        """Changes a profile's details, wherever it is granted."""
+
+    @abc.abstractmethod
+    def AddProfilePortrait(
+        self,
+        request: whosin.v1.library_profiles_pb2.AddProfilePortraitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.AddProfilePortraitResponse, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.AddProfilePortraitResponse]]:
+        """Adds a portrait to a profile, wherever it is granted."""
+
+    @abc.abstractmethod
+    def DeleteProfilePortrait(
+        self,
+        request: whosin.v1.library_profiles_pb2.DeleteProfilePortraitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Profile, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Profile]]:
+        """Erases one of a profile's portraits for good, wherever it is granted."""
+
+    @abc.abstractmethod
+    def GrantProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.GrantProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Grant, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Grant]]:
+        """Makes a profile's person recognisable in a library, which gets reference photos of its own."""
+
+    @abc.abstractmethod
+    def RevokeProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.RevokeProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.Revocation, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.Revocation]]:
+        """Erases a profile's person from a library, as ErasePerson does, whichever workers are down."""
+
+    @abc.abstractmethod
+    def DeleteProfile(
+        self,
+        request: whosin.v1.library_profiles_pb2.DeleteProfileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_profiles_pb2.DeleteProfileResponse, collections.abc.Awaitable[whosin.v1.library_profiles_pb2.DeleteProfileResponse]]:
+        """Erases a profile for good, and revokes it everywhere. If it is cut short, the server finishes
+        it, and asking again returns the receipts.
         """
 
     @abc.abstractmethod

@@ -3,12 +3,14 @@
 from whosin_server.library.api.browsing import BrowsingMethods
 from whosin_server.library.api.cameras import CameraMethods
 from whosin_server.library.api.changes import ChangeMethods
+from whosin_server.library.api.consent import ConsentMethods
 from whosin_server.library.api.faces import FaceMethods
 from whosin_server.library.api.groups import GroupMethods
 from whosin_server.library.api.jobs import JobMethods
 from whosin_server.library.api.libraries import LibraryMethods
 from whosin_server.library.api.people import PeopleMethods
 from whosin_server.library.api.photos import PhotoMethods
+from whosin_server.library.api.profiles import ProfileMethods
 
 
 class LibraryServicer(
@@ -16,6 +18,8 @@ class LibraryServicer(
     CameraMethods,
     LibraryMethods,
     PeopleMethods,
+    ProfileMethods,
+    ConsentMethods,
     PhotoMethods,
     BrowsingMethods,
     FaceMethods,

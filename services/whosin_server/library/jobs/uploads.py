@@ -77,7 +77,7 @@ class UploadQueue:
             if earlier and earlier.request is not None:
                 if not _is_alike(AddPhotoRequest.FromString(earlier.request), request):
                     raise AlreadyExistsError(f"another request for photo {photo.id!r} is queued")
-            elif not photo.is_retry(scope, scope.find(photos, id=photo.id)):
+            elif photo.needs_adding(scope):
                 self._enqueue(scope, photo.id, request.SerializeToString(), request.backfill)
             return state_of(scope, photo.id)
 
