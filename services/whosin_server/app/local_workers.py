@@ -5,17 +5,20 @@ process that holds the keys and the database.
 """
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from threadpoolctl import threadpool_limits
 
+from whosin.v1.detection_pb2 import DetectFacesResponse, DetectVideoFacesRequest
+from whosin.videos import VideoRequests
 from whosin_server.app.isolation import read_untrusted, shared_pool
+from whosin_server.common import videos
 from whosin_server.transport.services import Handler, Methods, Service
 
 _DESCRIBING = {
@@ -37,7 +40,10 @@ class LocalWorkers:
 
     def methods(self, service: Service) -> Methods:
         if service == Service.DETECTION:
-            return {"DetectFaces": partial(self._run, service, "DetectFaces")}
+            return {
+                "DetectFaces": partial(self._run, service, "DetectFaces"),
+                "DetectVideoFaces": self._detect_video_faces,
+            }
         methods = dict(service.methods_of(_servicer(self, service)))
         if service in _DESCRIBING:
             name, _ = _DESCRIBING[service]
@@ -50,7 +56,7 @@ class LocalWorkers:
             from whosin_server.models import SFACE, YUNET, ModelStore
 
             ModelStore(None).path(YUNET)
-            if Service.RECOGNITION in services and None in self.recognisers:
+            if None in self.recognisers:  # detection needs it too, for videos
                 ModelStore(None).path(SFACE)
 
     def preload(self, services: Collection[Service]) -> None:
@@ -64,6 +70,12 @@ class LocalWorkers:
         if getattr(request, pictures):
             return self._run(service, name, request)
         return here(request)  # which only names the model
+
+    def _detect_video_faces(self, requests: Iterable[DetectVideoFacesRequest]) -> Message:
+        prepare = partial(_preload, self, [Service.DETECTION, Service.RECOGNITION])
+        with videos.received(requests) as (first, file):
+            task = partial(_answer_on_video, self, first.preview_size)
+            return DetectFacesResponse.FromString(read_untrusted(task, prepare, file))
 
     def _run(self, service: Service, name: str, request: Message) -> Message:
         task = partial(_answer, self, service, name, request.SerializeToString())
@@ -87,6 +99,12 @@ def _answer(workers: LocalWorkers, service: Service, name: str, request: bytes) 
     return response.SerializeToString()
 
 
+def _answer_on_video(workers: LocalWorkers, preview_size: int, file: IO[bytes]) -> bytes:
+    requests = VideoRequests(file, DetectVideoFacesRequest(), preview_size=preview_size)
+    response: Message = _servicer(workers, Service.DETECTION).detect_video_faces(requests)
+    return response.SerializeToString()
+
+
 @lru_cache(maxsize=16)
 def _servicer(workers: LocalWorkers, service: Service) -> Any:
     servicer = _build(workers, service)
@@ -101,7 +119,8 @@ def _build(workers: LocalWorkers, service: Service) -> object:
             from whosin_server.detection.servicer import DetectionServicer
             from whosin_server.models import ModelStore
 
-            return DetectionServicer(ModelStore(workers.models, workers.provider))
+            recognition = partial(_servicer, workers, Service.RECOGNITION)
+            return DetectionServicer(ModelStore(workers.models, workers.provider), recognition)
         case Service.RECOGNITION:
             from whosin_server.models import ModelStore
             from whosin_server.recognition.router import RecognitionRouter

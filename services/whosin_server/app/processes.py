@@ -16,8 +16,9 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from queue import LifoQueue
+from typing import IO
 
 from whosin.errors import UnavailableError, WhosinError, error_for
 from whosin_server.common import runtime
@@ -25,8 +26,8 @@ from whosin_server.common.failures import as_whosin_error
 
 logger = logging.getLogger(__name__)
 
-Task = Callable[[], bytes]
-"""It must be picklable."""
+Task = Callable[..., bytes]
+"""It must be picklable. Its one argument, if any, is a file that was lent to it."""
 
 _LENGTH_BYTES = 4
 _GRACE_SECONDS = 10
@@ -46,7 +47,7 @@ class ChildProcess:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._stop: Callable[[], object] = lambda: None
 
-    def run(self, task: Task, timeout: int | None = None) -> bytes:
+    def run(self, task: Task, timeout: int | None = None, file: IO[bytes] | None = None) -> bytes:
         """Raise what the task raises, or ProcessDiedError, or TimeoutError."""
         if self._running is None or self._running[0].poll() is not None:
             self._stop()
@@ -54,6 +55,7 @@ class ChildProcess:
         process, channel = self._running
         channel.settimeout(timeout)
         try:
+            socket.send_fds(channel, [b"."], [file.fileno()] if file else [])
             _send(channel, pickle.dumps((task, timeout)))
             failure, result = _receive(channel), _receive(channel)
         except BaseException as error:  # Even after Ctrl-C, a late answer must reach no other task.
@@ -128,14 +130,15 @@ def _read(channel: socket.socket, count: int) -> bytes:
     return b"".join(pieces)
 
 
-def _answer(channel: socket.socket, message: bytes) -> None:
+def _answer(channel: socket.socket, message: bytes, descriptors: list[int]) -> None:
     failure, result = "", b""
     try:
-        with as_whosin_error():
+        with as_whosin_error(), ExitStack() as cleanup:
+            files = [cleanup.enter_context(os.fdopen(each, "rb")) for each in descriptors]
             task, timeout = pickle.loads(message)
             # Should the parent be killed, the kernel still ends a task that hangs in native code.
             signal.alarm(timeout + _GRACE_SECONDS if timeout else 0)
-            result = task()
+            result = task(*files)
     except WhosinError as error:
         # The stack without the exception's own words, which may hold names or face data.
         cause = error.__cause__ if error.code == WhosinError.code else None
@@ -155,7 +158,8 @@ def _serve_parent() -> None:
     runner = ThreadPoolExecutor(1)
     with suppress(EOFError, ConnectionError):
         while True:
-            runner.submit(_answer, channel, _receive(channel))
+            _, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
+            runner.submit(_answer, channel, _receive(channel), descriptors)
     os._exit(0)
 
 

@@ -3,6 +3,7 @@
 A worker's servicer meets its protocol directly, and a gRPC stub meets it from afar.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,7 +13,7 @@ from whosin.v1.clothing_pb2 import (
     DescribeClothesRequest,
     DescribeClothesResponse,
 )
-from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse
+from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse, DetectVideoFacesRequest
 from whosin.v1.fusion_pb2 import (
     RankFacesRequest,
     RankFacesResponse,
@@ -33,6 +34,9 @@ from whosin.v1.recognition_pb2 import (
 
 class Detection(Protocol):
     def detect_faces(self, request: DetectFacesRequest) -> DetectFacesResponse: ...
+    def detect_video_faces(
+        self, requests: Iterable[DetectVideoFacesRequest]
+    ) -> DetectFacesResponse: ...
 
 
 class Recognition(Protocol):

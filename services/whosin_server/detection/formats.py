@@ -24,15 +24,15 @@ _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "AVIF": _BRANDS + rb"avi[fs]",
     "HEIF": _BRANDS + rb"(?:he[iv][cxms]|m[is]f1)",
-    "video": rb".{4}(?:ftyp|moov|mdat|wide)|RIFF.{4}AVI |\x1aE\xdf\xa3|\0\0\x01[\xb3\xba]|FLV\x01"
-    rb"|0&\xb2u|(?:G@.{186}|.{4}G@.{186}.{4})G",
+    "video": rb"RIFF.{4}AVI |\0\0\x01[\xb3\xba]|FLV\x01|0&\xb2u"
+    rb"|(?:G@.{186}|.{4}G@.{186}.{4})G",
 }
 _UNSUPPORTED = {
     "JPEG XL": ("a JPEG XL image", "UNSUPPORTED_JPEG_XL"),
     "RAW": ("a camera's RAW file", "UNSUPPORTED_RAW"),
-    "video": ("a video", "UNSUPPORTED_VIDEO"),
+    "video": ("a video of another kind than MP4, MOV or WebM", "UNSUPPORTED_VIDEO"),
 }
-_READABLE = "Whosin reads JPEG, HEIC, AVIF, WebP, PNG, TIFF, GIF and BMP"
+_READABLE = "Whosin reads JPEG, HEIC, AVIF, WebP, PNG, TIFF, GIF and BMP photos"
 
 _SENSOR_DATA = (32803, 34892)
 """The photometric interpretations of a colour filter array and of linear RAW."""

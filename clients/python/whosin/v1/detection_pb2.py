@@ -26,7 +26,7 @@ from whosin.v1 import evidence_pb2 as whosin_dot_v1_dot_evidence__pb2
 from whosin.v1 import photo_pb2 as whosin_dot_v1_dot_photo__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19whosin/v1/detection.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\"^\n\x12\x44\x65tectFacesRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12#\n\x0bknown_boxes\x18\x02 \x03(\x0b\x32\x0e.whosin.v1.Box\x12\x14\n\x0cpreview_size\x18\x03 \x01(\r\"\xec\x01\n\x13\x44\x65tectFacesResponse\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x10\n\x08taken_at\x18\x03 \x01(\t\x12%\n\x08position\x18\x04 \x01(\x0b\x32\x13.whosin.v1.Position\x12&\n\x05\x66\x61\x63\x65s\x18\x05 \x03(\x0b\x32\x17.whosin.v1.DetectedFace\x12\x13\n\x0bknown_faces\x18\x06 \x03(\r\x12\x0f\n\x07preview\x18\x07 \x01(\x0c\x12\r\n\x05model\x18\x08 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\t \x01(\t\x12\x10\n\x08\x64uration\x18\n \x01(\x01\"\x81\x02\n\x0c\x44\x65tectedFace\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Box\x12#\n\tlandmarks\x18\x02 \x03(\x0b\x32\x10.whosin.v1.Point\x12)\n\x08\x65vidence\x18\x03 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12!\n\x04\x63rop\x18\x04 \x01(\x0b\x32\x13.whosin.v1.FaceCrop\x12#\n\x05torso\x18\x05 \x01(\x0b\x32\x14.whosin.v1.TorsoCrop\x12\x12\n\nonly_known\x18\x06 \x01(\x08\x12(\n\x0b\x61ppearances\x18\x07 \x03(\x0b\x32\x13.whosin.v1.TimeSpan2`\n\x10\x44\x65tectionService\x12L\n\x0b\x44\x65tectFaces\x12\x1d.whosin.v1.DetectFacesRequest\x1a\x1e.whosin.v1.DetectFacesResponseB\'\n\rcom.whosin.v1B\x0e\x44\x65tectionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19whosin/v1/detection.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x15whosin/v1/photo.proto\"^\n\x12\x44\x65tectFacesRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12#\n\x0bknown_boxes\x18\x02 \x03(\x0b\x32\x0e.whosin.v1.Box\x12\x14\n\x0cpreview_size\x18\x03 \x01(\r\"L\n\x17\x44\x65tectVideoFacesRequest\x12\x14\n\x0cpreview_size\x18\x01 \x01(\r\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\"\xec\x01\n\x13\x44\x65tectFacesResponse\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x10\n\x08taken_at\x18\x03 \x01(\t\x12%\n\x08position\x18\x04 \x01(\x0b\x32\x13.whosin.v1.Position\x12&\n\x05\x66\x61\x63\x65s\x18\x05 \x03(\x0b\x32\x17.whosin.v1.DetectedFace\x12\x13\n\x0bknown_faces\x18\x06 \x03(\r\x12\x0f\n\x07preview\x18\x07 \x01(\x0c\x12\r\n\x05model\x18\x08 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\t \x01(\t\x12\x10\n\x08\x64uration\x18\n \x01(\x01\"\xab\x02\n\x0c\x44\x65tectedFace\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.whosin.v1.Box\x12#\n\tlandmarks\x18\x02 \x03(\x0b\x32\x10.whosin.v1.Point\x12)\n\x08\x65vidence\x18\x03 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12!\n\x04\x63rop\x18\x04 \x01(\x0b\x32\x13.whosin.v1.FaceCrop\x12#\n\x05torso\x18\x05 \x01(\x0b\x32\x14.whosin.v1.TorsoCrop\x12\x12\n\nonly_known\x18\x06 \x01(\x08\x12(\n\x0b\x61ppearances\x18\x07 \x03(\x0b\x32\x13.whosin.v1.TimeSpan\x12(\n\x0bother_crops\x18\x08 \x03(\x0b\x32\x13.whosin.v1.FaceCrop2`\n\x10\x44\x65tectionService\x12L\n\x0b\x44\x65tectFaces\x12\x1d.whosin.v1.DetectFacesRequest\x1a\x1e.whosin.v1.DetectFacesResponseB\'\n\rcom.whosin.v1B\x0e\x44\x65tectionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\016DetectionProtoP\001\242\002\003WHO'
   _globals['_DETECTFACESREQUEST']._serialized_start=89
   _globals['_DETECTFACESREQUEST']._serialized_end=183
-  _globals['_DETECTFACESRESPONSE']._serialized_start=186
-  _globals['_DETECTFACESRESPONSE']._serialized_end=422
-  _globals['_DETECTEDFACE']._serialized_start=425
-  _globals['_DETECTEDFACE']._serialized_end=682
-  _globals['_DETECTIONSERVICE']._serialized_start=684
-  _globals['_DETECTIONSERVICE']._serialized_end=780
+  _globals['_DETECTVIDEOFACESREQUEST']._serialized_start=185
+  _globals['_DETECTVIDEOFACESREQUEST']._serialized_end=261
+  _globals['_DETECTFACESRESPONSE']._serialized_start=264
+  _globals['_DETECTFACESRESPONSE']._serialized_end=500
+  _globals['_DETECTEDFACE']._serialized_start=503
+  _globals['_DETECTEDFACE']._serialized_end=802
+  _globals['_DETECTIONSERVICE']._serialized_start=804
+  _globals['_DETECTIONSERVICE']._serialized_end=900
 # @@protoc_insertion_point(module_scope)

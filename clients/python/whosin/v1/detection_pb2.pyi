@@ -45,8 +45,34 @@ class DetectFacesRequest(google.protobuf.message.Message):
 global___DetectFacesRequest = DetectFacesRequest
 
 @typing.final
+class DetectVideoFacesRequest(google.protobuf.message.Message):
+    """A piece of a video to search."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PREVIEW_SIZE_FIELD_NUMBER: builtins.int
+    SIZE_FIELD_NUMBER: builtins.int
+    CHUNK_FIELD_NUMBER: builtins.int
+    preview_size: builtins.int
+    """In the first message, as in DetectFacesRequest."""
+    size: builtins.int
+    """In the first message, the file's length in bytes, if it is known."""
+    chunk: builtins.bytes
+    """The file's next bytes."""
+    def __init__(
+        self,
+        *,
+        preview_size: builtins.int = ...,
+        size: builtins.int = ...,
+        chunk: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["chunk", b"chunk", "preview_size", b"preview_size", "size", b"size"]) -> None: ...
+
+global___DetectVideoFacesRequest = DetectVideoFacesRequest
+
+@typing.final
 class DetectFacesResponse(google.protobuf.message.Message):
-    """What one photo holds."""
+    """What one photo or video holds."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -67,7 +93,9 @@ class DetectFacesResponse(google.protobuf.message.Message):
     taken_at: builtins.str
     """The capture time in ISO 8601, with an offset only if it is known. Empty if unknown."""
     preview: builtins.bytes
-    """The upright photo as a JPEG with no metadata, if asked for."""
+    """The upright photo as a JPEG with no metadata, if asked for. For a video, a frame that shows
+    everyone, or else a grid of frames that together do, in the shape of one.
+    """
     model: builtins.str
     """The detector's version."""
     camera: builtins.str
@@ -118,11 +146,12 @@ class DetectedFace(google.protobuf.message.Message):
     TORSO_FIELD_NUMBER: builtins.int
     ONLY_KNOWN_FIELD_NUMBER: builtins.int
     APPEARANCES_FIELD_NUMBER: builtins.int
+    OTHER_CROPS_FIELD_NUMBER: builtins.int
     only_known: builtins.bool
     """It is one of the request's `known_boxes`, where the detector found no face."""
     @property
     def box(self) -> whosin.v1.photo_pb2.Box:
-        """Where it is."""
+        """Where it is; in a video, where it is in the preview."""
 
     @property
     def landmarks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.Point]:
@@ -146,6 +175,10 @@ class DetectedFace(google.protobuf.message.Message):
     def appearances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.TimeSpan]:
         """In a video, when the person is seen, earliest first."""
 
+    @property
+    def other_crops(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.photo_pb2.FaceCrop]:
+        """In a video, where `crop` is from the person's best frame, those of up to two next best."""
+
     def __init__(
         self,
         *,
@@ -156,8 +189,9 @@ class DetectedFace(google.protobuf.message.Message):
         torso: whosin.v1.photo_pb2.TorsoCrop | None = ...,
         only_known: builtins.bool = ...,
         appearances: collections.abc.Iterable[whosin.v1.photo_pb2.TimeSpan] | None = ...,
+        other_crops: collections.abc.Iterable[whosin.v1.photo_pb2.FaceCrop] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "crop", b"crop", "evidence", b"evidence", "torso", b"torso"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "only_known", b"only_known", "torso", b"torso"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["appearances", b"appearances", "box", b"box", "crop", b"crop", "evidence", b"evidence", "landmarks", b"landmarks", "only_known", b"only_known", "other_crops", b"other_crops", "torso", b"torso"]) -> None: ...
 
 global___DetectedFace = DetectedFace

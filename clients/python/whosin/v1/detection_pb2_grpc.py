@@ -50,7 +50,7 @@ class DetectionServiceServicer(object):
         """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
         large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
         DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
-        TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
+        TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -28,7 +28,7 @@ class DetectionServiceStub:
     """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
     large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
     DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
-    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
+    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
     """
 
 class DetectionServiceAsyncStub:
@@ -41,7 +41,7 @@ class DetectionServiceAsyncStub:
     """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
     large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
     DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
-    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
+    TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
     """
 
 class DetectionServiceServicer(metaclass=abc.ABCMeta):
@@ -56,7 +56,7 @@ class DetectionServiceServicer(metaclass=abc.ABCMeta):
         """Finds the faces, time and place of one photo. A file that is no image, is cut short or is too
         large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
         DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
-        TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES.
+        TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
         """
 
 def add_DetectionServiceServicer_to_server(servicer: DetectionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

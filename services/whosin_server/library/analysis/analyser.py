@@ -1,16 +1,26 @@
-"""Turning a photo's bytes into faces, by way of three workers."""
+"""Turning a photo or a video into faces, by way of three workers."""
 
+import io
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import IO
 
 import numpy as np
 import simplejpeg
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor, DescribeClothesRequest
-from whosin.v1.detection_pb2 import DetectedFace, DetectFacesRequest
+from whosin.v1.detection_pb2 import (
+    DetectedFace,
+    DetectFacesRequest,
+    DetectFacesResponse,
+    DetectVideoFacesRequest,
+)
 from whosin.v1.photo_pb2 import Box, FaceCrop, TorsoCrop
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
+from whosin.videos import VideoRequests, is_video
 from whosin_server.common import validation
+from whosin_server.common.videos import refuse_boxes
 from whosin_server.common.workers import Workers
 from whosin_server.inference.album import Face
 from whosin_server.library.analysis.outages import ClothingDownError, WatchedClothing
@@ -75,30 +85,44 @@ class Analyser:
         """The rest of the library calls these, so that outages and new models are noticed."""
         # Decoded photos are large, so only as many are open as can be worked on.
         self.slots = Slots(parallelism)
+        # A video keeps its slot for long, so one is left for photos.
+        self._video_slots = Slots(max(parallelism - 1, 1))
 
     def analyse(
         self,
-        image: bytes,
+        image: bytes | IO[bytes],
         recogniser: str,
         *,
         known_boxes: Sequence[Box] = (),
         preview: bool = False,
         background: bool = False,
     ) -> Analysis:
-        request = DetectFacesRequest(
-            image=image, known_boxes=known_boxes, preview_size=PREVIEW_SIDE if preview else 0
-        )
-        with self.slots.taken(background=background):
-            return self._analyse(request, recogniser)
+        """`image` is the bytes of a photo or a video, or else a video's open file."""
+        side, detection = PREVIEW_SIDE if preview else 0, self.workers.detection
+        if isinstance(image, bytes) and not is_video(image):
+            request = DetectFacesRequest(image=image, known_boxes=known_boxes, preview_size=side)
+            with self.slots.taken(background=background):
+                return self._describe(detection.detect_faces(request), recogniser)
+        refuse_boxes(known_boxes)
+        file = io.BytesIO(image) if isinstance(image, bytes) else image
+        requests = VideoRequests(file, DetectVideoFacesRequest(), preview_size=side)
+        with (
+            self._video_slots.taken(background=background),
+            self.slots.taken(background=background),
+        ):
+            return self._describe(detection.detect_video_faces(requests), recogniser)
 
-    def _analyse(self, request: DetectFacesRequest, recogniser: str) -> Analysis:
-        found = self.workers.detection.detect_faces(request)
+    def _describe(self, found: DetectFacesResponse, recogniser: str) -> Analysis:
         packed = [crop_encoding.pack(face.crop) for face in found.faces]
         torsos = [crop_encoding.pack(f.torso) if f.HasField("torso") else None for f in found.faces]
         outfits, clothes_model = self.describe_clothes(torsos)
-        looks, face_model = self.describe_faces([f.crop for f in found.faces], recogniser)
+        crops = [crop for face in found.faces for crop in (face.crop, *face.other_crops)]
+        described, face_model = self.describe_faces(crops, recogniser)
+        each = iter(described)
+        looks = [_pooled(*islice(each, 1 + len(face.other_crops))) for face in found.faces]
         for face in found.faces:
             face.ClearField("crop")
+            face.ClearField("other_crops")
             face.ClearField("torso")
         faces = list(map(FoundFace, found.faces, looks, outfits, packed, torsos))
         return Analysis(
@@ -148,3 +172,12 @@ class Analyser:
     def is_known_to_serve(self, describers: Describers) -> bool:
         """Say, without a call, whether the workers last answered with these models."""
         return describers in self._versions
+
+
+def _pooled(best: FaceDescriptor, *others: FaceDescriptor) -> FaceDescriptor:
+    """Average a person's best frames, which evens out a blink or a blur."""
+    if others:
+        total = sum(look.quality * np.frombuffer(look.embedding, "<f4") for look in (best, *others))
+        if length := np.linalg.norm(total):
+            best.embedding = np.asarray(total / length, "<f4").tobytes()
+    return best
