@@ -51,9 +51,9 @@ def tokens(client, photo):
 
 def request_for(method, library_id):
     request = GetMessageClass(method.input_type)()
-    holder = getattr(request, "photo", request)
-    if hasattr(holder, "library_id"):
-        holder.library_id = library_id
+    for holder in (request, getattr(request, "photo", None)):
+        if hasattr(holder, "library_id"):
+            holder.library_id = library_id
     return request
 
 
@@ -84,7 +84,7 @@ def test_each_role_may_do_just_what_it_says(running, tokens, call):
     for_admins = {f"{verb}Library" for verb in ("Create", "Update", "Delete", "Export", "Import")}
     for_admins |= {"CreateKey", "ListKeys", "RevokeKey", "SetQuota", "UpgradeModel"}
     writable = names - for_admins - {"ListLibraries"}
-    assert allowed("upload") == OF_NO_LIBRARY | {"QueuePhoto", "GetUpload"}
+    assert allowed("upload") == OF_NO_LIBRARY | {"QueuePhoto", "UploadVideo", "GetUpload"}
     assert allowed("read") == OF_NO_LIBRARY | {n for n in writable if n.startswith(READING)}
     assert allowed("write") == writable
 

@@ -40,6 +40,11 @@ class DetectionServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_detection__pb2.DetectFacesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.FromString,
                 _registered_method=True)
+        self.DetectVideoFaces = channel.stream_unary(
+                '/whosin.v1.DetectionService/DetectVideoFaces',
+                request_serializer=whosin_dot_v1_dot_detection__pb2.DetectVideoFacesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.FromString,
+                _registered_method=True)
 
 
 class DetectionServiceServicer(object):
@@ -56,12 +61,26 @@ class DetectionServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DetectVideoFaces(self, request_iterator, context):
+        """Finds the people, time and place of an MP4, MOV or WebM video in H.264, HEVC or VP9. Each person
+        is one face. A refusal's reason is UNSUPPORTED_VIDEO, DAMAGED_VIDEO, VIDEO_TOO_LONG, TOO_LARGE,
+        TOO_MANY_PIXELS or TOO_MANY_FACES.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DetectionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'DetectFaces': grpc.unary_unary_rpc_method_handler(
                     servicer.DetectFaces,
                     request_deserializer=whosin_dot_v1_dot_detection__pb2.DetectFacesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.SerializeToString,
+            ),
+            'DetectVideoFaces': grpc.stream_unary_rpc_method_handler(
+                    servicer.DetectVideoFaces,
+                    request_deserializer=whosin_dot_v1_dot_detection__pb2.DetectVideoFacesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.SerializeToString,
             ),
     }
@@ -92,6 +111,33 @@ class DetectionService(object):
             target,
             '/whosin.v1.DetectionService/DetectFaces',
             whosin_dot_v1_dot_detection__pb2.DetectFacesRequest.SerializeToString,
+            whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectVideoFaces(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/whosin.v1.DetectionService/DetectVideoFaces',
+            whosin_dot_v1_dot_detection__pb2.DetectVideoFacesRequest.SerializeToString,
             whosin_dot_v1_dot_detection__pb2.DetectFacesResponse.FromString,
             options,
             channel_credentials,

@@ -31,6 +31,15 @@ class DetectionServiceStub:
     TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
     """
 
+    DetectVideoFaces: grpc.StreamUnaryMultiCallable[
+        whosin.v1.detection_pb2.DetectVideoFacesRequest,
+        whosin.v1.detection_pb2.DetectFacesResponse,
+    ]
+    """Finds the people, time and place of an MP4, MOV or WebM video in H.264, HEVC or VP9. Each person
+    is one face. A refusal's reason is UNSUPPORTED_VIDEO, DAMAGED_VIDEO, VIDEO_TOO_LONG, TOO_LARGE,
+    TOO_MANY_PIXELS or TOO_MANY_FACES.
+    """
+
 class DetectionServiceAsyncStub:
     """Decodes a photo, once, and finds its faces. Keeps nothing."""
 
@@ -42,6 +51,15 @@ class DetectionServiceAsyncStub:
     large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
     DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
     TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
+    """
+
+    DetectVideoFaces: grpc.aio.StreamUnaryMultiCallable[
+        whosin.v1.detection_pb2.DetectVideoFacesRequest,
+        whosin.v1.detection_pb2.DetectFacesResponse,
+    ]
+    """Finds the people, time and place of an MP4, MOV or WebM video in H.264, HEVC or VP9. Each person
+    is one face. A refusal's reason is UNSUPPORTED_VIDEO, DAMAGED_VIDEO, VIDEO_TOO_LONG, TOO_LARGE,
+    TOO_MANY_PIXELS or TOO_MANY_FACES.
     """
 
 class DetectionServiceServicer(metaclass=abc.ABCMeta):
@@ -57,6 +75,17 @@ class DetectionServiceServicer(metaclass=abc.ABCMeta):
         large is INVALID_ARGUMENT, never a photo with no faces. The error's reason is NOT_AN_IMAGE,
         DAMAGED_IMAGE, UNSUPPORTED_VIDEO, UNSUPPORTED_RAW, UNSUPPORTED_JPEG_XL, TOO_MANY_BYTES,
         TOO_MANY_PIXELS, TOO_MANY_SCANS or TOO_MANY_FACES. A video is read as by DetectVideoFaces.
+        """
+
+    @abc.abstractmethod
+    def DetectVideoFaces(
+        self,
+        request_iterator: _MaybeAsyncIterator[whosin.v1.detection_pb2.DetectVideoFacesRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.detection_pb2.DetectFacesResponse, collections.abc.Awaitable[whosin.v1.detection_pb2.DetectFacesResponse]]:
+        """Finds the people, time and place of an MP4, MOV or WebM video in H.264, HEVC or VP9. Each person
+        is one face. A refusal's reason is UNSUPPORTED_VIDEO, DAMAGED_VIDEO, VIDEO_TOO_LONG, TOO_LARGE,
+        TOO_MANY_PIXELS or TOO_MANY_FACES.
         """
 
 def add_DetectionServiceServicer_to_server(servicer: DetectionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

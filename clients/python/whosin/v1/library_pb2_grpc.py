@@ -14,6 +14,7 @@ from whosin.v1 import library_people_pb2 as whosin_dot_v1_dot_library__people__p
 from whosin.v1 import library_photos_pb2 as whosin_dot_v1_dot_library__photos__pb2
 from whosin.v1 import library_profiles_pb2 as whosin_dot_v1_dot_library__profiles__pb2
 from whosin.v1 import library_settings_pb2 as whosin_dot_v1_dot_library__settings__pb2
+from whosin.v1 import library_videos_pb2 as whosin_dot_v1_dot_library__videos__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
@@ -253,6 +254,21 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/ListPlaces',
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.FromString,
+                _registered_method=True)
+        self.AddVideo = channel.stream_unary(
+                '/whosin.v1.LibraryService/AddVideo',
+                request_serializer=whosin_dot_v1_dot_library__videos__pb2.AddVideoRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Photo.FromString,
+                _registered_method=True)
+        self.UploadVideo = channel.stream_unary(
+                '/whosin.v1.LibraryService/UploadVideo',
+                request_serializer=whosin_dot_v1_dot_library__videos__pb2.UploadVideoRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Upload.FromString,
+                _registered_method=True)
+        self.IdentifyVideo = channel.stream_unary(
+                '/whosin.v1.LibraryService/IdentifyVideo',
+                request_serializer=whosin_dot_v1_dot_library__videos__pb2.IdentifyVideoRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Photo.FromString,
                 _registered_method=True)
         self.ListCameras = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListCameras',
@@ -656,6 +672,29 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddVideo(self, request_iterator, context):
+        """Analyses and stores an MP4, MOV or WebM video of up to 32 GiB and 4 hours, as one photo. The
+        original is not kept. The calls on photos also take a video, if it fits in their one message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadVideo(self, request_iterator, context):
+        """Adds a video and tells nothing of who is in it. It answers once the video is stored. One that
+        the library already holds is left as it is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def IdentifyVideo(self, request_iterator, context):
+        """Ranks the people in a video as if it were in the library, and stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListCameras(self, request, context):
         """Lists the cameras that dated photos, with the corrections of their clocks.
         """
@@ -1003,6 +1042,21 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListPlaces,
                     request_deserializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.SerializeToString,
+            ),
+            'AddVideo': grpc.stream_unary_rpc_method_handler(
+                    servicer.AddVideo,
+                    request_deserializer=whosin_dot_v1_dot_library__videos__pb2.AddVideoRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__photos__pb2.Photo.SerializeToString,
+            ),
+            'UploadVideo': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadVideo,
+                    request_deserializer=whosin_dot_v1_dot_library__videos__pb2.UploadVideoRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__photos__pb2.Upload.SerializeToString,
+            ),
+            'IdentifyVideo': grpc.stream_unary_rpc_method_handler(
+                    servicer.IdentifyVideo,
+                    request_deserializer=whosin_dot_v1_dot_library__videos__pb2.IdentifyVideoRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__photos__pb2.Photo.SerializeToString,
             ),
             'ListCameras': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCameras,
@@ -2217,6 +2271,87 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/ListPlaces',
             whosin_dot_v1_dot_library__photos__pb2.ListPlacesRequest.SerializeToString,
             whosin_dot_v1_dot_library__photos__pb2.ListPlacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddVideo(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/whosin.v1.LibraryService/AddVideo',
+            whosin_dot_v1_dot_library__videos__pb2.AddVideoRequest.SerializeToString,
+            whosin_dot_v1_dot_library__photos__pb2.Photo.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadVideo(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/whosin.v1.LibraryService/UploadVideo',
+            whosin_dot_v1_dot_library__videos__pb2.UploadVideoRequest.SerializeToString,
+            whosin_dot_v1_dot_library__photos__pb2.Upload.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def IdentifyVideo(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/whosin.v1.LibraryService/IdentifyVideo',
+            whosin_dot_v1_dot_library__videos__pb2.IdentifyVideoRequest.SerializeToString,
+            whosin_dot_v1_dot_library__photos__pb2.Photo.FromString,
             options,
             channel_credentials,
             insecure,

@@ -19,6 +19,7 @@ import whosin.v1.library_people_pb2
 import whosin.v1.library_photos_pb2
 import whosin.v1.library_profiles_pb2
 import whosin.v1.library_settings_pb2
+import whosin.v1.library_videos_pb2
 
 _T = typing.TypeVar("_T")
 
@@ -291,6 +292,28 @@ class LibraryServiceStub:
         whosin.v1.library_photos_pb2.ListPlacesResponse,
     ]
     """Lists the places that were found, the most photographed first."""
+
+    AddVideo: grpc.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.AddVideoRequest,
+        whosin.v1.library_photos_pb2.Photo,
+    ]
+    """Analyses and stores an MP4, MOV or WebM video of up to 32 GiB and 4 hours, as one photo. The
+    original is not kept. The calls on photos also take a video, if it fits in their one message.
+    """
+
+    UploadVideo: grpc.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.UploadVideoRequest,
+        whosin.v1.library_photos_pb2.Upload,
+    ]
+    """Adds a video and tells nothing of who is in it. It answers once the video is stored. One that
+    the library already holds is left as it is.
+    """
+
+    IdentifyVideo: grpc.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.IdentifyVideoRequest,
+        whosin.v1.library_photos_pb2.Photo,
+    ]
+    """Ranks the people in a video as if it were in the library, and stores nothing."""
 
     ListCameras: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_cameras_pb2.ListCamerasRequest,
@@ -675,6 +698,28 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_photos_pb2.ListPlacesResponse,
     ]
     """Lists the places that were found, the most photographed first."""
+
+    AddVideo: grpc.aio.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.AddVideoRequest,
+        whosin.v1.library_photos_pb2.Photo,
+    ]
+    """Analyses and stores an MP4, MOV or WebM video of up to 32 GiB and 4 hours, as one photo. The
+    original is not kept. The calls on photos also take a video, if it fits in their one message.
+    """
+
+    UploadVideo: grpc.aio.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.UploadVideoRequest,
+        whosin.v1.library_photos_pb2.Upload,
+    ]
+    """Adds a video and tells nothing of who is in it. It answers once the video is stored. One that
+    the library already holds is left as it is.
+    """
+
+    IdentifyVideo: grpc.aio.StreamUnaryMultiCallable[
+        whosin.v1.library_videos_pb2.IdentifyVideoRequest,
+        whosin.v1.library_photos_pb2.Photo,
+    ]
+    """Ranks the people in a video as if it were in the library, and stores nothing."""
 
     ListCameras: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_cameras_pb2.ListCamerasRequest,
@@ -1141,6 +1186,34 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_photos_pb2.ListPlacesResponse, collections.abc.Awaitable[whosin.v1.library_photos_pb2.ListPlacesResponse]]:
         """Lists the places that were found, the most photographed first."""
+
+    @abc.abstractmethod
+    def AddVideo(
+        self,
+        request_iterator: _MaybeAsyncIterator[whosin.v1.library_videos_pb2.AddVideoRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_photos_pb2.Photo, collections.abc.Awaitable[whosin.v1.library_photos_pb2.Photo]]:
+        """Analyses and stores an MP4, MOV or WebM video of up to 32 GiB and 4 hours, as one photo. The
+        original is not kept. The calls on photos also take a video, if it fits in their one message.
+        """
+
+    @abc.abstractmethod
+    def UploadVideo(
+        self,
+        request_iterator: _MaybeAsyncIterator[whosin.v1.library_videos_pb2.UploadVideoRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_photos_pb2.Upload, collections.abc.Awaitable[whosin.v1.library_photos_pb2.Upload]]:
+        """Adds a video and tells nothing of who is in it. It answers once the video is stored. One that
+        the library already holds is left as it is.
+        """
+
+    @abc.abstractmethod
+    def IdentifyVideo(
+        self,
+        request_iterator: _MaybeAsyncIterator[whosin.v1.library_videos_pb2.IdentifyVideoRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_photos_pb2.Photo, collections.abc.Awaitable[whosin.v1.library_photos_pb2.Photo]]:
+        """Ranks the people in a video as if it were in the library, and stores nothing."""
 
     @abc.abstractmethod
     def ListCameras(

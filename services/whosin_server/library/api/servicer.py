@@ -11,6 +11,7 @@ from whosin_server.library.api.libraries import LibraryMethods
 from whosin_server.library.api.people import PeopleMethods
 from whosin_server.library.api.photos import PhotoMethods
 from whosin_server.library.api.profiles import ProfileMethods
+from whosin_server.library.api.videos import VideoMethods
 
 
 class LibraryServicer(
@@ -20,6 +21,7 @@ class LibraryServicer(
     PeopleMethods,
     ProfileMethods,
     ConsentMethods,
+    VideoMethods,
     PhotoMethods,
     BrowsingMethods,
     FaceMethods,

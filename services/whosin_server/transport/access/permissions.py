@@ -83,10 +83,13 @@ _PERMISSIONS = {
         "RevokeProfile": MANAGE_ALL,
         "DeleteProfile": MANAGE_ALL,
         "AddPhoto": scoped(WRITE),
+        "AddVideo": scoped(WRITE),
         "AddPhotos": scoped(WRITE),
         "QueuePhoto": scoped(UPLOAD),
+        "UploadVideo": scoped(UPLOAD),
         "GetUpload": scoped(POLL),
         "IdentifyPhoto": scoped(READ),
+        "IdentifyVideo": scoped(READ),
         "GetPhoto": scoped(READ),
         "ListPhotos": scoped(READ),
         "UpdatePhoto": scoped(WRITE),
@@ -124,7 +127,7 @@ _PERMISSIONS = {
     },
     "FusionService": {"RankFaces": ANYONE, "SettleFaces": ANYONE},
     # These three are on the library's port only if its operator asks for them there.
-    "DetectionService": {"DetectFaces": MANAGE_ALL},
+    "DetectionService": dict.fromkeys(("DetectFaces", "DetectVideoFaces"), MANAGE_ALL),
     "RecognitionService": dict.fromkeys(
         ("DescribeFaces", "PoolFaces", "MatchFaces", "CompareFaces"), MANAGE_ALL
     ),

@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import Message
 
 from whosin.errors import UnavailableError, WhosinError
 from whosin.transport.channel import WORKER_KEEPALIVE_MS, Channel
 from whosin.transport.deadlines import deadline
 from whosin.transport.retries import BRIEF_SECONDS, OVERLOADED, UNREACHABLE, Backoff
+from whosin_server.common.limits import video_timeout
 from whosin_server.transport.balancing.sources import Endpoint, Source
 from whosin_server.transport.telemetry.traces import outgoing_headers
 
@@ -82,8 +82,10 @@ class Balancer:
             while self._replicas:
                 self._replicas.popitem()[1].channel.close()
 
-    def _call(self, method: MethodDescriptor, request: Message) -> Any:
-        end = time.monotonic() + min(self._timeout, deadline.get().seconds_left())
+    def _call(self, method: MethodDescriptor, request: Any) -> Any:
+        """A stream's requests must be a `VideoRequests`, which can be sent again."""
+        timeout = video_timeout(request.first.size) if method.client_streaming else 0
+        end = time.monotonic() + min(self._timeout + timeout, deadline.get().seconds_left())
         backoff = Backoff(overload_seconds=self._timeout, outage_seconds=BRIEF_SECONDS)
         headers = outgoing_headers()
         while True:
@@ -91,7 +93,8 @@ class Balancer:
             while replica := self._take(but_not=failures.keys()):
                 try:
                     with self._calling(replica) as channel:
-                        return channel.call_once(method, request, end - time.monotonic(), headers)
+                        sent = iter(request) if method.client_streaming else request
+                        return channel.call_once(method, sent, end - time.monotonic(), headers)
                 except WhosinError as error:
                     if not (isinstance(error, UnavailableError) or error.reason in _OF_ONE_REPLICA):
                         raise
