@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
+from typing import IO
 
 from msgspec.structs import replace
 
@@ -55,10 +56,12 @@ class Ingester:
         self._unenrolled = partial(unenrolled_faces, snapshots, suggester)
         self._quotas = quotas
 
-    def add(self, request: AddPhotoRequest, *, is_admitted: bool = False) -> Photo:
+    def add(
+        self, request: AddPhotoRequest, video: IO[bytes] | None = None, *, is_admitted: bool = False
+    ) -> Photo:
         """Return the photo, unranked. One that `is_admitted` met the quotas when it was queued."""
         # 1. Check the request, and read all that the later stages need.
-        photo = NewPhoto.checked(request)
+        photo = NewPhoto.checked(request, video)
         with self._database.read(request.library_id) as scope:
             library, stored = scope.library, scope.find(photos, id=photo.id)
             is_retry = photo.is_retry(scope, stored)
@@ -72,7 +75,7 @@ class Ingester:
 
         # 2. Find and describe the faces.
         analysis = self._analyser.analyse(
-            request.image,
+            video or request.image,
             library.recogniser,
             known_boxes=[*(region.box for region in request.regions), *_drawn_boxes(old_faces)],
             preview=library.keep_previews,

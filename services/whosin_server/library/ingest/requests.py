@@ -1,14 +1,14 @@
 """Checking a request to add or change a photo, and telling whether it is a retry."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import IO, Self
 
 from whosin.errors import AlreadyExistsError, FailedPreconditionError, InvalidArgumentError
 from whosin.v1.library_photos_pb2 import AddPhotoRequest, Region, UpdatePhotoRequest, Visibility
 from whosin_server.common import validation
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
+from whosin_server.common.videos import sha256_of
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import faces, photos
@@ -37,7 +37,7 @@ class NewPhoto:
     """The columns for the details that it gives."""
 
     @classmethod
-    def checked(cls, request: AddPhotoRequest) -> Self:
+    def checked(cls, request: AddPhotoRequest, video: IO[bytes] | None = None) -> Self:
         for field in ("regions", "mentioned_person_ids", "guessed_person_ids"):
             validation.at_most(getattr(request, field), MAX_FACES_IN_PHOTO, field)
         for index, region in enumerate(request.regions):
@@ -52,7 +52,7 @@ class NewPhoto:
         details = {
             key: value for key, value in details_in(request, DETAIL_COLUMNS).items() if value
         }
-        sha256 = hashlib.sha256(request.image).hexdigest()
+        sha256 = sha256_of(video or request.image)
         photo_id = validation.identifier(request.photo_id or sha256[:32], "photo_id")
         return cls(request, photo_id, sha256, idempotency.addition_hash(request, sha256), details)
 
