@@ -61,3 +61,21 @@ def test_typescript(example, http_url, client, family, file, protocol):
     token = client.access.create_token(family.id, role="read").secret
     assert run(*command, WHOSIN_TOKEN=token).stdout.split() == ["Beth", "Ann"]
     assert run(*command, WHOSIN_TOKEN="wrong").stderr.startswith("Unauthenticated: ")
+
+
+@pytest.mark.usefixtures("example")
+@pytest.mark.parametrize("protocol", ["connect", "grpc-web"])
+def test_typescript_watches(http_url, admin_key, library, protocol):
+    program = """
+        const [index, url, token, libraryId, protocol] = process.argv.slice(1);
+        const { library } = (await import(index)).connect({ url, token, protocol });
+        for await (const { changes } of library.watchChanges({ libraryId, fromNow: true })) {
+          if (changes.length) {
+            console.log(changes[0].personId);
+            process.exit();
+          }
+          await library.createPerson({ libraryId, person: { id: "ann", name: "Ann" } });
+        }
+    """
+    given = [TYPESCRIPT / "dist/index.js", http_url, admin_key, library.id, protocol]
+    assert run(tool("node"), "--input-type=module", "-e", program, *given).stdout == "ann\n"

@@ -24,9 +24,9 @@ class ChangeCalls(LibraryCalls):
         With no cursor it starts from the beginning, or else `from_now`. After each silence of
         `heartbeat`, 15 seconds by default, it yields a response with no changes.
         """
-        request = pb.WatchChangesRequest(
-            library_id=self.id, cursor=cursor, from_now=from_now, heartbeat=heartbeat
-        )
+        request = pb.WatchChangesRequest(library_id=self.id, cursor=cursor, from_now=from_now)
+        if heartbeat is not None:
+            request.heartbeat.FromTimedelta(heartbeat)
         while True:
             response = None
             try:
