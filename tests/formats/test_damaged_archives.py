@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import whosin
+from tests.scenes import ANN, photo_of
 from tests.servers import postgres_server
 from whosin_server.app.assembly import Setup, embedded_client
 
@@ -44,6 +45,11 @@ def files(client):
     """The lines of each file of a sound archive in today's format."""
     with (Path(__file__).parent / "0.1.0/library.zip").open("rb") as old:
         library = client.import_library("sound", old)
+    client.profiles.create("user", "User")
+    client.profiles.add_portrait("user", photo_of(ANN))
+    client.profiles.grant("user", library.id)
+    library.update_person(library.create_person("Gone", person_id="gone").id, opted_out=True)
+    library.set_opt_out_template("gone", photo_of(ANN))
     library.export(exported := io.BytesIO())
     with zipfile.ZipFile(exported) as archive:
         return {name: archive.read(name).splitlines() for name in archive.namelist()}
@@ -107,13 +113,20 @@ def test_any_damaged_value_is_refused_with_its_place_or_does_no_harm(client, fil
         ("library.json", "face_lifetime", 1e11, "face_lifetime: Expected `float` <="),
         ("library.json", "revision", 0, "revision is below"),
         ("people.jsonl", "gender", 7, "line 1: gender: it is 7, which is no Gender"),
-        ("people.jsonl", "birth_date", "2021-13-45", "line 1: birth_date: month must be"),
+        (
+            "people.jsonl",
+            "birth_date",
+            "2021-13-45",
+            "birth_date: it is '2021-13-45', not a date",
+        ),
         ("people.jsonl", "nicknames", MISSING, "line 1: nicknames is missing"),
         ("photos.jsonl", "revision", 10**6, "revision is beyond the library's"),
         ("faces.jsonl", "photo_id", "nowhere", "refers to one that is missing"),
         ("statements.jsonl", "kind", "rumour", "line 1: kind: 'rumour' is not"),
         ("statements.jsonl", "face_id", "nobody", "face_id is no face of that photo"),
         ("descriptors.jsonl", "look", "", "line 1: look: it is no face's descriptor"),
+        ("grants.jsonl", "portrait_ids", [1], "line 1: portrait_ids: Expected `str`"),
+        ("opt_out_templates.jsonl", "person_id", "user", "nobody who has opted out"),
         ("uploads.jsonl", "request", None, "turn and request must go together"),
     ],
 )
@@ -121,6 +134,17 @@ def test_a_refusal_names_the_table_and_the_cause(client, files, name, column, va
     refusal = refusal_of(client, damaged(files, name, 0, column, value))
     assert name in refusal
     assert cause in refusal
+
+
+def test_partial_dates_and_long_captions_come_back(client):
+    library = client.create_library("long")
+    library.create_person("Ann", person_id="ann", birth_date="1960")
+    words = "é" * 10_000
+    photo = library.add_photo(whosin.NewPhoto(photo_of(), caption=words, comments=[words]))
+    library.export(exported := io.BytesIO())
+    copy = client.import_library("long again", io.BytesIO(exported.getvalue()))
+    assert copy.get_person("ann").birth_date == "1960"
+    assert (copy.get_photo(photo.id).caption, copy.get_photo(photo.id).comments) == (words, [words])
 
 
 @pytest.mark.parametrize("column", ["photo_count", "queued_in_run"])

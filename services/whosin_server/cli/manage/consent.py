@@ -1,20 +1,21 @@
 """`whosin consent`."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from whosin import LibraryClient, NewPhoto, PortraitErasure, WhosinError, arguments
+from whosin import DiscardedPhoto, LibraryClient, NewPhoto, PortraitErasure, WhosinError
+from whosin.limits import MAX_VIDEO_BYTES
 from whosin_server.cli.manage.common import DryRun, Session, Who, Yes, confirm, in_session
 from whosin_server.cli.manage.people import Also
 from whosin_server.cli.manage.receipts import tell_the_rest, what_goes
 from whosin_server.cli.options import existing_path
 from whosin_server.cli.terminal import counted, say, warn
-from whosin_server.folders import walking
+from whosin_server.common.videos import sha256_of
+from whosin_server.folders import files, walking
 
 consent = typer.Typer(help="Erasing by portrait, late consent and opt-outs.", no_args_is_help=True)
 
@@ -67,10 +68,7 @@ def look_again(
 ) -> None:
     """Send those of a folder's photos that have discarded faces, to find newcomers."""
     before = list(session.library.list_discarded_photos())
-    ids_by_hash = defaultdict[str, list[str]](list)
-    for photo in before:
-        ids_by_hash[photo.sha256].append(photo.photo_id)
-    results = list(session.library.add_photos(_wanted(photos, ids_by_hash)))
+    results = list(session.library.add_photos(_wanted(photos, before)))
     failures = [result for result in results if isinstance(result, WhosinError)]
     for failure in failures:
         warn(str(failure))
@@ -119,19 +117,20 @@ def _show(session: Session, erased: PortraitErasure, *, dry_run: bool) -> None:
             say(f"It may show these people, who are kept: {' '.join(erased.doubtful_person_ids)}")
 
 
-def _wanted(folder: Path, ids_by_hash: Mapping[str, list[str]]) -> Iterator[NewPhoto]:
-    unsent = dict(ids_by_hash)
-    for path in walking.photos_in(folder):
-        if not unsent:
-            return
+def _wanted(folder: Path, photos: Iterable[DiscardedPhoto]) -> Iterator[NewPhoto]:
+    """Yield the folder's files that are among these photos, whatever they are called now."""
+    unsent = defaultdict[str, list[DiscardedPhoto]](list)
+    for photo in photos:
+        unsent[photo.sha256].append(photo)
+    for path in walking.photos_in(folder) if unsent else ():
         try:
-            with arguments.naming(path):
-                image = arguments.image_bytes(path)
+            with files.opened(path, MAX_VIDEO_BYTES) as file:
+                sha256 = sha256_of(file)
         except WhosinError as error:
-            warn(str(error))
+            warn(f"{path}: {error}")
             continue
-        for photo_id in unsent.pop(hashlib.sha256(image).hexdigest(), ()):
-            yield NewPhoto(image, photo_id=photo_id, backfill=True)
+        for photo in unsent.pop(sha256, ()):
+            yield NewPhoto(path, photo_id=photo.photo_id, title=photo.title, backfill=True)
 
 
 def _discarded_faces(library: LibraryClient) -> int:

@@ -31,7 +31,8 @@ from whosin_server.library.store import address_book, grants, person_erasure, pr
 from whosin_server.library.store.quotas import Quotas
 
 _OF_ITS_PROFILE = schema.grants.c.profile_key == schema.profiles.c.key
-_LAGS = grants.STANDS & (schema.grants.c.version != schema.profiles.c.version)
+_IS_DELETED = schema.profiles.c.id.is_(None)
+_LAGS = grants.STANDS & (_IS_DELETED | (schema.grants.c.version != schema.profiles.c.version))
 
 
 class Granter:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from datetime import date
 from functools import partial
 from typing import Annotated, Any
 
@@ -14,7 +13,7 @@ from msgspec import Meta
 from simplejpeg import decode_jpeg_header
 from sqlalchemy import BigInteger, Column, Table, exists, select
 
-from whosin import FaceState, Quota, UpgradeState
+from whosin import ErasureReceipt, FaceState, Quota, UpgradeState, Visibility
 from whosin.errors import InvalidArgumentError
 from whosin.v1.clothing_pb2 import ClothesDescriptor
 from whosin.v1.evidence_pb2 import Gender, MassFunction
@@ -43,6 +42,7 @@ _TYPES = {
     int: Annotated[int, Meta(ge=0, le=2**30)],
     float: Annotated[float, Meta(ge=schema.UNDATED, le=_YEAR_9000 * 2)],
 }
+_CAPTION = Annotated[str, Meta(max_length=validation.MAX_CAPTION_LENGTH, pattern="^[^\0]*$")]
 _BIG_INTEGER = Annotated[int, Meta(ge=0, le=2**53)]
 _IS_QUEUED = schema.uploads.c.turn.is_not(None)
 
@@ -64,6 +64,8 @@ def checked_row(table: Table, row: object, *, is_format_1: bool) -> dict[str, An
 def _checked(column: Column[Any], value: Any) -> Any:
     if value is None and column.nullable and column is not schema.crops.c.face:
         return None
+    if column is schema.photos.c.caption:
+        return msgspec.convert(value, _CAPTION)
     kind = _TYPES.get(column.type.python_type, Any)
     value = msgspec.convert(value, _BIG_INTEGER if isinstance(column.type, BigInteger) else kind)
     is_prose = column.name in ("title", "name")
@@ -124,9 +126,15 @@ def _check_pending_erasure(packed: bytes) -> None:
         ClothesDescriptor.FromString(face.clothes or b"")
 
 
+_unpack_face = partial(crop_encoding.unpack, kind=FaceCrop)
+_SECONDS = Annotated[float, Meta(ge=0, le=_YEAR_9000)]
 _POSITION = tuple[Annotated[float, Meta(ge=-90, le=90)], Annotated[float, Meta(ge=-180, le=180)]]
 _CHECKS: Mapping[str, Check] = {
     **dict.fromkeys(("added_at", "queued_at", "made_at", "erase_at"), _between(0, _YEAR_9000)),
+    **dict.fromkeys(("clarity", "auto_tag_threshold"), _between(0, 1)),
+    **dict.fromkeys(("duration", "taken_span"), _between(0, _YEAR_9000)),
+    **dict.fromkeys(("crops.face", "opt_out_templates.crop"), _unpack_face),
+    "clock_offset": _between(-_YEAR_9000, _YEAR_9000),
     **dict.fromkeys(("file_taken_at", "given_taken_at"), records.wall_clock),
     **dict.fromkeys(("file_position", "given_position"), _of_type(_POSITION)),
     **dict.fromkeys(("faces.x", "faces.y"), _between(-2, 2)),
@@ -139,16 +147,21 @@ _CHECKS: Mapping[str, Check] = {
     "libraries.quota": Quota.FromString,
     "people.nicknames": _check_nicknames,
     "people.gender": _one_of(Gender.DESCRIPTOR),
-    "people.birth_date": lambda text: text and date.fromisoformat(text),
+    "people.birth_date": partial(validation.day, field="it"),
+    "photos.visibility": _one_of(Visibility.DESCRIPTOR),
+    "photos.comments": _of_type(list[_CAPTION]),
+    "faces.appearances": _of_type(list[tuple[_SECONDS, _SECONDS]]),
     "faces.state": _one_of(FaceState.DESCRIPTOR),
     "descriptors.detection": _check_detection,
     "descriptors.clothes": ClothesDescriptor.FromString,
-    "crops.face": partial(crop_encoding.unpack, kind=FaceCrop),
     "crops.torso": partial(crop_encoding.unpack, kind=TorsoCrop),
     "previews.jpeg": decode_jpeg_header,
     "upgrades.state": _one_of(UpgradeState.DESCRIPTOR),
     "actions.people_before": _check_people,
     "pending_erasures.packed": _check_pending_erasure,
+    "grants.details": _of_type(dict[str, Any]),
+    "grants.portrait_ids": _of_type(list[Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]]),
+    "grants.receipt": ErasureReceipt.FromString,
     "region_checks.packed": lambda packed: region_checks.unpack(packed).notes(),
     "uploads.request": AddPhotoRequest.FromString,
     "uploads.failure": Failure.FromString,
@@ -188,6 +201,12 @@ def _contradictions(table: Table, revision: int) -> list[tuple[str, Condition]]:
     if table is schema.statements:
         is_nobody = lacks(schema.people, schema.people.c.id == table.c.subject)
         found.append(("a label's subject is no person", (table.c.kind == Kind.PERSON) & is_nobody))
+    if table is schema.grants:
+        is_half_revoked = table.c.receipt.is_(None) != table.c.revoked_at.is_(None)
+        found.append(("revoked_at and receipt must go together", is_half_revoked))
+    if table is schema.opt_out_templates:
+        is_theirs = (schema.people.c.id == table.c.person_id, schema.people.c.opted_out)
+        found.append(("person_id is nobody who has opted out", lacks(schema.people, *is_theirs)))
     if table is schema.uploads:
         is_half_queued = table.c.request.is_(None) == _IS_QUEUED
         found.append(("turn and request must go together", is_half_queued))

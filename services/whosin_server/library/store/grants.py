@@ -29,12 +29,14 @@ def person_of(scope: Scope, person_id: str) -> Record | None:
 
 
 def of_person(scope: Scope, person_id: str) -> list[Record]:
-    may_be_merged = grants.c.person_id.not_in(scope.query(people, people.c.id))
-    return [
-        grant
-        for grant in scope.rows(grants, STANDS, (grants.c.person_id == person_id) | may_be_merged)
-        if (person := person_of(scope, grant.person_id)) and person.id == person_id
-    ]
+    merged = [grant for grant, now in _merged(scope) if now == person_id]
+    return [*scope.rows(grants, STANDS, grants.c.person_id == person_id), *merged]
+
+
+def follow_merges(scope: Scope) -> None:
+    """Before a merged id goes to a newcomer, who must not be erased for another's revocation."""
+    for grant, now in _merged(scope):
+        update(scope, grant.profile_key, person_id=now)
 
 
 def update(scope: Scope, profile_key: str, **columns: object) -> None:
@@ -61,3 +63,9 @@ def extend_receipt(scope: Scope, profile_key: str, rest: ErasureReceipt) -> None
     if grant and grant.receipt is not None:
         receipt = erasure.completed(ErasureReceipt.FromString(grant.receipt), rest)
         update(scope, profile_key, receipt=receipt.SerializeToString())
+
+
+def _merged(scope: Scope) -> list[tuple[Record, str]]:
+    """A grant keeps the id of someone who was merged away, since the merge may be undone."""
+    absent = scope.rows(grants, STANDS, grants.c.person_id.not_in(scope.query(people, people.c.id)))
+    return [(grant, now.id) for grant in absent if (now := person_of(scope, grant.person_id))]
