@@ -82,6 +82,14 @@ def test_a_date_in_a_name_gives_way_to_any_other(take, library):
     assert dates_of(library)["a.jpg"] == "1970-01-02T00:00:00+00:00"
 
 
+def test_a_date_follows_its_files_new_name(take, library, photos):
+    take({"a.jpg": photo_of()})
+    for year in ("1985", "1986"):
+        next(photos.iterdir()).rename(photos / f"Brittany {year}.jpg")
+        take()
+        assert dates_of(library) == {f"Brittany {year}.jpg": year}
+
+
 def test_corrected_dates(take, library):
     scan = photo_of(taken_at="2023-02-01T10:00:00")
     take({"scan.jpg": scan, "scan.xmp": xmp_of('photoshop:DateCreated="1987-06"')})

@@ -33,14 +33,14 @@ def test_photos_are_found_by_content_and_broken_ones_by_extension(tmp_path):
 
 def test_other_files_are_skipped_by_kind(tmp_path):
     tiff, jxl = saved(PORTRAIT, "TIFF"), b"\xff\x0a" + bytes(50)
-    files = {"a.MOV": b"", "b.jpg": VIDEO, "c": VIDEO, "d.NEF": tiff, "e.cr2": b"?", "f.jxl": jxl}
-    contents = walk(fill(tmp_path, {**files, "g.txt": b"notes"}))
+    files = {"a.avi": b"", "b.jpg": b"FLV\1" * 9, "c.lrv": VIDEO, "d.NEF": tiff, "e.cr2": b"?"}
+    contents = walk(fill(tmp_path, {**files, "f.jxl": jxl, "g.txt": b"notes", "h.m4a": VIDEO}))
     assert not contents.photos
     assert {kind: names(paths, tmp_path) for kind, paths in contents.skipped.items()} == {
-        "video": ["a.MOV", "b.jpg", "c"],
+        "unsupported video": ["a.avi", "b.jpg", "c.lrv"],
         "RAW": ["d.NEF", "e.cr2"],
         "JPEG XL": ["f.jxl"],
-        "other": ["g.txt"],
+        "other": ["g.txt", "h.m4a"],
     }
 
 

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -73,7 +74,8 @@ def export(
         with connection.import_state(library) as state:
             found, failures = _match_files(contents, stored, state)
             if form == "xmp":
-                others = {p.with_suffix("") for paths in contents.skipped.values() for p in paths}
+                kinds = (contents.videos, contents.clips, *contents.skipped.values())
+                others = {path.with_suffix("") for path in chain(*kinds)}
                 people = PeopleByName(opened, state)
                 writer = SidecarExport(names, people, selection, state, others, folder.report)
                 failures |= _write_sidecars(writer, found)

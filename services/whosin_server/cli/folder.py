@@ -52,6 +52,8 @@ def find_photos(
     contents = walk(photos, exclude or ())
     for kind, paths in sorted(contents.skipped.items()):
         report_paths(f"Skipped {counted(len(paths), f'{kind} file')}:", paths)
+    if contents.clips:
+        warn(f"Passed over {counted(len(contents.clips), 'clip')} of Live Photos or motion photos.")
     for path, note in contents.notes:
         report(path, note)
     if not (contents.photos or contents.failures or may_be_empty):
@@ -110,8 +112,13 @@ def report_references(outcomes: Iterable["Outcome"]) -> None:
             warn(one_line(f"Left out {path}: {cause}"))
 
 
+def is_failure(error: WhosinError) -> bool:
+    """A video in an old codec is reported and skipped, as one in an old container is."""
+    return error.reason != "UNSUPPORTED_VIDEO"
+
+
 def report_failures(failures: Mapping[Path, WhosinError]) -> None:
     for path, error in sorted(failures.items()):
         report(path, error)
-    if failures:
-        warn(f"{counted(len(failures), 'file')} failed")
+    if count := sum(map(is_failure, failures.values())):
+        warn(f"{counted(count, 'file')} failed")

@@ -49,7 +49,7 @@ def identify(
             say(output.text(path, result))
     failures = {path: e for path, e in results.items() if isinstance(e, WhosinError)}
     folder.report_failures(failures)
-    raise typer.Exit(bool(failures))
+    raise typer.Exit(any(map(folder.is_failure, failures.values())))
 
 
 @contextmanager

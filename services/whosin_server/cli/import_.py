@@ -117,7 +117,9 @@ def import_(
             if is_host:
                 say("Press Ctrl-C to stop serving it.")
                 wait_for_stop()
-    has_failed = result.failures and not (skip_damaged and result.has_only_damaged_files)
+    has_failed = any(map(folder.is_failure, result.failures.values())) and not (
+        skip_damaged and result.has_only_damaged_files
+    )
     raise typer.Exit(bool(has_failed or (prune and result.pruned < len(result.missing.gone))))
 
 

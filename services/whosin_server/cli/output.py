@@ -19,6 +19,8 @@ def json_line(path: Path, result: Photo | WhosinError) -> str:
         line["taken_at"] = result.taken_at
     if result.HasField("position"):
         line |= {"latitude": result.position.latitude, "longitude": result.position.longitude}
+    if result.duration:
+        line["duration"] = result.duration
     line["faces"] = list(map(_face, result.faces))
     if result.context_candidates:
         line["context_candidates"] = list(map(_candidate, result.context_candidates))
@@ -49,12 +51,14 @@ def _percent(candidate: Candidate) -> str:
 
 
 def _face(face: Face) -> dict[str, object]:
+    appearances = [{"start": seen.start, "end": seen.end} for seen in face.appearances]
     return {
         "id": face.id,
         "box": {side: round(getattr(face.box, side), 5) for side in ("x", "y", "width", "height")},
         "candidates": list(map(_candidate, face.ranking.candidates)),
         "conflict": face.ranking.conflict,
         **({"group": face.group_id} if face.group_id else {}),
+        **({"appearances": appearances} if appearances else {}),
     }
 
 

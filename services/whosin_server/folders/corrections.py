@@ -49,7 +49,11 @@ class Corrections:
         for person_id in (*self.photo.mentioned_person_ids, *labelled):
             if self._means(name, person_id):
                 return self.names[person_id] if was_exported or was_corrected else name
-        has_changed = self.photo.mentions_revision > self.exported_revision
+        # A video's labels are exported as mentions.
+        revision = (
+            latest_revision(self.photo) if self.photo.duration else self.photo.mentions_revision
+        )
+        has_changed = revision > self.exported_revision
         is_withdrawn = was_exported and (has_changed or self.is_deleted(name))
         return "" if was_corrected or is_withdrawn else name
 

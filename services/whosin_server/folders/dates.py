@@ -6,9 +6,12 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from whosin_server.common.clocks import parse_period
+from whosin_server.detection.capture import zone_for
 
 SAME_MOMENT = timedelta(minutes=1)
 """Programs drop the seconds, or take them from a photo's name or its GPS fix."""
+_USUAL_RECORDING = timedelta(minutes=7)
+"""A video is named when it starts, and may be dated when it ends."""
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _MONTH = r"(?P<month>0[1-9]|1[0-2])"
@@ -55,6 +58,15 @@ def date_in_name(stem: str) -> str:
             with suppress(ValueError):
                 return _from_name(found.groupdict(), is_utc=stem.startswith(_IN_UTC))
     return ""
+
+
+def in_zone_of_name(time: datetime, stem: str) -> str:
+    """Android dates a video in UTC, and names it by the local clock. Return "" for any other."""
+    period = parse_period(date_in_name(stem))
+    if time.utcoffset() != timedelta() or not period or period.seconds or period.start.tzinfo:
+        return ""
+    zone = zone_for(period.start.replace(tzinfo=UTC) - time, _USUAL_RECORDING)
+    return time.astimezone(zone).isoformat() if zone else ""
 
 
 def partial_date(text: str) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 import msgspec
 from PIL import Image, IptcImagePlugin
@@ -13,10 +14,12 @@ from PIL.ExifTags import Base
 from PIL.ImageFile import ImageFile
 
 from whosin.errors import InvalidArgumentError
+from whosin.videos import is_video
 from whosin_server.app.isolation import read_untrusted
 from whosin_server.common.limits import MAX_PHOTO_PIXELS
 from whosin_server.detection.formats import readable_format, without_metadata
 from whosin_server.detection.photo import load_plugin, read_metadata
+from whosin_server.detection.video.tags import read_tags
 from whosin_server.folders import files
 from whosin_server.folders.rectangles import SIDEWAYS
 
@@ -44,12 +47,22 @@ class EmbeddedMetadata(msgspec.Struct, frozen=True):
     """Its XMP."""
     is_damaged: bool
     """Some metadata had to be dropped before the file would open."""
+    is_video: bool = False
     iptc_caption: str = ""
     iptc_keywords: list[str] = []
 
 
-def embedded_in(content: bytes) -> EmbeddedMetadata:
-    """Raise InvalidArgumentError only for a file that detection would refuse too."""
+def embedded_in(content: bytes | Path) -> EmbeddedMetadata:
+    """Raise InvalidArgumentError only for a file that detection would refuse too.
+
+    A path is a video's.
+    """
+    if isinstance(content, Path) or is_video(content):
+        with files.opened(content) if isinstance(content, Path) else io.BytesIO(content) as file:
+            tags = read_tags(file)
+        return EmbeddedMetadata(
+            (1, 1), 1, tags.taken_at, bool(tags.position), [], False, is_video=True
+        )
     # Only JPEG's header is read in pure Python. Native parsers stay out of a process with keys.
     task = partial(_read, content)
     answer = task() if readable_format(content) == "JPEG" else read_untrusted(task)
@@ -77,8 +90,8 @@ def _read(content: bytes) -> bytes:
             capture.position is not None,
             _packets(image),
             is_damaged,
-            "".join(_iptc_texts(image, _IPTC_CAPTION)[:1]),
-            _iptc_texts(image, _IPTC_KEYWORDS),
+            iptc_caption="".join(_iptc_texts(image, _IPTC_CAPTION)[:1]),
+            iptc_keywords=_iptc_texts(image, _IPTC_KEYWORDS),
         )
     )
 

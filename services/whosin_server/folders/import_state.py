@@ -20,9 +20,10 @@ from typing import Any
 import msgspec
 
 from whosin import FailedPreconditionError
-from whosin.limits import MAX_PHOTO_BYTES
+from whosin.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
 from whosin_server.folders import files
 from whosin_server.folders.tags import Tags
+from whosin_server.folders.videos import holds_video
 
 StoredIds = tuple[set[str], set[str]] | None
 """The ids of a library's photos and of its people, or None if there is no such library."""
@@ -102,7 +103,7 @@ class ImportState:
         """Hash a file, unless it is unchanged since it was last hashed."""
         record, stamp = self[path], files.stamp_of([path])
         drive, is_unchanged = self.drive_of(path.parent), stamp and stamp == record.stamp
-        sha256 = record.sha256 if is_unchanged else files.sha256_of(path, MAX_PHOTO_BYTES)
+        sha256 = record.sha256 if is_unchanged else _sha256_of(path)
         if not is_unchanged or drive != record.drive:
             self[path] = replace(record, stamp=stamp, sha256=sha256, drive=drive)
         return sha256
@@ -178,6 +179,10 @@ class ImportState:
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             return self._connection.execute(statement, [self._library, *values]).fetchall()
+
+
+def _sha256_of(path: Path) -> str:
+    return files.sha256_of(path, MAX_VIDEO_BYTES if holds_video(path) else MAX_PHOTO_BYTES)
 
 
 def salted_hash(salt: str, text: str | Path) -> str:

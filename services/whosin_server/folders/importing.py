@@ -3,15 +3,15 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from whosin import LibraryClient, Photo, WhosinError
 from whosin.arguments import path_text
-from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.common.cores import available_cores
 from whosin_server.common.streams import parallel_map
-from whosin_server.folders import files
+from whosin_server.folders import videos
 from whosin_server.folders.metadata import metadata_of
 from whosin_server.folders.people import PeopleByName
 from whosin_server.folders.sidecars import sidecars_of
@@ -63,15 +63,19 @@ def add_photos(
     people, sidecars = PeopleByName(library), sidecars_of(paths)
 
     def add(path: Path) -> Photo:
-        image = files.read(path, MAX_PHOTO_BYTES)
-        metadata = metadata_of(image, sidecars[path])
-        if not with_names:
-            metadata.faces, metadata.mentions = [], []
-        tags = people.tags_from(metadata)
         photo_id = hashed_id(os.fsencode(path.relative_to(root)))
-        texts = {"caption": metadata.caption, "comments": metadata.comments} if with_names else {}
-        new = tags.new_photo(image, photo_id, path_text(path), **texts)
-        photo = library.add_photo(new, strategy=None)
+        with videos.loaded(path) as image:
+            metadata = metadata_of(image, sidecars[path])
+            if not with_names:
+                metadata = replace(metadata, faces=[], mentions=[], caption="", comments=[])
+            new = people.tags_from(metadata).new_photo(
+                image,
+                photo_id,
+                path_text(path),
+                caption=metadata.caption,
+                comments=metadata.comments,
+            )
+            photo = library.add_photo(new, strategy=None)
         for note in metadata.notes:
             report(path, note)
         return photo

@@ -14,6 +14,7 @@ from pathlib import Path
 from whosin import InvalidArgumentError, Photo
 from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.folders import files
+from whosin_server.folders.dates import date_in_name
 from whosin_server.folders.embedded import EmbeddedMetadata, embedded_in
 from whosin_server.folders.import_state import FileRecord, ImportState
 
@@ -21,10 +22,12 @@ _TAIL_BYTES = 256
 
 
 def time_and_tail_hashes(
-    image: bytes, embedded: EmbeddedMetadata | None, state: ImportState
+    image: bytes | Path, embedded: EmbeddedMetadata | None, state: ImportState
 ) -> tuple[str, str]:
     time = embedded.taken_at if embedded else None
-    tail_hash = hashlib.sha256(image[-_TAIL_BYTES:]).hexdigest()[:16]
+    tail_hash = (
+        hashlib.sha256(image[-_TAIL_BYTES:]).hexdigest()[:16] if isinstance(image, bytes) else ""
+    )
     return state.hash(time.replace(tzinfo=None).isoformat() if time else ""), tail_hash
 
 
@@ -64,6 +67,7 @@ def _new_id(sha256: str, stored: Mapping[str, Photo], taken: set[str]) -> str:
 
 
 def _is_edit(path: Path, record: FileRecord, state: ImportState) -> bool:
+    """A video that is too large for one message cannot be updated, and so is a new one."""
     try:
         image = files.read(path, MAX_PHOTO_BYTES)
         time, tail = time_and_tail_hashes(image, embedded_in(image), state)
@@ -85,6 +89,8 @@ def _follow_moves(hashes: Mapping[Path, str], state: ImportState) -> None:
         seen = state[new]
         state[new] = replace(gone.pop(old), stamp=seen.stamp, sha256=hashes[new], drive=seen.drive)
         del state[old]
+        if date_in_name(new.stem) not in ("", date_in_name(old.stem)):
+            state[new] = replace(state[new], reader_version=0)
         while old.name and old.name == new.name:
             old, new = old.parent, new.parent
         origins[new] = old

@@ -52,7 +52,7 @@ class PhotoMetadata:
     """What the file itself says, if it can be opened."""
 
 
-def metadata_of(content: bytes, sidecars: Sidecars) -> PhotoMetadata:
+def metadata_of(content: bytes | Path, sidecars: Sidecars) -> PhotoMetadata:
     try:
         embedded = embedded_in(content)
     except InvalidArgumentError:
@@ -64,7 +64,7 @@ def metadata_of(content: bytes, sidecars: Sidecars) -> PhotoMetadata:
             sources.append(source := read())
             found.notes += (f"ignored {what} in {title}: {why}" for what, why in source.faults)
             names.take(source)
-    names.finish()
+    names.finish(keeps_faces=not embedded.is_video)
     _take_time_and_place(found, sources, embedded, sidecars.photo)
     found.caption = next(filter(None, (captions.as_caption(s.caption) for s in sources)), "")
     comments = (captions.tidy_text(text) for source in sources for text in source.comments)
@@ -121,6 +121,8 @@ def _take_time_and_place(
     if not (found.taken_at or own.taken_at):
         found.taken_at = dates.date_in_name(path.stem)
         found.is_dated_by_name = bool(found.taken_at)
+    if own.is_video and own.taken_at and not found.taken_at:
+        found.taken_at = dates.in_zone_of_name(own.taken_at, path.stem)
     positions = [source.position for source in sources]
     positions += (source.fallback_position for source in sources if not own.has_position)
     found.position = next(filter(None, positions), None)
@@ -161,7 +163,11 @@ class _Names:
                 self._add(MarkedFace(name, given.rectangle, given.may_be_stale))
         self._overruled.update(map(folded_name, source.overruled))
 
-    def finish(self) -> None:
+    def finish(self, *, keeps_faces: bool) -> None:
+        """A region in a video's sidecar does not say in which frame, and so only mentions."""
+        while self._found.faces and not keeps_faces:
+            if name := self._found.faces.pop(0).name:
+                self._mentions.setdefault(folded_name(name), name)
         marked = {folded_name(face.name) for face in self._found.faces}
         self._found.mentions = [name for key, name in self._mentions.items() if key not in marked]
 

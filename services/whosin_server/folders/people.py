@@ -54,7 +54,13 @@ class PeopleByName:
             if (person_id := name and id_or_note(name)) or not name
         ]
         mentions = list(dict.fromkeys(filter(None, map(id_or_note, metadata.mentions))))
-        return Tags(labels, mentions, metadata.taken_at, metadata.position)
+        return Tags(
+            labels,
+            mentions,
+            metadata.taken_at,
+            metadata.position,
+            is_dated_by_name=metadata.is_dated_by_name,
+        )
 
     def find_or_add(self, name: str) -> str:
         with self._lock:

@@ -13,6 +13,7 @@ FILE_NAMES = (".picasa.ini", "picasa.ini")
 
 _FACE = re.compile(r"rect64\(([0-9a-f]{1,16})\)\s*,\s*([0-9a-f]{1,16})")
 """Picasa drops the leading zeros of the rectangle, and of the contact's id."""
+_QUOTED = re.compile(r'^"([^"]*)"$')
 _UNNAMED = ("f" * 16, "")
 _FULL_SIDE = 0xFFFF
 
@@ -27,7 +28,7 @@ class PicasaIni:
                 section = self._sections[_key(line[1:].removesuffix("]"))]
             else:
                 key, _, value = line.partition("=")
-                section[_key(key)] = value.strip()
+                section[_key(key)] = _QUOTED.sub(r"\1", value.strip())
         self._contacts = {
             contact_id.lstrip("0"): details.partition(";")[0]
             for contact_id, details in self._sections["contacts2"].items()

@@ -72,12 +72,13 @@ class _Enrolment:
         for folder in folders:
             contents = walking.walk(folder)
             left_out += contents.failures.items()
-            for kind, paths in contents.skipped.items():
+            stills = [path for path in contents.photos if path not in contents.videos]
+            for kind, paths in (*contents.skipped.items(), ("video", sorted(contents.videos))):
                 left_out += (
                     (path, InvalidArgumentError(f"not a photo ({kind})")) for path in paths
                 )
             try:
-                if not contents.photos:
+                if not stills:
                     raise InvalidArgumentError("the folder has no photos")
                 if is_placeholder(folder.name):
                     raise InvalidArgumentError("that is nobody's name")
@@ -85,7 +86,7 @@ class _Enrolment:
             except InvalidArgumentError as error:
                 left_out.append((folder, error))
             else:
-                found = sidecars_of(contents.photos).items()
+                found = sidecars_of(stills).items()
                 references += (_Reference(path, sidecars, person_id) for path, sidecars in found)
         return references, left_out
 

@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from whosin import Face, InvalidArgumentError, Photo
-from whosin.limits import MAX_PHOTO_BYTES
 from whosin_server.common.limits import MAX_XMP_BYTES
 from whosin_server.common.validation import folded_name
-from whosin_server.folders import files
+from whosin_server.folders import files, videos
 from whosin_server.folders.corrections import Corrections, latest_revision
 from whosin_server.folders.import_state import ImportState
 from whosin_server.folders.importing import Report
@@ -39,9 +38,8 @@ class SidecarExport:
     def write(self, path: Path, photo: Photo, sidecars: Sidecars) -> bool:
         """Bring a file's sidecar up to date, and say whether that changed it."""
         target = path.with_name(f"{path.name}.xmp")
-        if sidecars.xmp and (
-            sidecars.xmp[0].stem != path.stem or path.with_suffix("") not in self.other_stems
-        ):
+        is_shared = not photo.duration and path.with_suffix("") in self.other_stems
+        if sidecars.xmp and (sidecars.xmp[0].stem != path.stem or not is_shared):
             target = sidecars.xmp[0]
         exists, record = os.path.lexists(target), self.state[path]
         is_named = any(face.name or face.rejected_person_ids for face in photo.faces)
@@ -50,7 +48,8 @@ class SidecarExport:
 
         xmp = tuple(other for other in sidecars.xmp if other != target)
         others = replace(sidecars, xmp=xmp, takeout=None)
-        elsewhere = metadata_of(files.read(path, MAX_PHOTO_BYTES), others)
+        with videos.loaded(path) as image:
+            elsewhere = metadata_of(image, others)
         if elsewhere.embedded is None:
             raise InvalidArgumentError("the file's header cannot be read")
         orientation = elsewhere.embedded.orientation
@@ -115,6 +114,9 @@ class _Edit:
         """Return the library's labels and mentions that the sidecar now holds."""
         photo, written = self.corrections.photo, Tags()
         named = [(r, self._face_in(r)) for r in self.editor.regions() if r.name]
+        if photo.duration:  # a video's boxes lie on its preview, which no other program has
+            labelled = (face.person_id for face in selection.labels(photo))
+            photo = Photo(mentioned_person_ids=sorted({*photo.mentioned_person_ids, *labelled}))
         for face in selection.labels(photo):
             there = [region for region, its_face in named if its_face == face]
             if other := [r.name for r in there if folded_name(r.name) != folded_name(face.name)]:
@@ -160,7 +162,7 @@ class _Edit:
 
     def _corrected(self, region: XmpRegion) -> str:
         name, was_exported = region.name, self.editor.was_exported(region.name)
-        if region.rectangle:
+        if region.rectangle and not self.corrections.photo.duration:
             face = self._face_in(region)
             return self.corrections.for_region(name, face, was_exported=was_exported)
         return self.corrections.for_mention(

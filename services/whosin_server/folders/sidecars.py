@@ -12,7 +12,7 @@ from whosin.errors import InvalidArgumentError
 from whosin_server.folders import files, picasa
 from whosin_server.folders.limits import MAX_JSON_BYTES
 from whosin_server.folders.takeout import title_in
-from whosin_server.folders.walking import has_photo_suffix, has_raw_suffix
+from whosin_server.folders.walking import has_photo_suffix, has_raw_suffix, has_video_suffix
 
 _TAKEOUT_NAME_LENGTH = 46
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
@@ -63,7 +63,8 @@ class _Folder:
         self._stems = Counter[str]()
         for entry in files.listing(path):
             self._entries[_key(entry.name)].append(entry)
-            self._stems[entry.stem] += entry in photos or has_photo_suffix(entry)
+            is_still = has_photo_suffix(entry) or (entry in photos and not has_video_suffix(entry))
+            self._stems[entry.stem] += is_still
             if entry.suffix.lower() == ".json":
                 self._numbered[_split_number(_key(entry.stem))[0]].append(entry)
             elif entry.suffix.lower() == ".xmp" and has_raw_suffix(raw := Path(entry.stem)):
@@ -72,7 +73,8 @@ class _Folder:
     def sidecars_of(self, photo: Path) -> Sidecars:
         name, stem = photo.name, photo.stem
         own = self._find(name, ".xmp")
-        short = self._find(stem, ".xmp", rivals=name) if stem != name else None
+        is_another_files = has_video_suffix(photo) and self._stems[stem]
+        short = None if stem == name or is_another_files else self._find(stem, ".xmp", rivals=name)
         is_ambiguous = self._stems[stem] > 1
         twin = self._raw_sidecars.get(_key(stem))
         return Sidecars(

@@ -26,11 +26,12 @@ def rows_of(
     common |= {"file": file, "photo_id": photo.id, "taken_at": photo.taken_at or None}
     if photo.HasField("position"):
         common |= {"latitude": photo.position.latitude, "longitude": photo.position.longitude}
+    sides = () if photo.duration else _SIDES  # a video's boxes lie on its preview
     for kind, faces in (("label", selection.labels(photo)), ("guess", selection.guesses(photo))):
         for face in faces:
             yield {
                 **common,
-                **{side: round(getattr(face.box, side), 6) for side in _SIDES},
+                **{side: round(getattr(face.box, side), 6) for side in sides},
                 "name": face.name,
                 "kind": kind,
                 "probability": face.probability,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from whosin import NewPhoto, Region
+from whosin.arguments import Image
 from whosin_server.folders.rectangles import Rectangle
 
 
@@ -25,6 +26,7 @@ class Tags:
     position: tuple[float, float] | None = None
     text_hashes: list[str] = field(default_factory=list)
     """Of the caption and the comments."""
+    is_dated_by_name: bool = False
 
     @property
     def person_ids(self) -> set[str]:
@@ -42,7 +44,6 @@ class Tags:
             [person_id for person_id in self.mentions if person_id not in earlier.mentions],
             self.taken_at if self.taken_at != earlier.taken_at else "",
             self.position if self.position != earlier.position else None,
-            [each for each in self.text_hashes if each not in earlier.text_hashes],
         )
 
     def added_to(self, earlier: "Tags") -> "Tags":
@@ -55,9 +56,10 @@ class Tags:
             self.taken_at or earlier.taken_at,
             self.position or earlier.position,
             sorted({*self.text_hashes, *earlier.text_hashes}),
+            (self if self.taken_at else earlier).is_dated_by_name,
         )
 
-    def new_photo(self, image: bytes, photo_id: str, title: str, **details: Any) -> NewPhoto:
+    def new_photo(self, image: Image, photo_id: str, title: str, **details: Any) -> NewPhoto:
         return NewPhoto(
             image,
             photo_id=photo_id,

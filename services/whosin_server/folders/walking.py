@@ -9,17 +9,21 @@ from itertools import filterfalse
 from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
+from whosin.videos import is_video
 from whosin_server.detection.formats import readable_format
 from whosin_server.folders import apple, files, zipped
 from whosin_server.folders.excluding import Exclusions
+from whosin_server.folders.videos import clips_among
 
-_PHOTO, _VIDEO, _RAW, _JPEG_XL, _OTHER = "photo", "video", "RAW", "JPEG XL", "other"
+_PHOTO, _VIDEO, _OTHER_VIDEO = "photo", "video", "unsupported video"
+_RAW, _JPEG_XL, _OTHER = "RAW", "JPEG XL", "other"
 
 _KIND_BY_SUFFIX = {
     f".{suffix}": kind
     for kind, suffixes in {
         _PHOTO: "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp",
-        _VIDEO: "3g2 3gp avi flv insv lrv m2ts m4v mkv mov mp mp4 mpeg mpg mts vob webm wmv",
+        _VIDEO: "3g2 3gp m4v mkv mov mp mp4 webm",
+        _OTHER_VIDEO: "avi flv insv lrv m2ts mpeg mpg mts vob wmv",
         _RAW: "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw "
         "rw2 rwl sr2 srf srw x3f",
         _JPEG_XL: "jxl",
@@ -27,7 +31,7 @@ _KIND_BY_SUFFIX = {
     for suffix in suffixes.split()
 }
 _KIND_BY_REFUSAL = {
-    "UNSUPPORTED_VIDEO": _VIDEO,
+    "UNSUPPORTED_VIDEO": _OTHER_VIDEO,
     "UNSUPPORTED_RAW": _RAW,
     "UNSUPPORTED_JPEG_XL": _JPEG_XL,
 }
@@ -49,9 +53,12 @@ _NO_MEDIA = ".nomedia"
 @dataclass
 class Contents:
     photos: list[Path] = field(default_factory=list)
-    """Sorted. Broken ones are among them, so that they fail in the open."""
+    """Sorted, with the videos. Broken ones are among them, so that they fail in the open."""
+    videos: set[Path] = field(default_factory=set)
+    clips: set[Path] = field(default_factory=set)
+    """The videos that belong to a still, and are not among the photos."""
     skipped: defaultdict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
-    """By kind: "video", "RAW", "JPEG XL" or "other"."""
+    """By kind: "unsupported video", "RAW", "JPEG XL" or "other"."""
     failures: dict[Path, InvalidArgumentError] = field(default_factory=dict)
     """The folders that could not be read, zip files among them."""
     notes: list[tuple[Path, str]] = field(default_factory=list)
@@ -72,8 +79,11 @@ def walk(root: Path, exclude: Iterable[str] = ()) -> Contents:
     else:
         return Contents([root])
     for path in sorted(paths):
-        kind = _kind_of(path)
-        (contents.photos if kind == _PHOTO else contents.skipped[kind]).append(path)
+        contents.skipped[_kind_of(path)].append(path)
+    stills, videos = contents.skipped.pop(_PHOTO, []), contents.skipped.pop(_VIDEO, [])
+    contents.clips = clips_among(videos, stills)
+    contents.videos = set(videos) - contents.clips
+    contents.photos = sorted([*stills, *contents.videos])
     contents.notes += ((root, f"nothing matches --exclude {p}") for p in exclusions.unused)
     return contents
 
@@ -94,6 +104,10 @@ def entries_of(folder: Path) -> tuple[list[Path], list[Path]]:
 
 def has_photo_suffix(path: Path) -> bool:
     return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _PHOTO
+
+
+def has_video_suffix(path: Path) -> bool:
+    return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _VIDEO
 
 
 def has_raw_suffix(path: Path) -> bool:
@@ -158,6 +172,9 @@ def _kind_of(path: Path) -> str:
     try:
         with files.opened(path) as file:
             head = file.read(_SIGNATURE_BYTES)
+            if is_video(head) and len(head) > _BARE_SIGNATURE_BYTES:
+                # Sound files and cameras' small copies of their videos start in the same way.
+                return _VIDEO if by_name in (_VIDEO, _PHOTO) or not path.suffix else by_name
             if readable_format(head) != "TIFF":
                 return _PHOTO
             readable_format(head + file.read(_TIFF_DIRECTORY_BYTES))

@@ -33,6 +33,12 @@ def archive_of(path: Path) -> Path | None:
     return None
 
 
+def unpacked(path: Path) -> Path:
+    """Return where a path would lie if its zip file were unpacked."""
+    archive = archive_of(path)
+    return archive.parent / path.relative_to(archive) if archive else path
+
+
 def files_in(archive: Path) -> list[Path]:
     """A zip file that is no Takeout has none."""
     return [archive / folder / name for folder, names in _index(archive).items() for name in names]

@@ -1,0 +1,74 @@
+"""The videos in a folder: handing one to the SDK, and telling it from a Live Photo's clip."""
+
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from whosin.errors import InvalidArgumentError
+from whosin.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
+from whosin.videos import SIGNATURE_BYTES, is_video
+from whosin_server.detection.video.tags import read_tags
+from whosin_server.folders import files, zipped
+
+_LARGEST_CLIP_BYTES = 64 * 2**20
+_LONGEST_CLIP_SECONDS = 6
+"""A longer namesake is a video of its own, with a poster or a photo of the same number."""
+_CLIP_ENDING = re.compile(r"(?:_hevc|_3)$")
+"""iCloud's downloads and Apple's library add these to the still's name."""
+_STILL_METADATA_BYTES = 2**18
+_CONTENT_ID = re.compile(rb"[\dA-F]{8}(?:-[\dA-F]{4}){3}-[\dA-F]{12}")
+
+
+def holds_video(path: Path) -> bool:
+    with files.opened(path) as file:
+        return is_video(file.read(SIGNATURE_BYTES))
+
+
+@contextmanager
+def loaded(path: Path) -> Iterator[bytes | Path]:
+    """Yield a photo's bytes, or a path from which the SDK can stream a video."""
+    if not holds_video(path):
+        yield files.read(path, MAX_PHOTO_BYTES)
+    elif not zipped.archive_of(path):
+        yield path
+    else:
+        with tempfile.TemporaryDirectory(prefix="whosin-") as folder:
+            copy = Path(folder, "video")
+            with copy.open("wb") as target, files.opened(path, MAX_VIDEO_BYTES) as source:
+                shutil.copyfileobj(source, target)
+            yield copy
+
+
+def clips_among(videos: Iterable[Path], stills: Iterable[Path]) -> set[Path]:
+    """Return the videos that are the moving part of a Live Photo or a motion photo."""
+    by_folder = defaultdict[Path, dict[str, Path]](dict)
+    for still in stills:
+        by_folder[zipped.unpacked(still.parent)][still.stem.casefold()] = still
+
+    @cache
+    def content_ids_in(folder: Path) -> set[bytes]:
+        return {each for still in by_folder[folder].values() for each in _content_ids(still)}
+
+    def is_clip(video: Path) -> bool:
+        folder, stem = zipped.unpacked(video.parent), video.stem.casefold()
+        names = {stem, _CLIP_ENDING.sub("", stem), video.name.casefold()}
+        with suppress(InvalidArgumentError), files.opened(video, _LARGEST_CLIP_BYTES) as file:
+            tags = read_tags(file)
+            if names & by_folder[folder].keys() and 0 < tags.duration <= _LONGEST_CLIP_SECONDS:
+                return True
+            return bool(tags.content_id) and tags.content_id.encode() in content_ids_in(folder)
+        return False
+
+    return set(filter(is_clip, videos))
+
+
+def _content_ids(still: Path) -> list[bytes]:
+    """An iPhone's still has its clip's id, as plain text, in the maker's note."""
+    with suppress(InvalidArgumentError), files.opened(still) as file:
+        return _CONTENT_ID.findall(file.read(_STILL_METADATA_BYTES))
+    return []
