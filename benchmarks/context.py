@@ -10,8 +10,8 @@ import numpy as np
 
 from training.context import Family, hide_labels, read_families
 from whosin_server.common.arrays import Indices
-from whosin_server.inference.album import Photo, Photos
-from whosin_server.inference.context import Context, Estimate, Presence, Scenes
+from whosin_server.inference.album import Photo
+from whosin_server.inference.context import SOURCES, Context, Estimate, Presence, Scenes
 
 LIST_LENGTHS = (1, 3, 5, 10)
 LABELLED_SHARES = (0.1, 0.5)
@@ -62,7 +62,8 @@ def order_people(estimate: Estimate, rng: np.random.Generator) -> dict[str, Indi
         "Popularity": np.argsort(-counts["popularity"] - counts["event"], kind="stable"),
         "Event": np.argsort(-counts["event"], kind="stable"),
         "Company (PeopleRank)": np.argsort(-counts["company"], kind="stable"),
-        "Padded": Estimate(counts, {}, estimate.weighted).padded(),
+        # The finest source's people first, and then what broader ones add.
+        "Padded": np.lexsort([-counts[source] for source in SOURCES]),
         "Weighted": np.argsort(-estimate.weighted[shuffled], kind="stable"),
     }
     return {name: shuffled[order] for name, order in orders.items()}
@@ -80,7 +81,7 @@ def time_indexing(size: int) -> float:
     rows = np.arange(size).repeat(3)
     presence = Presence(rows, rng.integers(200, size=len(rows)), np.ones(len(rows)))
     start = time.process_time()
-    Context(Scenes(Photos(photos)), presence, 200).estimate(0, {0: 1.0})
+    Context(Scenes(photos.values()), presence, 200).estimate(0, {0: 1.0})
     return time.process_time() - start
 
 

@@ -1,10 +1,8 @@
-"""The tables of docs/groups.md: groups beside the peer's, and their cost in large libraries.
+"""Groups beside the peer's, and their cost in large libraries.
 
 python -m benchmarks.grouping [accuracy] [latency] [--seeds N]
 """
 
-import json
-import runpy
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -13,20 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from google.protobuf.json_format import MessageToDict
 
 from benchmarks import filling
-from benchmarks.accuracy import ALBUMS, Bench, Row, print_tables
+from benchmarks.albums import REAL_FACES, WHOLE_PHOTOS, Bench, Row, print_tables
 from training import conditions
-from training.libraries import KnownLibrary, load_library, local_workers
+from training.libraries import KnownLibrary, load_library
 from whosin import Client
 from whosin.v1 import library_groups_pb2 as pb
 from whosin_server.app.assembly import Setup, build_core
-from whosin_server.inference.album import Album, Photos
-from whosin_server.inference.grouping import Grouper
-from whosin_server.inference.ranking import Ranker
+from whosin_server.inference.album import Album, Statements
 from whosin_server.library.api.servicer import LibraryServicer
-from whosin_server.library.jobs.settling import doubtful_in
 from whosin_server.transport.services import Service
 
 LATENCY_SIZES = (1_000, 50_000)
@@ -35,12 +29,12 @@ _REPEATS = 9
 
 def accuracy(bench: Bench) -> Iterator[Row]:
     yield "Album", "Peer's F", "F", "1 - F over the peer's (worst seed)", "F with no times"
-    for album in ALBUMS:
+    for album in (*REAL_FACES, *WHOLE_PHOTOS):
         folders = bench.folders(album)
-        pairs = list(zip(folders, bench.libraries(album), strict=True))
+        libraries = bench.libraries(album)
         peer = np.array([bench.peer(folder)["groups"] for folder in folders])
-        ours = np.array([_b_cubed(bench, folder, each) for folder, each in pairs])
-        undated = np.array([_b_cubed(bench, f, conditions.undated(each)) for f, each in pairs])
+        ours = np.array([_b_cubed(bench, each) for each in libraries])
+        undated = np.array([_b_cubed(bench, conditions.undated(each)) for each in libraries])
         ratios = (1 - ours.mean()) / (1 - peer.mean()), ((1 - ours) / (1 - peer)).max()
         peer_f, our_f, undated_f = (f"{100 * each.mean():.1f}" for each in (peer, ours, undated))
         yield album, peer_f, our_f, "{:.2f} ({:.2f})".format(*ratios), undated_f
@@ -55,22 +49,10 @@ def latency(bench: Bench) -> Iterator[Row]:
         yield call, *(f"{1000 * column[call]:.0f}" for column in columns)
 
 
-def _b_cubed(bench: Bench, folder: Path, library: KnownLibrary) -> float:
-    """Group an album as settling does, with nobody in the address book."""
-    photos = {photo_id: library.album.photos.by_id[photo_id] for photo_id in library.scored}
-    album, workers = Album(Photos(photos)), local_workers(bench.models)
-    ranker = Ranker(workers)
-    doubtful = doubtful_in(ranker.rank(album, ranker.settle(album), photos))
-    groups = Grouper(workers, ranker).group(album, doubtful)
-    group_of = {face_id: group[0] for group in groups for face_id in group}
-    with TemporaryDirectory() as scratch, (result := Path(scratch, "ours")).open("w") as lines:
-        for photo in photos.values():
-            faces = [
-                {"box": MessageToDict(f.box), "group": group_of.get(f.id)} for f in photo.faces
-            ]
-            print(json.dumps({"file": photo.id, "faces": faces}), file=lines, flush=True)
-        score = runpy.run_path(str(bench.shared / "tools" / "score.py"))["score"]
-        return float(score(folder, result)["groups"])
+def _b_cubed(bench: Bench, library: KnownLibrary) -> float:
+    """Group an album with nobody in the address book."""
+    photos = (library.album.photos.by_id[photo_id] for photo_id in library.scored)
+    return bench.ours(library.with_photos(photos).with_statements(Statements()))["groups"]
 
 
 def _time_calls(bench: Bench, album: Album) -> dict[str, float]:

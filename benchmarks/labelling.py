@@ -21,7 +21,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy import ROOT, Bench
+from benchmarks.albums import ROOT, Bench
 from training.albums import SCENARIOS
 from whosin import Box, LibraryClient, Photo, Question, QuestionKind
 from whosin_server.app.assembly import Setup, embedded_client

@@ -1,6 +1,6 @@
 """Ways in which real libraries differ from composed albums, applied to a library with a truth."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
@@ -10,7 +10,13 @@ from itertools import groupby
 import numpy as np
 
 from training.libraries import KnownLibrary
-from whosin_server.inference.album import Face, Person, Photo
+from whosin_server.common.arrays import Doubles
+from whosin_server.inference.album import Face, Person, Photo, Statements
+
+_SHARED_TRAITS, _TRAITS_SIZE, _AGE_ERROR = 6, 0.38, 0.25
+_FAMILY_LIKENESS = (0.3, 0.75)
+"""The range of the cosine between a person's ideal look and their family's. Two relatives then
+have 0.28 on average, as the parents and children of KinFaceW-I do."""
 
 
 def mostly_strangers(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
@@ -21,18 +27,6 @@ def mostly_strangers(library: KnownLibrary, share: float, seed: int = 0) -> Know
     known = np.cumsum([counts[name] for name in names]) / len(library.truths)
     kept = names[: np.abs(1 - known - share).argmin() + 1]
     return _labelled(library, {face: name for face, name in said.labels.items() if name in kept})
-
-
-def one_reference(library: KnownLibrary) -> KnownLibrary:
-    last = {name: face for face, name in library.album.statements.labels.items()}
-    return _labelled(library, {face: name for name, face in last.items()})
-
-
-def labelled_in_place(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
-    """Name people as a user does: on some of the album's own faces, clear or not."""
-    rng = np.random.default_rng(seed)
-    named = {face: truth.name for face, truth in library.truths.items() if truth.name}
-    return _labelled(library, {face: name for face, name in named.items() if rng.random() < share})
 
 
 def beginning(library: KnownLibrary, count: int) -> KnownLibrary:
@@ -76,23 +70,79 @@ def swapped_clothes(library: KnownLibrary, share: float = 1.0, seed: int = 0) ->
     return library.with_photos(photos)
 
 
-def related(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
-    """Sort everyone into families of about three, whose looks have `share` of their variance in
-    common."""
-    rng = np.random.default_rng(seed)
-    who = {face: truth.who for face, truth in library.truths.items()}
-    who |= library.album.statements.labels
-    regulars = sorted(name for name, count in Counter(who.values()).items() if count > 1)
-    family_of = {name: rank // 3 for rank, name in enumerate(rng.permutation(regulars).tolist())}
+def related(library: KnownLibrary, seed: int = 0, size: int = 5) -> KnownLibrary:
+    """Sort everyone into families, whose looks are as alike as real parents' and children's."""
+    rng, who = np.random.default_rng(seed), _who_is_who(library)
+    photos, faces_of = library.album.photos.by_id.values(), defaultdict(list)
+    for face in (face for photo in photos for face in photo.faces if who.get(face.id)):
+        faces_of[who[face.id]].append(face)
+    changed = {}
+    for rank, person in enumerate(rng.permutation(sorted(faces_of)).tolist()):
+        embeddings = np.array([np.frombuffer(f.look.embedding, "<f4") for f in faces_of[person]])
+        own, share = _unit(embeddings.sum(axis=0)), rng.uniform(*_FAMILY_LIKENESS)
+        family = _unit(np.random.default_rng([seed, rank // size]).normal(size=len(own)))
+        shift = np.sqrt(1 - share**2) * own + share * family - own
+        for face, embedding in zip(faces_of[person], embeddings, strict=True):
+            signal = min(embedding @ own, 1.15 * face.look.quality)
+            changed[face.id] = _with_embedding(face, embedding + signal * shift)
+    return library.with_photos(
+        replace(p, faces=tuple(changed.get(face.id, face) for face in p.faces)) for p in photos
+    )
 
-    def resemble(face: Face) -> Face:
-        family = family_of.get(who.get(face.id, ""))
-        if family is None:
-            return face
-        return _blended(face, np.random.default_rng([seed, family]), share * face.look.quality**2)
+
+def unfamiliar(library: KnownLibrary, seed: int = 0) -> KnownLibrary:
+    """Put back the errors that the recogniser's heads do not make on the people they were fitted
+    on: those seem less alike than strangers do, and their ages are read too well."""
+    rng, who = np.random.default_rng(seed), _who_is_who(library)
+    number_of = {person: number for number, person in enumerate(sorted(set(who.values())))}
+    traits = rng.normal(size=(len(number_of), _SHARED_TRAITS))
+
+    def changed(face: Face) -> Face:
+        embedding = np.frombuffer(face.look.embedding, "<f4").astype(np.float64)
+        if face.id in who:
+            axes = np.random.default_rng(seed).normal(size=(_SHARED_TRAITS, len(embedding)))
+            embedding += (
+                _TRAITS_SIZE * face.look.quality * _unit(traits[number_of[who[face.id]]] @ axes)
+            )
+        face = _with_embedding(face, embedding)
+        face.look.age = max((face.look.age + 2) * rng.lognormal(0, _AGE_ERROR) - 2, 0)
+        return face
 
     photos = library.album.photos.by_id.values()
-    return library.with_photos(replace(p, faces=tuple(map(resemble, p.faces))) for p in photos)
+    return library.with_photos(replace(p, faces=tuple(map(changed, p.faces))) for p in photos)
+
+
+def with_passers_by(library: KnownLibrary, seed: int = 0) -> KnownLibrary:
+    """Make half the people strangers who are seen in one to four photos."""
+    rng, said = np.random.default_rng(seed), library.album.statements
+    everyone = sorted({truth.who for truth in library.truths.values()})
+    left = {who: int(rng.integers(1, 5)) for who in everyone if rng.random() < 0.5}
+    dropped = set()
+    for face_id, truth in library.truths.items():
+        if truth.who in left:
+            left[truth.who] -= 1
+            dropped |= {face_id} if left[truth.who] < 0 else set()
+    library = replace(library, truths={f: t for f, t in library.truths.items() if f not in dropped})
+    library = library.with_photos(
+        replace(p, faces=tuple(face for face in p.faces if face.id not in dropped))
+        for p in library.album.photos.by_id.values()
+    )
+    return _labelled(
+        library, {face: name for face, name in said.labels.items() if name not in left}
+    )
+
+
+def machine_tagged(
+    library: KnownLibrary, share: float, wrong: float, seed: int = 0
+) -> KnownLibrary:
+    """Replace all labels by a machine's tags on a `share` of the named faces, some `wrong`."""
+    rng, said = np.random.default_rng(seed), library.album.statements
+    tags = {
+        face: {str(rng.choice(sorted(said.people))) if rng.random() < wrong else name: 0.0}
+        for face, truth in library.truths.items()
+        if (name := library.name_of(truth)) and rng.random() < share
+    }
+    return _labelled(library, {}).with_statements(Statements(said.people, machine_tags=tags))
 
 
 def with_bursts(library: KnownLibrary, share: float, seed: int = 0) -> KnownLibrary:
@@ -138,10 +188,22 @@ def _blended(face: Face, rng: np.random.Generator, share: float) -> Face:
     """Replace a share of the variance of a face's embedding with a random direction."""
     embedding = np.frombuffer(face.look.embedding, "<f4")
     direction = rng.normal(size=len(embedding)) / np.sqrt(len(embedding))
-    blend = np.sqrt(1 - share) * embedding + np.sqrt(share) * direction
+    return _with_embedding(face, np.sqrt(1 - share) * embedding + np.sqrt(share) * direction)
+
+
+def _who_is_who(library: KnownLibrary) -> dict[str, str]:
+    who = {face: truth.who for face, truth in library.truths.items()}
+    return {**who, **library.album.statements.labels}
+
+
+def _with_embedding(face: Face, vector: Doubles) -> Face:
     look = copy(face.look)
-    look.embedding = (blend / np.linalg.norm(blend)).astype("<f4").tobytes()
+    look.embedding = _unit(vector).astype("<f4").tobytes()
     return replace(face, look=look)
+
+
+def _unit(vector: Doubles) -> Doubles:
+    return np.asarray(vector / np.linalg.norm(vector))
 
 
 def _labelled(library: KnownLibrary, labels: Mapping[str, str]) -> KnownLibrary:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from whosin_server.common.arrays import Doubles
-from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.album import Photo
 from whosin_server.inference.context import SOURCES, Context, Presence, Scenes, Weights
 from whosin_server.inference.context.estimators import DEFAULT_WEIGHTS, WEIGHTS_FILE
 
@@ -106,7 +106,7 @@ def _to_family(people: Sequence[str], albums: Albums) -> Family:
         for photo_id, present in albums[album].items():
             photos[photo_id] = Photo(photo_id, (), datetime(2000, 1, 1) + timedelta(days=day))
             sightings += [(photo_id, column_of[person]) for person in sorted(present)]
-    scenes = Scenes(Photos(photos))
+    scenes = Scenes(photos.values())
     rows, columns = np.array([(scenes.row_of[photo], column) for photo, column in sightings]).T
     return Family(scenes, Presence(rows, columns, np.ones(len(rows))), len(people))
 
@@ -117,5 +117,6 @@ def _surprises(exams: Sequence[tuple[Family, list[Question]]], weights: Weights)
         for question in questions:
             # Popularity must also stand alone, as it does for a photo with no time.
             for sources in (SOURCES, ("popularity",)):
-                chances = dict(context.rank_names(question.row, question.company, sources=sources))
-                yield -np.log(chances[question.answer])
+                odds = context.estimate(question.row, question.company, sources=sources).weighted
+                odds[list(question.company)] = 0
+                yield -np.log(odds[question.answer] / odds.sum())

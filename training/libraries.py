@@ -1,18 +1,22 @@
 """Albums with a truth file, analysed once and held as libraries to rank in many ways."""
 
-import fcntl
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
+import hashlib
+import io
+import pickle
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from google.protobuf.message import Message
+import numpy as np
+from PIL import ExifTags, Image
 
-from training.albums import Truth, detect_album, detect_files, detector, largest
+from training.albums import Truth, detector, heads_of, matched, read_truth
 from whosin.v1.clothing_pb2 import DescribeClothesRequest, DescribeClothesResponse
-from whosin.v1.detection_pb2 import DetectedFace
+from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse
+from whosin.v1.ranking_pb2 import Ranking
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, DescribeFacesResponse
 from whosin_server.clothing.servicer import ClothingServicer
 from whosin_server.common.workers import Workers
@@ -20,6 +24,8 @@ from whosin_server.fusion.servicer import FusionServicer
 from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
 from whosin_server.models import ModelStore
 from whosin_server.recognition.servicer import RecognitionServicer
+
+_START_OF_SCAN = b"\xff\xda"
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,15 @@ class KnownLibrary:
         """Return the right answer, which is empty unless the person is in the address book."""
         return truth.name if truth.name in self.album.statements.people else ""
 
+    def log_loss(self, rankings: Mapping[str, Ranking]) -> float:
+        """A few hopeless faces must not decide a fit, so every answer has some small chance."""
+        chances = [
+            sum(c.probability for c in ranking.candidates if c.person_id == self.name_of(truth))
+            for face_id, ranking in rankings.items()
+            if (truth := self.truths.get(face_id))
+        ]
+        return float(-np.log(np.add(chances, 1e-3)).mean())
+
     def with_statements(self, statements: Statements) -> "KnownLibrary":
         return replace(self, album=replace(self.album, statements=statements))
 
@@ -54,75 +69,93 @@ def local_workers(models: Path) -> Workers:
 
 def load_library(folder: Path, work: Path, models: Path) -> KnownLibrary:
     """Analyse an album, or read what `work` holds from the same versions of the models."""
-    detected = detect_album(folder, work, models)
-    found = {
-        f"{photo.path.name}#{index}": face
-        for photo in detected.photos
-        for index, face in enumerate(photo.found.faces)
-    }
-    labels = {f"reference-{index}": name for index, (name, _) in enumerate(detected.references)}
-    found |= dict(zip(labels, (face for _, face in detected.references), strict=True))
-    saved = work / "descriptors" / detected.photos[0].found.model / folder.name
-    faces = _describe(found, local_workers(models), saved)
-
-    photos = {face_id: Photo(face_id, (faces[face_id],), is_reference=True) for face_id in labels}
+    photos: dict[str, Photo] = {}
     truths: dict[str, Truth] = {}
-    for photo in detected.photos:
-        name, response, position = photo.path.name, photo.found, photo.found.position
-        own = tuple(faces[f"{name}#{index}"] for index in range(len(response.faces)))
-        photos[name] = Photo(
-            name,
-            own,
-            datetime.fromisoformat(response.taken_at) if response.taken_at else None,
-            (position.latitude, position.longitude) if response.HasField("position") else None,
-        )
-        truths |= {face.id: truth for face, truth in zip(own, photo.truths, strict=True) if truth}
+    listed, missed, labels = read_truth(folder), {}, {}
+    for path in sorted(folder.glob("photos/*.jpg")):
+        found, photos[path.name] = _analyse(path, path.name, work, models)
+        match = matched(path, found, listed[path.name])
+        pairs = zip(photos[path.name].faces, match.truths, strict=True)
+        truths |= {face.id: truth for face, truth in pairs if truth}
+        missed[path.name] = match.missed
+    for path in sorted(folder.glob("people/*/*.jpg")):
+        if (portrait := load_portrait(path, work, models)).faces:
+            photos[portrait.id], labels[portrait.faces[0].id] = portrait, path.parent.name
     statements = Statements({name: Person(name) for name in labels.values()}, labels)
-    missed = {photo.path.name: photo.missed for photo in detected.photos}
     return KnownLibrary(Album(Photos(photos), statements), truths, missed, list(missed))
+
+
+def load_portrait(path: Path, work: Path, models: Path) -> Photo:
+    """Return a reference photo with its largest face, if it has one."""
+    _, photo = _analyse(path, f"{path.parent.name}/{path.name}", work, models)
+    faces = sorted(photo.faces, key=lambda face: face.box.height)[-1:]
+    return replace(photo, faces=tuple(faces), is_reference=True)
 
 
 def load_bystanders(shared: Path, work: Path, models: Path, split: str) -> dict[str, Face]:
     """Return one portrait of each person in a split of the heads that albums are composed from."""
-    people = sorted(path for path in (shared / "data" / "heads-lfw").iterdir() if path.is_dir())
-    paths = [min(person.glob("*.jpg")) for person in people[split == "fit" :: 2]]
-    name = f"{split}-portraits"
-    responses = detect_files(paths, name, work, models)
-    found = {path.parent.name: largest(each) for path, each in responses.items() if each.faces}
-    saved = work / "descriptors" / responses[paths[0]].model / name
-    return _describe(found, local_workers(models), saved)
-
-
-def _describe(found: Mapping[str, DetectedFace], workers: Workers, saved: Path) -> dict[str, Face]:
-    recognition, clothing = workers.recognition, workers.clothing
-    dressed = {face_id: face.torso for face_id, face in found.items() if face.HasField("torso")}
-    looks = DescribeFacesResponse.FromString(
-        _kept(
-            saved / recognition.describe_faces(DescribeFacesRequest()).model,
-            lambda: recognition.describe_faces(
-                DescribeFacesRequest(crops=[face.crop for face in found.values()])
-            ),
-        )
-    )
-    clothes = DescribeClothesResponse.FromString(
-        _kept(
-            saved / clothing.describe_clothes(DescribeClothesRequest()).model,
-            lambda: clothing.describe_clothes(DescribeClothesRequest(torsos=dressed.values())),
-        )
-    )
-    outfits = dict(zip(dressed, clothes.descriptors, strict=True))
-    # Copies, since a part of a message keeps all of it in memory, crops included.
     return {
-        face_id: Face(face_id, copy(face.box), copy(face.evidence), look, outfits.get(face_id))
-        for (face_id, face), look in zip(found.items(), looks.descriptors, strict=True)
+        first.parent.name: face
+        for first, *_ in heads_of(shared, split)
+        for face in load_portrait(first, work, models).faces
     }
 
 
-def _kept(path: Path, compute: Callable[[], Message]) -> bytes:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as stream:
-        fcntl.flock(stream, fcntl.LOCK_EX)
-        stream.seek(0)
-        if not (content := stream.read()):
-            stream.write(content := compute().SerializeToString())
-    return content
+def _analyse(
+    path: Path, photo_id: str, work: Path, models: Path
+) -> tuple[DetectFacesResponse, Photo]:
+    """Albums of real faces show the same pictures at other dates, so each is analysed once."""
+    image = path.read_bytes()
+    pixels = image[image.rindex(_START_OF_SCAN) :]
+    saved = work / "descriptors" / _versions(models) / hashlib.sha256(pixels).hexdigest()
+    if not saved.exists():
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=saved.parent, delete=False) as draft:
+            pickle.dump([it.SerializeToString() for it in _describe(image, models)], draft)
+        Path(draft.name).rename(saved)
+    kinds = DetectFacesResponse(), DescribeFacesResponse(), DescribeClothesResponse()
+    for message, packed in zip(kinds, pickle.loads(saved.read_bytes()), strict=True):
+        message.ParseFromString(packed)
+    found, looks, clothes = kinds
+    outfits = iter(clothes.descriptors)
+    faces = tuple(
+        Face(
+            f"{photo_id}#{n}",
+            it.box,
+            it.evidence,
+            look,
+            next(outfits) if it.HasField("torso") else None,
+        )
+        for n, (it, look) in enumerate(zip(found.faces, looks.descriptors, strict=True))
+    )
+    with Image.open(path) as picture:
+        when = picture.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    taken_at = datetime.strptime(when, "%Y:%m:%d %H:%M:%S") if when else None
+    where = found.position
+    position = (where.latitude, where.longitude) if found.HasField("position") else None
+    return found, Photo(photo_id, faces, taken_at, position)
+
+
+def _describe(
+    image: bytes, models: Path
+) -> tuple[DetectFacesResponse, DescribeFacesResponse, DescribeClothesResponse]:
+    workers = local_workers(models)
+    found = workers.detection.detect_faces(DetectFacesRequest(image=image))
+    crops = DescribeFacesRequest(crops=[face.crop for face in found.faces])
+    torsos = DescribeClothesRequest(torsos=[it.torso for it in found.faces if it.HasField("torso")])
+    for face in found.faces:
+        face.ClearField("crop")
+        if face.HasField("torso"):
+            face.torso.Clear()
+    return (
+        found,
+        workers.recognition.describe_faces(crops),
+        workers.clothing.describe_clothes(torsos),
+    )
+
+
+@cache
+def _versions(models: Path) -> str:
+    blank = io.BytesIO()
+    Image.new("RGB", (64, 64)).save(blank, "JPEG")
+    return "+".join(it.model for it in _describe(blank.getvalue(), models))

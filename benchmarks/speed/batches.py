@@ -21,8 +21,7 @@ from training.libraries import local_workers
 from whosin_server.app.assembly import Setup, build_core, embedded_client
 from whosin_server.common import runtime
 from whosin_server.inference.album import Album, Photos
-from whosin_server.inference.grouping import Grouper
-from whosin_server.inference.ranking import Ranker
+from whosin_server.inference.ranker import Ranker
 
 _EVENT_FACES, _EVENT_PEOPLE, _EVENT_LENGTH = 5_000, 300, timedelta(hours=10)
 _SETTLED_FACES, _GROUPED_FACES = (1_000, 10_000, 100_000), 100_000
@@ -82,7 +81,7 @@ def _analysing(bench: Bench, album: Path) -> float:
 
 
 def _rank_event(bench: Bench, faces: int) -> float:
-    """Rank every face, with reasons, from settled priors and nothing else."""
+    """Rank every face, with reasons, from settled settled_state and nothing else."""
     album = filling.sample(source(bench), faces, people=_EVENT_PEOPLE).album
     shots = [photo for photo in album.photos.by_id.values() if not photo.is_reference]
     start, step = datetime(2020, 6, 20, 12), _EVENT_LENGTH / len(shots)
@@ -92,8 +91,8 @@ def _rank_event(bench: Bench, faces: int) -> float:
     }
     album = Album(Photos({**album.photos.by_id, **event}), album.statements)
     workers = local_workers(bench.models)
-    priors = Ranker(workers).settle(album)
-    return min(_cpu(lambda: Ranker(workers).rank(album, priors, event)) for _ in bench.runs)
+    settled_state = Ranker(workers).settle(album)
+    return min(_cpu(lambda: Ranker(workers).rank(album, settled_state, event)) for _ in bench.runs)
 
 
 def _settle(bench: Bench, data: Path) -> tuple[float, float]:
@@ -106,7 +105,7 @@ def _settle(bench: Bench, data: Path) -> tuple[float, float]:
 def _group(bench: Bench, faces: int) -> tuple[float, float]:
     album = filling.sample(source(bench), faces, labelled=0).album
     workers = local_workers(bench.models)
-    taken = [_cpu(lambda: Grouper(workers, Ranker(workers)).group(album)) for _ in bench.runs]
+    taken = [_cpu(lambda: Ranker(workers).settle(album)) for _ in bench.runs]
     return min(taken), peak_mb("self")
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from training.context import hide_labels, read_families
-from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.album import Photo
 from whosin_server.inference.context import Context, Presence, Scenes, Weights
 
 ANN, BOB, CY, DEE = range(4)
@@ -23,7 +23,12 @@ def context_of(*photos, people_count=4):
         sightings += [(row, person, weight) for person, weight in people.items()]
     rows, people, weights = np.array(sightings).reshape(-1, 3).T
     presence = Presence(rows.astype(np.intp), people.astype(np.intp), weights)
-    return Context(Scenes(Photos(by_id)), presence, people_count, weights=WEIGHTS)
+    return Context(Scenes(by_id.values()), presence, people_count, weights=WEIGHTS)
+
+
+def likeliest(context, row, company):
+    order = np.argsort(-context.estimate(row, company).weighted, kind="stable")
+    return [person for person in order.tolist() if person not in company]
 
 
 def test_numbers_worked_by_hand():
@@ -40,17 +45,14 @@ def test_numbers_worked_by_hand():
         np.array([3, 2, 1, 1]) / 7
     )
     assert estimate.weighted == pytest.approx(np.array([12, 22, 14.5, 4]) / 52.5)
-    assert estimate.padded().tolist() == [CY, BOB, ANN, DEE]
 
 
 def test_a_companion_suggests_who_is_usually_beside_them():
     context = context_of(
         (0, None, {ANN: 1}), (0, None, {ANN: 1, BOB: 1}), *[(0, None, {CY: 1})] * 2
     )
-    assert context.rank_names(0)[0][0] == CY
-    names, chances = zip(*context.rank_names(0, {ANN: 1}), strict=True)
-    assert names == (BOB, CY, DEE)
-    assert sum(chances) == pytest.approx(1)
+    assert likeliest(context, 0, {})[0] == CY
+    assert likeliest(context, 0, {ANN: 1}) == [BOB, CY, DEE]
     assert context.estimate(0, {ANN: 1}).log_ratios["company"][ANN] == pytest.approx(0)
 
 
@@ -71,7 +73,7 @@ def test_a_photo_from_outside_gets_popularity():
 
 def test_an_empty_library_and_an_empty_address_book():
     assert context_of().estimate(None).weighted == pytest.approx([0.25] * 4)
-    assert context_of((0, HOME, {}), people_count=0).rank_names(0) == []
+    assert likeliest(context_of((0, HOME, {}), people_count=0), 0, {}) == []
 
 
 def test_a_crowd_is_no_company():
@@ -97,15 +99,15 @@ def test_the_order_of_sightings_changes_no_digit():
     photos = {str(n): Photo(str(n), (), datetime(2024, 1, 1 + n % 3), HOME) for n in range(20)}
     columns = rng.integers(20, size=300), rng.integers(4, size=300), rng.random(300) / 4
     first, second = (
-        Context(Scenes(Photos(photos)), Presence(*(c[order] for c in columns)), 4)
+        Context(Scenes(photos.values()), Presence(*(c[order] for c in columns)), 4)
         for order in (rng.permutation(300), rng.permutation(300))
     )
-    assert first.rank_names(3, {ANN: 0.7}) == second.rank_names(3, {ANN: 0.7})
+    assert (first.estimate(3, {ANN: 0.7}).weighted == second.estimate(3, {ANN: 0.7}).weighted).all()
 
 
 def test_context_alone_beats_chance_on_real_albums(shared):
     family = read_families(shared, "report")[0]
     labelled, questions = hide_labels(family, 0.5, np.random.default_rng(0))
     context = Context(labelled.scenes, labelled.presence, labelled.people_count)
-    hits = [q.answer in dict(context.rank_names(q.row, q.company)[:5]) for q in questions[:500]]
+    hits = [q.answer in likeliest(context, q.row, q.company)[:5] for q in questions[:500]]
     assert np.mean(hits) > 10 * 5 / family.people_count

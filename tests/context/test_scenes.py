@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whosin_server.inference.album import Photo, Photos
+from whosin_server.inference.album import Photo
 from whosin_server.inference.context import Scenes
 
 PARIS, LYON = (48.8566, 2.3522), (45.764, 4.8357)
@@ -16,11 +16,23 @@ def photo(name, when=None, position=None, **more):
 
 
 def scenes_of(*photos):
-    return Scenes(Photos({p.id: p for p in photos}))
+    return Scenes(photos)
 
 
-def members(groups):
-    return ["".join(group.photo_ids) for group in groups]
+def members(scenes, scene_of):
+    """Return each scene's photos, the earliest first."""
+    found = {}
+    for photo_id, first in scenes.first_photos(scene_of).items():
+        found.setdefault(first, []).append(photo_id)
+    return list(found.values())
+
+
+def events(scenes):
+    return list(map("".join, members(scenes, scenes.event_of)))
+
+
+def places(scenes):
+    return list(map("".join, members(scenes, scenes.place_of)))
 
 
 def test_a_long_pause_ends_an_event_but_midnight_does_not():
@@ -29,9 +41,7 @@ def test_a_long_pause_ends_an_event_but_midnight_does_not():
         photo("a", "2024-05-02T01:00"),
         photo("b", "2024-05-02T09:00"),
     )
-    party, breakfast = scenes.events
-    assert (party.id, party.photo_ids, breakfast.photo_ids) == ("c", ("c", "a"), ("b",))
-    assert (party.start, party.end) == (datetime(2024, 5, 1, 22), datetime(2024, 5, 2, 1))
+    assert scenes.first_photos(scenes.event_of) == {"c": "c", "a": "c", "b": "b"}
 
 
 @pytest.mark.parametrize("server_zone", ["UTC0", "WEST8", "EAST-13"])
@@ -46,7 +56,7 @@ def test_a_phone_and_a_camera_share_a_party(server_zone, offset):
             photo("c", f"2024-05-01T20:20{offset}"),
         )
     time.tzset()
-    assert members(scenes.events) == ["abc"]
+    assert events(scenes) == ["abc"]
 
 
 def test_photos_with_offsets_are_compared_as_instants():
@@ -55,7 +65,7 @@ def test_photos_with_offsets_are_compared_as_instants():
         photo("b", "2024-05-01T11:05+00:00"),
         photo("c", "2024-05-01T20:00-07:00"),
     )
-    assert members(scenes.events) == ["ab", "c"]
+    assert events(scenes) == ["ab", "c"]
 
 
 def test_parties_in_two_cities_are_two_events():
@@ -65,48 +75,36 @@ def test_parties_in_two_cities_are_two_events():
         photo("c", "2024-05-01T20:31"),
         photo("d", "2024-05-01T21:00", PARIS),
     )
-    assert members(scenes.events) == ["ad", "bc"]
+    assert events(scenes) == ["ad", "bc"]
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "centre"),
+    ("first", "second"),
     [
-        ((-33.4500, -70.6700), (-33.4510, -70.6710), (-33.4505, -70.6705)),
-        ((-16.8, 179.9995), (-16.8, -179.9985), (-16.8, -179.9995)),
-        ((89.9995, 0), (89.9985, 180), (89.9995, 180)),
+        ((-33.4500, -70.6700), (-33.4510, -70.6710)),
+        ((-16.8, 179.9995), (-16.8, -179.9985)),
+        ((89.9995, 0), (89.9985, 180)),
     ],
 )
-def test_places_work_anywhere_on_earth(first, second, centre):
+def test_places_work_anywhere_on_earth(first, second):
     scenes = scenes_of(photo("a", None, first), photo("b", None, second), photo("c", None, PARIS))
-    assert members(scenes.places) == ["ab", "c"]
-    assert scenes.places[0].centre == pytest.approx(centre, abs=1e-6)
+    assert places(scenes) == ["ab", "c"]
 
 
 def test_a_long_walk_is_not_one_place():
     scenes = scenes_of(*(photo(f"{step:03}", None, (48 + step / 1000, 2)) for step in range(100)))
-    assert max(len(place.photo_ids) for place in scenes.places) <= 11
+    assert max(map(len, members(scenes, scenes.place_of))) <= 11
 
 
 def test_references_and_bare_photos_belong_nowhere():
     scenes = scenes_of(photo("a"), photo("r", "2024-05-01T20:00", PARIS, is_reference=True))
-    assert (scenes.photo_ids, scenes.events, scenes.places) == (("a",), (), ())
-    assert scenes.event_holding("a") is scenes.place_holding("r") is None
-    assert scenes_of().events == ()
-
-
-def test_ids_outlive_new_photos():
-    first = photo("m", "2024-05-01T20:00", PARIS)
-    later = scenes_of(first, photo("a", "2024-05-01T21:00", PARIS))
-    assert later.events[0].id == later.places[0].id == scenes_of(first).events[0].id
-    earlier = scenes_of(first, photo("z", "2024-05-01T19:00", PARIS))
-    assert (
-        earlier.event_holding("m").photo_ids == earlier.place_holding("m").photo_ids == ("z", "m")
-    )
+    assert (scenes.photo_ids, events(scenes), places(scenes)) == (("a",), [], [])
+    assert events(scenes_of()) == []
 
 
 def test_the_ends_of_the_calendar_are_no_trouble():
     scenes = scenes_of(photo("a", "0001-01-01T00:00+14:00"), photo("b", "9999-12-31T23:59-12:00"))
-    assert members(scenes.events) == ["a", "b"]
+    assert events(scenes) == ["a", "b"]
 
 
 TIMES = st.builds(
@@ -128,6 +126,6 @@ def test_events_are_the_chains_of_near_pairs(times):
     for new in photos:
         touched = [c for c in chains if any(near(new.taken_at, times[int(old)]) for old in c)]
         chains = [c for c in chains if c not in touched] + [frozenset([new.id]).union(*touched)]
-    events = scenes_of(*photos).events
-    assert {frozenset(event.photo_ids) for event in events} == set(chains)
-    assert scenes_of(*reversed(photos)).events == events
+    scenes = scenes_of(*photos)
+    assert set(map(frozenset, members(scenes, scenes.event_of))) == set(chains)
+    assert events(scenes_of(*reversed(photos))) == events(scenes)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.scenes import ANN, BETH, photo_of
-from whosin_server.inference.ranking import SOURCES
+from whosin_server.inference.options import SOURCES
 
 MARKUP = "<img src=x onerror=alert(1)>"
 TRUTH = f"""file,x,y,size,name

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +16,13 @@ from whosin.v1.ranking_pb2 import (
     STRATEGY_FACE,
     STRATEGY_REINFORCE,
 )
-from whosin_server.fusion.constants import FITTED, Threshold
+from whosin_server.common.window import Threshold
+from whosin_server.fusion.paper import THRESHOLDS
 from whosin_server.fusion.servicer import FusionServicer
 
 ANN, BOB, CAT = 3, 4, 5
 PEOPLE = ["ann", "bob", "cat"]
 WINDOWED = [STRATEGY_ADAPTIVE, STRATEGY_CONTEST, STRATEGY_REINFORCE]
-CONSTANTS = replace(FITTED, contest=Threshold(0.2, 10), reinforce=Threshold(0.6, 10))
 EVEN = {"singletons": {"hypotheses": [1, ANN, BOB, CAT], "masses": [0.25] * 4}}
 
 
@@ -62,7 +61,7 @@ def witnessed(strategy, beliefs, **measures):
 
 def rank(message, max_candidates=10):
     request = RankFacesRequest(inquiry=message, max_candidates=max_candidates)
-    return FusionServicer(CONSTANTS).rank_faces(request).rankings
+    return FusionServicer().rank_faces(request).rankings
 
 
 def by_name(ranking):
@@ -123,9 +122,10 @@ def phi(value, threshold):
     return 1 / (1 + math.exp(-threshold.slope * (value - threshold.middle)))
 
 
-def test_contesting_follows_equations_18_to_23():
+def test_contesting_follows_equations_18_to_23(monkeypatch):
+    monkeypatch.setitem(THRESHOLDS, "contest", Threshold(0.2, 10))
     message = witnessed(STRATEGY_CONTEST, [{ANN: 0.8}, {ANN: 0.5, BOB: 0.5}], intersections=0.02)
-    alpha = 1 - phi(0.02, CONSTANTS.contest)
+    alpha = 1 - phi(0.02, THRESHOLDS["contest"])
     assert odds(message, "ann") == pytest.approx((1 - 0.8 * alpha) * (1 - 0.5 * alpha), rel=5e-3)
     assert odds(message, "bob") == pytest.approx(1 - 0.5 * alpha, rel=5e-3)
     witnesses = by_name(rank(message)[0])["ann"].witnesses
@@ -137,7 +137,7 @@ def test_contesting_follows_equations_18_to_23():
 
 def test_reinforcing_follows_equations_24_to_27():
     message = witnessed(STRATEGY_REINFORCE, [{ANN: 0.8}, {ANN: 0.5}], intersections=0.9)
-    alpha = phi(0.9, CONSTANTS.reinforce)
+    alpha = phi(0.9, THRESHOLDS["reinforce"])
     assert 1 / odds(message, "ann") == pytest.approx(
         (1 - 0.8 * alpha) * (1 - 0.5 * alpha), rel=5e-3
     )
@@ -200,6 +200,13 @@ def test_look_alikes_in_one_photo_get_different_names():
     assert firsts == ["ann", "ann"]
 
 
+@pytest.mark.parametrize(("strategy", "names"), [(STRATEGY_ADAPTIVE, 2), (STRATEGY_FACE, 1)])
+def test_only_the_adaptive_strategy_names_two_unmistakable_faces_alike(strategy, names):
+    faces = [support({ANN: 1 - 1e-6})] * 2
+    rankings = rank(inquiry(faces, photos="aa", prior=EVEN, strategy=strategy))
+    assert [r.candidates[0].person_id for r in rankings].count("ann") == names
+
+
 def test_certainty_survives_a_mirror():
     rankings = rank(inquiry([support({ANN: 1})] * 2, photos="aa", prior=EVEN))
     assert [by_name(ranking)["ann"].probability for ranking in rankings] == [1, 1]
@@ -259,7 +266,7 @@ PAIR = {"first": [0], "second": [1]}
         ({"sources": [{"name": "x", "evidence": [{}, {}]}]}, "2 mass functions for 1 faces"),
         ({"sources": [{"name": "x", "evidence": [{}], "faces": [1]}]}, r"\.faces must ascend"),
         ({"sources": [{"name": "x", "evidence": [{}], "discount": 2}]}, r"\.discount holds 2"),
-        ({"sources": [{"name": "clothes", "evidence": [{}]}]}, r"sources\[0\].name"),
+        ({"sources": [{"name": "uniqueness", "evidence": [{}]}]}, r"sources\[0\].name"),
         ({"prior": HALF}, "inquiry.prior"),
         ({"witnesses": [{"belief": HALF}]}, r"witnesses\[0\].belief"),
         ({"witnesses": [{"quality": 2}]}, "quality holds 2"),

@@ -51,10 +51,10 @@ def test_labelled_faces_leave_at_once_and_keep_their_group(party):
 def test_a_rejected_face_leaves_its_persons_group(party):
     party.name(party.anns[0], "ann")
     party.library.reject(party.anns[1], "ann")
-    party.library.mark_not_a_face(party.anns[2])
+    party.library.mark_not_a_face(party.beths[0])
     party.library.settle()
     assert party.group_of(party.anns[1]) not in ("", party.group_of(party.anns[0]))
-    assert party.group_of(party.anns[2]) == ""
+    assert party.group_of(party.beths[0]) == ""
 
 
 def test_groups_line_up_around_the_one_clicked(party):
@@ -106,7 +106,7 @@ def test_an_overview_lets_go_of_what_was_erased(models):
         client = whosin.Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
         party = Party(client.create_library("party"))
         party.library.next_question()
-        looks = weakref.ref(core.overviews.current("party").roster.looks)
+        looks = weakref.ref(core.overviews.current("party").roster.summaries)
         party.library.delete_photo("p0")
         gc.collect()
         assert looks() is None
@@ -117,7 +117,7 @@ def test_a_merge_holds_until_it_is_undone(party, settles):
     action = party.library.merge_groups(party.ann, into=party.beth)
     assert (action.kind, action.face_count) == ("merge_groups", 8)
     assert (party.lasting_sizes() if settles else party.sizes()) == {party.beth: 8}
-    assert party.library.undo() == action
+    assert party.library.undo().id == action.id
     assert party.lasting_sizes() == {party.ann: 5, party.beth: 3}
 
 

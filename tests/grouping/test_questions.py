@@ -101,3 +101,18 @@ def test_people_seen_together_are_not_suggested(party):
     party.name([twins.faces[0].id, *party.anns], "ann")
     party.name(twins.faces[1].id, "twin")
     assert suggested(party) == []
+
+
+def test_a_label_that_the_rest_contradict_is_questioned_until_it_is_confirmed(party):
+    party.name(party.anns[:4], "ann")
+    party.name(party.beths, "beth")
+    party.library.label(party.anns[4], "beth")
+    party.library.settle()
+    question = party.library.next_question()
+    assert (question.kind, question.name) == (pb.QUESTION_KIND_CHECK_LABEL, "Beth")
+    assert question.face_ids == [party.anns[4]]
+    assert party.library.get_face(party.anns[4]).person_id == "beth"
+    party.library.label(party.anns[4], "beth")
+    assert party.library.next_question() is None
+    party.library.settle()
+    assert party.library.next_question() is None

@@ -31,10 +31,11 @@ def test_adding_a_photo_asks_each_worker_once(models):
         library = client.create_library("home")
         for shot, strategy in enumerate([None, "adaptive"]):
             calls.clear()
-            library.add_photo(photo_of(ANN, shot=shot), strategy=strategy)
+            photo = library.add_photo(photo_of(ANN, shot=shot), strategy=strategy)
             looking = [name for name in calls if name.startswith(("Detect", "Describe"))]
             assert sorted(looking) == ["DescribeClothes", "DescribeFaces", "DetectFaces"]
             assert strategy or calls == looking
+            library.get_photo(photo.id)  # a library's first ranking asks for the calibration
 
 
 @pytest.mark.parametrize("way", ["add", "update"])

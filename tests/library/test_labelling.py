@@ -49,9 +49,10 @@ def test_what_is_not_a_face_gets_no_name(family):
     assert family.get_face(face_id).name == "Ann"
 
 
-def test_one_person_is_suggested_once_in_a_photo_but_may_be_labelled_twice(family):
+def test_one_person_may_be_suggested_and_labelled_twice_in_a_photo(family):
     mirror = family.add_photo(photo_of(ANN, ANN))
-    assert first_names(mirror).count("Ann") == 1
+    assert first_names(mirror) == ["Ann", "Ann"]
+    assert first_names(family.get_photo(mirror.id, strategy="face")).count("Ann") == 1
     family.label([face.id for face in mirror.faces], "ann")
     assert first_names(family.get_photo(mirror.id)) == ["Ann", "Ann"]
 

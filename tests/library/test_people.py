@@ -93,10 +93,11 @@ def test_a_merge_loses_no_label_to_a_rejection(family, labelled, rejected):
     assert not face.rejected_person_ids
 
 
-def test_nobody_is_suggested_before_their_birth(family):
+def test_a_photo_from_before_someones_birth_is_flagged(family):
     family.update_person("ann", birth_date="2000-01-01")
-    assert first_names(family.identify(photo_of(ANN), taken_at="1999-06-01T12:00")) == [""]
-    assert first_names(family.identify(photo_of(ANN), taken_at="2020-06-01T12:00")) == ["Ann"]
+    for year, is_flagged in ((1999, True), (2020, False)):
+        [face] = family.identify(photo_of(ANN), taken_at=f"{year}-06-01T12:00").faces
+        assert (face.name, face.ranking.candidates[0].before_birth) == ("Ann", is_flagged)
 
 
 def test_undo_does_not_overwrite_someone_who_took_a_merged_persons_id(family):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 import whosin
-from tests.rpc.processes import has_ended, launched, ready, working_children
+from tests.rpc.processes import has_ended, launched, ready, settling_children
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import eventually
 from whosin import NewPhoto
@@ -45,17 +45,17 @@ def test_a_large_library_is_settled_by_a_child_that_may_die(served):
     library, nobody = client.create_library("large"), photo_of()
     list(library.add_photos(NewPhoto(nobody, photo_id=str(number)) for number in range(1000)))
     library.settle()
-    eventually(lambda: not working_children(process))
+    eventually(lambda: not settling_children(process))
     library.create_person("Beth", person_id="beth")
     library.add_portrait("beth", photo_of(BETH, shot=99))
     library.add_photo(photo_of(BETH))
 
-    [first] = eventually(lambda: working_children(process))
+    [first] = eventually(lambda: settling_children(process))
     first.kill()
     eventually(lambda: suggested(library, "beth") == 1)
 
     library.add_photo(photo_of(BETH, shot=1))
-    [last] = eventually(lambda: working_children(process))
+    [last] = eventually(lambda: settling_children(process))
     process.terminate()
     assert process.wait(60) == 0
     assert has_ended(last)

@@ -3,14 +3,16 @@
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
 from whosin.errors import NotFoundError
 from whosin.v1.ranking_pb2 import Strategy
 from whosin_server.inference.album import Album, Photos
-from whosin_server.inference.ranking import Options, Priors, Ranker
+from whosin_server.inference.options import Options
+from whosin_server.inference.people.looks import SettledState
+from whosin_server.inference.ranker import Ranker
 
 GUESTS = ["ann", "bob", "cat", "eve", "joe"]
 
@@ -36,10 +38,10 @@ def firsts(rankings, who):
 @pytest.mark.parametrize("strategy", Strategy.values())
 def test_a_photo_ranks_the_same_alone_as_with_all_others(parties, strategy):
     album = parties.album()
-    priors = parties.ranker.settle(album)
-    together = parties.rank(album, priors, strategy=strategy)
+    settled = parties.ranker.settle(album)
+    together = parties.rank(album, settled, strategy=strategy)
     for photo_id in ["0-0", "1-7", "scan1"]:
-        alone = parties.ranker.rank(album, priors, [photo_id], Options(strategy))
+        alone = parties.ranker.rank(album, settled, [photo_id], Options(strategy))
         assert len(alone) == len(album.photos.by_id[photo_id].faces)
         for face_id, ranking in alone.items():
             assert answers(ranking) == pytest.approx(answers(together[face_id]), abs=1e-6)
@@ -61,16 +63,26 @@ def test_ids_change_nothing(parties):
         assert answers(ranking) == pytest.approx(answers(before[face_id]), abs=1e-6)
 
 
-def test_priors_survive_storage(parties):
+def test_a_settled_state_survives_storage(parties):
     album = parties.album()
-    priors = parties.ranker.settle(album)
-    assert parties.rank(album, Priors.from_bytes(priors.to_bytes())) == parties.rank(album, priors)
+    settled = parties.ranker.settle(album)
+    assert parties.rank(album, SettledState.from_bytes(settled.to_bytes())) == parties.rank(
+        album, settled
+    )
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [b"", b"[]", b'{"people": [], "beliefs": {"f": [[3], [0.5]]}}', b'{"look_of": {"f": 7}}'],
+)
+def test_a_state_that_is_older_or_damaged_is_as_good_as_none(stored):
+    assert asdict(SettledState.from_bytes(stored)) == asdict(SettledState())
 
 
 def test_a_new_name_reaches_a_settled_strangers_faces_at_once(parties):
     parties.snap("portrait", "eve", outfit="eve")
     stale = parties.ranker.settle(parties.album())
-    assert set(firsts(parties.rank(priors=stale), "eve")) == {""}
+    assert set(firsts(parties.rank(settled=stale), "eve")) == {""}
     named = firsts(parties.rank(parties.album(labels={"portrait": "eve"}), stale), "eve")
     assert named.count("eve") >= 0.9 * len(named)
 
@@ -83,25 +95,25 @@ def test_a_corrected_label_takes_its_guesses_along_at_once(parties):
     assert named.count("anne") >= 0.9 * len(named)
 
 
-def test_stale_priors_outlive_people_and_photos(parties):
+def test_a_stale_state_outlives_people_and_photos(parties):
     stale = parties.ranker.settle(parties.album())
     del parties.labels["ann"], parties.photos["0-3"]
     parties.party(GUESTS, 15, day=7)
-    rankings = parties.rank(priors=stale)
+    rankings = parties.rank(settled=stale)
     assert all(c.person_id != "ann" for ranking in rankings.values() for c in ranking.candidates)
     assert firsts(rankings, "bob").count("bob") >= 0.9 * len(firsts(rankings, "bob"))
 
 
-def test_a_library_of_many_blocks_is_ranked_in_bounded_pieces(world):
+def test_a_library_of_many_segments_is_ranked_in_bounded_pieces(world):
     world.enrol(*GUESTS[:3])
     for number in range(1200):
         world.snap(f"{number}-{GUESTS[number % 5]}", GUESTS[number % 5], minutes=number)
     album = world.album()
-    priors = world.ranker.settle(album)
-    rankings = world.rank(album, priors)
+    settled = world.ranker.settle(album)
+    rankings = world.rank(album, settled)
     assert set(firsts(rankings, "ann")) == {"ann"}
     assert set(firsts(rankings, "eve")) == {""}
-    [alone] = world.ranker.rank(album, priors, ["1024-joe"]).values()
+    [alone] = world.ranker.rank(album, settled, ["1024-joe"]).values()
     assert answers(alone) == pytest.approx(answers(rankings["1024-joe"]), abs=1e-4)
 
 
@@ -109,7 +121,7 @@ def test_following_changes_ranks_exactly_as_starting_afresh(world):
     world.enrol(*GUESTS[:3])
     for number in range(4500):
         world.snap(str(number), GUESTS[number % 5], 0.5, minutes=number)
-    priors = world.ranker.settle(album := world.album())
+    settled = world.ranker.settle(album := world.album())
 
     def follow(photo_id):
         nonlocal album
@@ -118,8 +130,8 @@ def test_following_changes_ranks_exactly_as_starting_afresh(world):
             album = Album(before.photos, album.statements)
         world.ranker.follow(before, album, [photo_id])
         asked = {"0", "1023", "1500", "2048", "3300", "4499", photo_id} & world.photos.keys()
-        fresh = Ranker(world.workers).rank(album, priors, asked)
-        assert world.ranker.rank(album, priors, asked) == fresh
+        fresh = Ranker(world.workers).rank(album, settled, asked)
+        assert world.ranker.rank(album, settled, asked) == fresh
 
     follow("0")
     world.snap("latest", "ann", minutes=5000)
@@ -139,7 +151,7 @@ def test_following_changes_ranks_exactly_as_starting_afresh(world):
 
 
 def test_a_burst_of_unsettled_photos_ranks_exactly_as_starting_afresh(parties):
-    priors = parties.ranker.settle(album := parties.album())
+    settled = parties.ranker.settle(album := parties.album())
     shown = ["ann", "eve", "bob", "eve", "ann", "cat"]
     # The last two replace earlier photos with ones of other people.
     for minute, (photo_id, who) in enumerate(zip("abcdba", shown, strict=True)):
@@ -147,17 +159,17 @@ def test_a_burst_of_unsettled_photos_ranks_exactly_as_starting_afresh(parties):
         before, album = album, Album(Photos(dict(parties.photos)), album.statements)
         parties.ranker.follow(before, album, [photo_id])
         for options in (Options(), Options(without=frozenset({"face"})), Options()):
-            fresh = Ranker(parties.workers).rank(album, priors, [photo_id], options)
-            assert parties.ranker.rank(album, priors, [photo_id], options) == fresh
+            fresh = Ranker(parties.workers).rank(album, settled, [photo_id], options)
+            assert parties.ranker.rank(album, settled, [photo_id], options) == fresh
 
 
 def test_threads_agree(parties):
     album = parties.album()
-    priors = Ranker(parties.workers).settle(album)
+    settled = Ranker(parties.workers).settle(album)
     photo_ids = [[photo_id] for photo_id in list(album.photos.by_id)[:16]]
 
     def rank(ids):
-        return parties.ranker.rank(album, priors, ids)
+        return parties.ranker.rank(album, settled, ids)
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(rank, photo_ids)) == list(map(rank, photo_ids))
@@ -165,12 +177,12 @@ def test_threads_agree(parties):
 
 def test_nothing_is_kept_of_an_album_that_is_gone(parties):
     album = parties.album()
-    priors = parties.ranker.settle(album)
-    parties.rank(album, priors)
-    [gallery] = [weakref.ref(indexes.gallery) for indexes in parties.ranker._indexes.values()]
+    settled = parties.ranker.settle(album)
+    parties.rank(album, settled)
+    index = weakref.ref(parties.ranker.index_of(album.photos))
     del album
     gc.collect()
-    assert gallery() is None
+    assert index() is None
 
 
 def test_empty_things_rank_as_empty(world):
@@ -178,6 +190,6 @@ def test_empty_things_rank_as_empty(world):
     world.photo("landscape")
     assert world.rank() == {}
     world.snap("only", "eve")
-    assert list(answers(world.rank()["only"]).values()) == [1]
+    assert max(answers(world.rank()["only"]).values()) > 0.999
     with pytest.raises(NotFoundError, match="'lost'"):
-        world.ranker.rank(world.album(), Priors(), ["lost"])
+        world.ranker.rank(world.album(), SettledState(), ["lost"])

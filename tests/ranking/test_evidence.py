@@ -9,7 +9,8 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1.evidence_pb2 import GENDER_FEMALE, GENDER_MALE, MassFunction
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, CANDIDATE_KIND_UNKNOWN, STRATEGY_FACE
 from whosin_server.inference.album import Person
-from whosin_server.inference.ranking import SOURCES, Options, Priors
+from whosin_server.inference.options import SOURCES, Options
+from whosin_server.inference.people.looks import SettledState
 
 HIDDEN = 0.05
 
@@ -87,21 +88,12 @@ def test_what_users_said_is_honoured(world):
         strangers=frozenset({"ignored"}),
         non_faces=frozenset({"poster"}),
     )
-    for priors in (None, Priors(), world.ranker.settle(world.album())):
-        found = {name: ranking.candidates for name, ranking in world.rank(album, priors).items()}
+    for settled in (None, SettledState(), world.ranker.settle(world.album())):
+        found = {name: ranking.candidates for name, ranking in world.rank(album, settled).items()}
         assert (found["labelled"][0].person_id, found["labelled"][0].probability) == ("bob", 1)
         assert "ann" not in [candidate.person_id for candidate in found["rejected"]]
         assert [(c.kind, c.probability) for c in found["ignored"]] == [(CANDIDATE_KIND_UNKNOWN, 1)]
         assert found["poster"][0].kind == CANDIDATE_KIND_NOT_A_FACE
-
-
-def test_twins_get_different_names_unless_a_user_says_it_is_a_mirror(world):
-    world.enrol("ann")
-    world.photo("p", world.face("left", "ann"), world.face("right", "ann"))
-    rankings = world.rank()
-    assert {first(rankings["left"]), first(rankings["right"])} == {"ann", ""}
-    rankings = world.rank(world.album(labels={"left": "ann", "right": "ann"}))
-    assert chance(rankings["left"], "ann") == chance(rankings["right"], "ann") == 1
 
 
 def test_a_caption_is_resolved_to_the_face_that_is_left(world):
@@ -129,16 +121,6 @@ def test_gender_sorts_a_caption_unless_it_is_switched_off(world):
     assert chance(rankings["her"], "cat") > 0.8 < chance(rankings["him"], "dan")
     rankings = world.rank(world.album(people, mentions=mentions, use_gender=False))
     assert chance(rankings["her"], "cat") == pytest.approx(chance(rankings["her"], "dan"), abs=0.02)
-
-
-def test_nobody_is_suggested_before_their_birth(world):
-    world.enrol("ann")
-    world.snap("eve", "ann", minutes=-1440)
-    world.snap("birthday", "ann")
-    world.snap("undated", "ann", minutes=None)
-    rankings = world.rank(world.album([Person("ann", born=date(2024, 6, 1))]))
-    assert chance(rankings["eve"], "ann") == 0
-    assert first(rankings["birthday"]) == first(rankings["undated"]) == "ann"
 
 
 def test_a_caller_adds_evidence_of_their_own(world):

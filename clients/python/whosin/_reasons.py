@@ -26,4 +26,6 @@ def explain(candidate: Candidate) -> str:
         "against": [s.source for s in candidate.sources if s.weight < -_NOTABLE_WEIGHT],
     }
     clauses = [f"{side}: {', '.join(sources)}" for side, sources in sides.items() if sources]
+    if candidate.before_birth:
+        clauses.append("the photo is dated before their birth")
     return "; ".join(clauses) or "no source says much"

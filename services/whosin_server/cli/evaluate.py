@@ -9,12 +9,17 @@ import typer
 from whosin import WhosinError
 from whosin_server.cli import options
 from whosin_server.cli.terminal import say, warn, with_progress
+from whosin_server.common.extras import require_extra
 
 
 def evaluate(
     album: Annotated[
         Path,
-        typer.Argument(exists=True, file_okay=False, help="Holds photos/, people/ and truth.csv."),
+        typer.Argument(
+            callback=options.existing_path,
+            file_okay=False,
+            help="Holds photos/, people/ and truth.csv.",
+        ),
     ],
     out: Annotated[Path, typer.Option(dir_okay=False, help="The report.")] = Path("report.html"),
     plots: Annotated[
@@ -26,6 +31,7 @@ def evaluate(
     worker: options.RemoteWorkers = None,
 ) -> None:
     """Score every strategy and source on an album whose faces are known, and write a report."""
+    require_extra("plots", "`whosin evaluate`")
     from whosin_server.evaluation.experiment import KnownAlbum, run_experiment
     from whosin_server.evaluation.plots import draw_plots
     from whosin_server.evaluation.report import render_report
@@ -57,7 +63,7 @@ def evaluate(
 
 
 def _announce_sources() -> Iterator[str]:
-    from whosin_server.inference.ranking import SOURCES
+    from whosin_server.inference.options import SOURCES
 
     for number, source in enumerate(SOURCES, 1):
         warn(f"Ranking without {source} ({number} of {len(SOURCES)})")

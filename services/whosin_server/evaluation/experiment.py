@@ -14,7 +14,9 @@ from whosin_server.common.validation import folded_name
 from whosin_server.evaluation.scores import Answer, Guess, Scores
 from whosin_server.evaluation.truth import Spot, Truth, read_truth
 from whosin_server.folders import importing, references, walking
-from whosin_server.inference.ranking import SOURCES, Options, Priors, Ranker
+from whosin_server.inference.options import SOURCES, Options
+from whosin_server.inference.people.looks import SettledState
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.api.servicer import LibraryServicer
 from whosin_server.library.reading.snapshots import Snapshot
 from whosin_server.transport.services import Service
@@ -49,7 +51,7 @@ class KnownAlbum:
                 raise InvalidArgumentError(
                     f"{folder} has no folder {part}/; an album holds photos/, people/ and truth.csv"
                 )
-        photos = walking.photos_in(folder / "photos")
+        photos = walking.walk(folder / "photos").photos
         names = [path.name for path in walking.entries_of(folder / "people")[0]]
         truth = read_truth(folder / "truth.csv", photos, names)
         return cls(folder, photos, {folded_name(name): name for name in names}, truth)
@@ -87,13 +89,13 @@ def run_experiment(
         added = dict(progress(adding, len(album.photos), "Analysing"))
         photos = {path: photo for path, photo in added.items() if isinstance(photo, Photo)}
         snapshot = core.snapshots.current(library.id)
-        judge = _Judge(core.ranker, snapshot, photos, album.truth)
-        priors = core.ranker.settle(snapshot.album)
+        scorer = _Scorer(core.ranker, snapshot, photos, album.truth)
+        settled = core.ranker.settle(snapshot.album)
         return Findings(
             album,
             model=next((photo.model for photo in photos.values()), ""),
-            strategies={name: judge.by_strategy(name, priors) for name in STRATEGIES},
-            without={source: judge.without(source) for source in sources},
+            strategies={name: scorer.by_strategy(name, settled) for name in STRATEGIES},
+            without={source: scorer.without(source) for source in sources},
             portraits=_fetch_portraits(library, snapshot),
             failures=_errors(added),
             unused_references=_errors(enrolled),
@@ -101,23 +103,25 @@ def run_experiment(
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Scorer:
     ranker: Ranker
     snapshot: Snapshot
     photos: Mapping[Path, Photo]
     truth: Truth
 
-    def by_strategy(self, name: str, priors: Priors) -> Scores:
-        return self._score(priors, Options(Strategy.Value(f"STRATEGY_{name.upper()}"), _CANDIDATES))
+    def by_strategy(self, name: str, settled: SettledState) -> Scores:
+        return self._score(
+            settled, Options(Strategy.Value(f"STRATEGY_{name.upper()}"), _CANDIDATES)
+        )
 
     def without(self, source: str) -> Scores:
         options = Options(max_candidates=_CANDIDATES, without=frozenset({source}))
         # Settled anew, or the source would linger in what the other faces believe.
         return self._score(self.ranker.settle(self.snapshot.album, options), options)
 
-    def _score(self, priors: Priors, options: Options) -> Scores:
+    def _score(self, settled: SettledState, options: Options) -> Scores:
         album = self.snapshot.album
-        rankings = self.ranker.rank(album, priors, [p.id for p in self.photos.values()], options)
+        rankings = self.ranker.rank(album, settled, [p.id for p in self.photos.values()], options)
         names = {person: folded_name(name) for person, name in self.snapshot.names.items()}
         answers: dict[Path, list[Answer]] = {path: [] for path in self.photos}
         for path, photo in self.photos.items():

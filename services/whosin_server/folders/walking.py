@@ -64,10 +64,6 @@ class Contents:
     notes: list[tuple[Path, str]] = field(default_factory=list)
 
 
-def photos_in(root: Path) -> list[Path]:
-    return walk(root).photos
-
-
 def walk(root: Path, exclude: Iterable[str] = ()) -> Contents:
     """Sort out all that lies below a folder or in a Takeout. Another file is taken as a photo."""
     zipped.forget()

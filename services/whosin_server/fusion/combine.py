@@ -9,11 +9,10 @@ from whosin.v1.ranking_pb2 import STRATEGY_ADAPTIVE, STRATEGY_FACE
 from whosin_server.belief import MassFunctions, conflict, conjoin, measure
 from whosin_server.common.arrays import Doubles
 from whosin_server.common.evidence import NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, estimate_rates
-from whosin_server.fusion.adaptive import AdaptiveJudge
-from whosin_server.fusion.constants import Constants
+from whosin_server.fusion.adaptive import AdaptiveStrategy
 from whosin_server.fusion.inquiry import FACE, POPULARITY, UNIQUENESS, Inquiry
-from whosin_server.fusion.paper import PaperJudge
-from whosin_server.fusion.testimony import Hearing, coarsen, hear
+from whosin_server.fusion.neighbours import NeighbourEvidence, coarsen, collect
+from whosin_server.fusion.paper import PaperStrategy
 from whosin_server.fusion.uniqueness import assign_firsts, contest_rivals
 
 ROUNDS = 6
@@ -21,24 +20,23 @@ _LOG_RANGE = 100.0
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Fused:
     combined: MassFunctions
     conflict: Doubles
     """Among the sources. A prior is left out, since it disagrees with any sharp evidence."""
     contours: dict[str, Doubles]
     """By source, the logarithms of its plausibilities."""
-    hearing: Hearing | None
+    neighbours: NeighbourEvidence | None
 
 
-class Case:
-    """One inquiry's own evidence, combined once for however many hearings follow."""
+class Fusion:
+    """One inquiry's own evidence, combined once for however many rounds follow."""
 
-    def __init__(self, inquiry: Inquiry, constants: Constants) -> None:
-        self._inquiry, self._constants = inquiry, constants
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry = inquiry
         self._is_adaptive = inquiry.strategy == STRATEGY_ADAPTIVE
-        powers = constants.context if self._is_adaptive else {}
         sources = {
-            name: _temper(functions, inquiry.weight(name) * powers.get(name, 1.0))
+            name: _temper(functions, inquiry.weight(name))
             for name, functions in inquiry.sources.items()
             if inquiry.weight(name)
         }
@@ -64,23 +62,25 @@ class Case:
             if learn_prior:
                 rates = estimate_rates(coarsen(beliefs).sum(axis=0), first_rates)
                 self._assume(MassFunctions.from_probabilities(rates[None]))
-            beliefs = self._believe(self._hear(beliefs) if self._is_adaptive else None)
+            beliefs = self._believe(self._weigh_neighbours(beliefs) if self._is_adaptive else None)
         return coarsen(beliefs)
 
-    def decide(self) -> Verdict:
+    def combine(self) -> Fused:
         inquiry = self._inquiry
-        hearing = None if inquiry.strategy == STRATEGY_FACE else self._hear(self._first_beliefs())
-        derived = self._derive(hearing)
+        is_alone = inquiry.strategy == STRATEGY_FACE or not len(inquiry.links.faces)
+        neighbours = None if is_alone else self._weigh_neighbours(self._first_beliefs())
+        derived = self._derive(neighbours)
         evidence = conjoin(self._evidence, *map(MassFunctions.from_log_ratios, derived.values()))
         combined = conjoin(self._prior, evidence)
         if inquiry.weight(UNIQUENESS):
-            yielded = assign_firsts(merge_unknowns(measure(combined).pignistic), inquiry.photos)
+            probabilities = merge_unknowns(measure(combined).pignistic)
+            yielded = assign_firsts(probabilities, inquiry.photos, may_repeat=self._is_adaptive)
             combined = replace(combined, log_spared=combined.log_spared + yielded)
             derived[UNIQUENESS] = derived[UNIQUENESS] + yielded
         contradicted = np.isinf(combined.log_contour().max(axis=1))
         disagreement = np.where(contradicted, 1.0, conflict(evidence))
         contours = {**self._contours, POPULARITY: self._prior.log_contour(), **derived}
-        return Verdict(combined, disagreement, contours, hearing)
+        return Fused(combined, disagreement, contours, neighbours)
 
     def _assume(self, prior: MassFunctions) -> None:
         self._base_rates = measure(prior).pignistic
@@ -95,32 +95,32 @@ class Case:
             beliefs[unsettled] = self._believe(None)[unsettled]
         return beliefs
 
-    def _hear(self, beliefs: Doubles) -> Hearing:
-        testimony = hear(self._inquiry, beliefs)
-        if isinstance(self._judge, AdaptiveJudge):
-            return self._judge.hear(testimony, self._base_rates)
-        return self._judge.hear(testimony)
+    def _weigh_neighbours(self, beliefs: Doubles) -> NeighbourEvidence:
+        believed = collect(self._inquiry, beliefs)
+        if isinstance(self._strategy, AdaptiveStrategy):
+            return self._strategy.weigh(believed, self._base_rates)
+        return self._strategy.weigh(believed)
 
     @cached_property
-    def _judge(self) -> AdaptiveJudge | PaperJudge:
+    def _strategy(self) -> AdaptiveStrategy | PaperStrategy:
         inquiry = self._inquiry
         if not self._is_adaptive:
-            return PaperJudge(inquiry, self._constants)
+            return PaperStrategy(inquiry)
         contour = self._contours.get(FACE, np.zeros((len(inquiry), inquiry.size)))
         contour = contour.clip(min=-_LOG_RANGE)
-        return AdaptiveJudge(inquiry, contour - contour[:, [UNKNOWN_MAN]], self._constants.adaptive)
+        return AdaptiveStrategy(inquiry, contour - contour[:, [UNKNOWN_MAN]])
 
-    def _derive(self, hearing: Hearing | None) -> dict[str, Doubles]:
+    def _derive(self, neighbours: NeighbourEvidence | None) -> dict[str, Doubles]:
         """Return the log ratios of the sources that other faces make."""
-        derived = dict(hearing.log_ratios) if hearing else {}
+        derived = dict(neighbours.log_ratios) if neighbours else {}
         if weight := self._inquiry.weight(UNIQUENESS):
             # The paper counts uniqueness as part of image analysis, before any clothes.
             log_odds = sum(derived.values() if self._is_adaptive else (), self._own.log_contour())
             derived[UNIQUENESS] = weight * contest_rivals(log_odds, self._inquiry.photos)
         return derived
 
-    def _believe(self, hearing: Hearing | None) -> Doubles:
-        derived = sum(self._derive(hearing).values(), np.zeros_like(self._own.singletons))
+    def _believe(self, neighbours: NeighbourEvidence | None) -> Doubles:
+        derived = sum(self._derive(neighbours).values(), np.zeros_like(self._own.singletons))
         return measure(conjoin(self._own, MassFunctions.from_log_ratios(derived))).belief
 
 

@@ -1,4 +1,4 @@
-"""From a verdict to each face's candidates, with what each source and neighbour did to them."""
+"""From fused evidence to each face's candidates, with what each source and neighbour did."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from whosin.v1.ranking_pb2 import (
 from whosin_server.belief import bracket, measure
 from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN
-from whosin_server.fusion.combine import Verdict, merge_unknowns
+from whosin_server.fusion.combine import Fused, merge_unknowns
 from whosin_server.fusion.inquiry import Links
 from whosin_server.fusion.uniqueness import relative_odds, sum_of_others
 
@@ -26,11 +26,11 @@ _KINDS = (CANDIDATE_KIND_NOT_A_FACE, CANDIDATE_KIND_UNKNOWN, CANDIDATE_KIND_UNKN
 
 
 def explain(
-    verdict: Verdict, message: fusion_pb2.Inquiry, links: Links, max_candidates: int
+    fused: Fused, message: fusion_pb2.Inquiry, links: Links, max_candidates: int
 ) -> fusion_pb2.RankFacesResponse:
     response = fusion_pb2.RankFacesResponse()
-    rankings: list[Ranking] = [response.rankings.add(conflict=c) for c in verdict.conflict.tolist()]
-    beliefs, probabilities, plausibilities = _measure_answers(verdict)
+    rankings: list[Ranking] = [response.rankings.add(conflict=c) for c in fused.conflict.tolist()]
+    beliefs, probabilities, plausibilities = _measure_answers(fused)
     rows, columns = _shortlist(probabilities, max_candidates)
     person_ids = [""] * FIRST_PERSON + message.person_ids[:]
     candidates = [
@@ -48,22 +48,22 @@ def explain(
             strict=True,
         )
     ]
-    for place, source, weight in _effects(verdict.contours, rows, columns):
+    for place, source, weight in _effects(fused.contours, rows, columns):
         candidates[place].sources.add(source=source, weight=weight)
     sightings = [(s.face_id, s.photo_id) for s in (*message.faces, *message.witnesses)]
-    for place, neighbour, weight in _witnesses(verdict, links, rows, columns):
+    for place, neighbour, weight in _witnesses(fused, links, rows, columns):
         face_id, photo_id = sightings[neighbour]
         candidates[place].witnesses.add(face_id=face_id, photo_id=photo_id, weight=weight)
     return response
 
 
-def _measure_answers(verdict: Verdict) -> tuple[Doubles, Doubles, Doubles]:
+def _measure_answers(fused: Fused) -> tuple[Doubles, Doubles, Doubles]:
     """Return belief, pignistic probability and plausibility, with the unknowns as one answer."""
-    measures = measure(verdict.combined)
+    measures = measure(fused.combined)
     probabilities = merge_unknowns(measures.pignistic).clip(max=1.0)
     beliefs, plausibilities = measures.belief, measures.plausibility
-    unknowns = np.isin(np.arange(verdict.combined.size), (UNKNOWN_MAN, UNKNOWN_WOMAN))
-    beliefs[:, UNKNOWN_MAN], plausibilities[:, UNKNOWN_MAN] = bracket(verdict.combined, unknowns)
+    unknowns = np.isin(np.arange(fused.combined.size), (UNKNOWN_MAN, UNKNOWN_WOMAN))
+    beliefs[:, UNKNOWN_MAN], plausibilities[:, UNKNOWN_MAN] = bracket(fused.combined, unknowns)
     # Rounding must not put the three out of order.
     return beliefs.clip(0, probabilities), probabilities, plausibilities.clip(probabilities, 1)
 
@@ -103,23 +103,23 @@ def _effects(
 
 
 def _witnesses(
-    verdict: Verdict, links: Links, rows: Indices, columns: Indices
+    fused: Fused, links: Links, rows: Indices, columns: Indices
 ) -> Iterator[tuple[int, int, float]]:
     """List the neighbours that moved each candidate most."""
-    if verdict.hearing is None:
+    if fused.neighbours is None:
         return iter(())
-    testimony, influences = verdict.hearing.testimony, verdict.hearing.influences()
-    place_of = np.full(testimony.shape, -1)
+    believed, influences = fused.neighbours.believed, fused.neighbours.influences
+    place_of = np.full(believed.shape, -1)
     place_of[rows, columns] = np.arange(len(rows))
     place_of[:, UNKNOWN_WOMAN] = place_of[:, UNKNOWN_MAN]
-    places = place_of.flat[testimony.cells]
+    places = place_of.flat[believed.cells]
     heard = np.flatnonzero((places >= 0) & (np.abs(influences) >= _FAINTEST_WITNESS))
     heard = heard[np.argsort(-np.abs(influences[heard]), kind="stable")]
     # A neighbour may speak for an unknown man and an unknown woman both; the stronger stands.
-    keys = places[heard] * len(links.faces) + testimony.links[heard]
+    keys = places[heard] * len(links.faces) + believed.links[heard]
     heard = heard[np.sort(np.unique(keys, return_index=True)[1])]
     heard = heard[np.argsort(places[heard], kind="stable")]
     ranks = np.arange(len(heard)) - np.searchsorted(places[heard], places[heard])
     heard = heard[ranks < MAX_WITNESSES]
-    neighbours = links.neighbours[testimony.links[heard]]
+    neighbours = links.neighbours[believed.links[heard]]
     return zip(places[heard].tolist(), neighbours.tolist(), influences[heard].tolist(), strict=True)

@@ -76,8 +76,8 @@ class Inquiry:
     strategy: Strategy.ValueType
     photos: Indices
     """A number for the photo of each face in question."""
-    qualities: Doubles
-    """Of the faces in question, then the witnesses."""
+    known: int
+    """How many faces there are, the witnesses included."""
     beliefs: Doubles
     """What was given for the faces in question, where `has_belief`."""
     has_belief: Bools
@@ -103,7 +103,7 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
     _check_outline(message)
     size, count = FIRST_PERSON + len(message.person_ids), len(message.faces)
     sightings = [*message.faces, *message.witnesses]
-    qualities = _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
+    _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
     prior = from_messages([message.prior], size, lambda _: "inquiry.prior")
     numbers: dict[str | int, int] = {}
     photos = [
@@ -120,7 +120,7 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
     return Inquiry(
         strategy=message.strategy or Strategy.STRATEGY_ADAPTIVE,
         photos=np.array(photos, np.intp),
-        qualities=qualities,
+        known=len(sightings),
         beliefs=beliefs,
         has_belief=np.array([face.HasField("belief") for face in sightings[:count]], np.bool_),
         witnesses=_read_beliefs(sightings[count:], size, "inquiry.witnesses", count),
@@ -144,7 +144,7 @@ def _check_outline(message: fusion_pb2.Inquiry) -> None:
     ):
         if count > limit:
             raise InvalidArgumentError(f"inquiry.{field} has {count:,}; the limit is {limit:,}")
-    names = set(DERIVED)
+    names = set(DERIVED if message.links.pairs.first else (POPULARITY, UNIQUENESS))
     for index, source in enumerate(message.sources):
         if not source.name or source.name in names:
             raise InvalidArgumentError(
@@ -152,7 +152,7 @@ def _check_outline(message: fusion_pb2.Inquiry) -> None:
             )
         names.add(source.name)
     for name, weight in message.weights.items():
-        if name not in names:
+        if name not in names and name not in DERIVED:
             raise InvalidArgumentError(f"inquiry.weights names {name!r}, which is no source")
         _read_numbers([weight], f"inquiry.weights[{name!r}]", 0, MAX_WEIGHT)
 

@@ -7,6 +7,7 @@ from whosin_server.common.evidence import FIRST_PERSON
 
 _REPEAT_ODDS = 0.002
 """How much less likely someone is for a face, once another face of the photo is certainly them."""
+_SURE_TO_REPEAT = 0.8
 _ROUNDS = 4
 _TINY = 1e-200
 # A face that yields its first name ranks it this far below its next candidate.
@@ -35,10 +36,11 @@ def contest_rivals(log_odds: Doubles, photos: Indices) -> Doubles:
     return log_ratios
 
 
-def assign_firsts(probabilities: Doubles, photos: Indices) -> Doubles:
+def assign_firsts(probabilities: Doubles, photos: Indices, *, may_repeat: bool) -> Doubles:
     """Return the further contests that leave nobody first for two faces of a photo.
 
-    The surest face chooses first. A face with no other candidate keeps its name regardless.
+    The surest face chooses first. A face with no other candidate keeps its name regardless, and
+    if names `may_repeat`, so does one that is sure of it despite the other faces' contests.
     """
     log_ratios = np.zeros_like(probabilities)
     firsts = probabilities.argmax(axis=1)
@@ -59,7 +61,7 @@ def assign_firsts(probabilities: Doubles, photos: Indices) -> Doubles:
             log_ratios[rows[face], passed] = np.log(chosen / wanted[face, passed]) - _YIELD_MARGIN
             open_to[face] = 0
             if choice >= FIRST_PERSON:
-                open_to[:, choice] = 0
+                open_to[:, choice] *= may_repeat & (wanted[:, choice] >= _SURE_TO_REPEAT)
     return log_ratios
 
 

@@ -1,1 +1,1 @@
-"""Who each face may be, from a library in memory. Nothing here reads a database."""
+"""Who is in an album, worked out in memory: no SQL, and nothing of the library service."""

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from whosin.errors import NotFoundError
 from whosin_server.common.workers import Workers
-from whosin_server.inference.grouping import Grouper
-from whosin_server.inference.ranking import Ranker
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analyser
 from whosin_server.library.analysis.reembedding import Reembedder
 from whosin_server.library.db.database import Database
@@ -60,14 +59,11 @@ class Core:
         self.reembedder = Reembedder(database, self.analyser, self.crop_store)
         self.snapshots = Snapshots(database, self.reembedder, self.ranker)
         self.suggester = Suggester(self.ranker)
-        self.grouper = Grouper(workers, self.ranker)
         self.eraser = Eraser(database, self.snapshots, self.suggester)
         self.granter = Granter(database, self.analyser, self.snapshots, self.quotas)
         regions = RegionReviewer(database, workers.recognition, self.snapshots)
-        self.settler = Settler(
-            database, self.snapshots, self.ranker, self.grouper, self.eraser, regions
-        )
-        self.overviews = Overviews(database, self.snapshots, self.ranker, workers.recognition)
+        self.settler = Settler(database, self.snapshots, self.ranker, self.eraser, regions)
+        self.overviews = Overviews(database, self.snapshots, self.ranker)
         self.ingester = Ingester(
             database,
             self.analyser,

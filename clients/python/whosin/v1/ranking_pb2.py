@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17whosin/v1/ranking.proto\x12\twhosin.v1\"^\n\x07Ranking\x12(\n\ncandidates\x18\x01 \x03(\x0b\x32\x14.whosin.v1.Candidate\x12\x10\n\x08\x63onflict\x18\x02 \x01(\x01\x12\x17\n\x0fmissing_sources\x18\x03 \x03(\t\"\xe0\x01\n\tCandidate\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.whosin.v1.CandidateKind\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bprobability\x18\x04 \x01(\x01\x12\x0e\n\x06\x62\x65lief\x18\x05 \x01(\x01\x12\x14\n\x0cplausibility\x18\x06 \x01(\x01\x12(\n\x07sources\x18\x07 \x03(\x0b\x32\x17.whosin.v1.SourceEffect\x12%\n\twitnesses\x18\x08 \x03(\x0b\x32\x12.whosin.v1.Witness\".\n\x0cSourceEffect\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"<\n\x07Witness\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x0e\n\x06weight\x18\x03 \x01(\x01*|\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x15\n\x11STRATEGY_ADAPTIVE\x10\x01\x12\x14\n\x10STRATEGY_CONTEST\x10\x02\x12\x16\n\x12STRATEGY_REINFORCE\x10\x03\x12\x11\n\rSTRATEGY_FACE\x10\x04*\x85\x01\n\rCandidateKind\x12\x1e\n\x1a\x43\x41NDIDATE_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15\x43\x41NDIDATE_KIND_PERSON\x10\x01\x12\x1a\n\x16\x43\x41NDIDATE_KIND_UNKNOWN\x10\x02\x12\x1d\n\x19\x43\x41NDIDATE_KIND_NOT_A_FACE\x10\x03\x42%\n\rcom.whosin.v1B\x0cRankingProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17whosin/v1/ranking.proto\x12\twhosin.v1\"^\n\x07Ranking\x12(\n\ncandidates\x18\x01 \x03(\x0b\x32\x14.whosin.v1.Candidate\x12\x10\n\x08\x63onflict\x18\x02 \x01(\x01\x12\x17\n\x0fmissing_sources\x18\x03 \x03(\t\"\xf6\x01\n\tCandidate\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.whosin.v1.CandidateKind\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bprobability\x18\x04 \x01(\x01\x12\x0e\n\x06\x62\x65lief\x18\x05 \x01(\x01\x12\x14\n\x0cplausibility\x18\x06 \x01(\x01\x12(\n\x07sources\x18\x07 \x03(\x0b\x32\x17.whosin.v1.SourceEffect\x12%\n\twitnesses\x18\x08 \x03(\x0b\x32\x12.whosin.v1.Witness\x12\x14\n\x0c\x62\x65\x66ore_birth\x18\t \x01(\x08\".\n\x0cSourceEffect\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"<\n\x07Witness\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x0e\n\x06weight\x18\x03 \x01(\x01*|\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x15\n\x11STRATEGY_ADAPTIVE\x10\x01\x12\x14\n\x10STRATEGY_CONTEST\x10\x02\x12\x16\n\x12STRATEGY_REINFORCE\x10\x03\x12\x11\n\rSTRATEGY_FACE\x10\x04*\x85\x01\n\rCandidateKind\x12\x1e\n\x1a\x43\x41NDIDATE_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15\x43\x41NDIDATE_KIND_PERSON\x10\x01\x12\x1a\n\x16\x43\x41NDIDATE_KIND_UNKNOWN\x10\x02\x12\x1d\n\x19\x43\x41NDIDATE_KIND_NOT_A_FACE\x10\x03\x42%\n\rcom.whosin.v1B\x0cRankingProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,16 +32,16 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.ranking_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\014RankingProtoP\001\242\002\003WHO'
-  _globals['_STRATEGY']._serialized_start=471
-  _globals['_STRATEGY']._serialized_end=595
-  _globals['_CANDIDATEKIND']._serialized_start=598
-  _globals['_CANDIDATEKIND']._serialized_end=731
+  _globals['_STRATEGY']._serialized_start=493
+  _globals['_STRATEGY']._serialized_end=617
+  _globals['_CANDIDATEKIND']._serialized_start=620
+  _globals['_CANDIDATEKIND']._serialized_end=753
   _globals['_RANKING']._serialized_start=38
   _globals['_RANKING']._serialized_end=132
   _globals['_CANDIDATE']._serialized_start=135
-  _globals['_CANDIDATE']._serialized_end=359
-  _globals['_SOURCEEFFECT']._serialized_start=361
-  _globals['_SOURCEEFFECT']._serialized_end=407
-  _globals['_WITNESS']._serialized_start=409
-  _globals['_WITNESS']._serialized_end=469
+  _globals['_CANDIDATE']._serialized_end=381
+  _globals['_SOURCEEFFECT']._serialized_start=383
+  _globals['_SOURCEEFFECT']._serialized_end=429
+  _globals['_WITNESS']._serialized_start=431
+  _globals['_WITNESS']._serialized_end=491
 # @@protoc_insertion_point(module_scope)

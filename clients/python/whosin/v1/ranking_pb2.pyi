@@ -123,6 +123,7 @@ class Candidate(google.protobuf.message.Message):
     PLAUSIBILITY_FIELD_NUMBER: builtins.int
     SOURCES_FIELD_NUMBER: builtins.int
     WITNESSES_FIELD_NUMBER: builtins.int
+    BEFORE_BIRTH_FIELD_NUMBER: builtins.int
     kind: global___CandidateKind.ValueType
     """What kind of answer it is."""
     person_id: builtins.str
@@ -135,6 +136,10 @@ class Candidate(google.protobuf.message.Message):
     """The mass that supports this answer alone, from 0 to `probability`."""
     plausibility: builtins.float
     """The mass that does not contradict this answer, from `probability` to 1."""
+    before_birth: builtins.bool
+    """The photo is dated before this person's birth. That counts against them, but dates can be
+    wrong: if they still come first, the camera's clock or their date of birth needs a look.
+    """
     @property
     def sources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SourceEffect]:
         """What each source did for or against it, strongest first."""
@@ -154,8 +159,9 @@ class Candidate(google.protobuf.message.Message):
         plausibility: builtins.float = ...,
         sources: collections.abc.Iterable[global___SourceEffect] | None = ...,
         witnesses: collections.abc.Iterable[global___Witness] | None = ...,
+        before_birth: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["belief", b"belief", "kind", b"kind", "name", b"name", "person_id", b"person_id", "plausibility", b"plausibility", "probability", b"probability", "sources", b"sources", "witnesses", b"witnesses"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["before_birth", b"before_birth", "belief", b"belief", "kind", b"kind", "name", b"name", "person_id", b"person_id", "plausibility", b"plausibility", "probability", b"probability", "sources", b"sources", "witnesses", b"witnesses"]) -> None: ...
 
 global___Candidate = Candidate
 

@@ -62,11 +62,6 @@ class Estimate:
     weighted: Doubles
     """All sources combined; sums to 1."""
 
-    def padded(self) -> Indices:
-        """Return the people, best first: the finest source's, then what broader ones add."""
-        keys = [-self.counts[source] for source in SOURCES if source in self.counts]
-        return np.lexsort([np.arange(len(self.weighted)), *keys])
-
 
 class Context:
     """The sightings of one library, indexed by event, place and companion."""
@@ -119,18 +114,6 @@ class Context:
             refined = self._refine(source, shares, seen, beside)
             log_ratios[source], shares = np.log(refined / shares), refined
         return Estimate(counts, log_ratios, shares)
-
-    def rank_names(
-        self,
-        row: int | None,
-        known: Mapping[int, float] | None = None,
-        *,
-        sources: Collection[str] = SOURCES,
-    ) -> list[tuple[int, float]]:
-        """Rank who else is in a photo, besides the `known`, with no face to go by."""
-        odds = self.estimate(row, known, sources=sources).weighted * (1 - self._spread(known or {}))
-        order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds)]
-        return list(zip(order.tolist(), (odds[order] / odds.sum()).tolist(), strict=True))
 
     def _count(self, row: int | None, beside: Doubles) -> dict[str, Doubles]:
         counts = dict.fromkeys(SOURCES, np.zeros(self._people_count))

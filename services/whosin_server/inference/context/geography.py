@@ -26,12 +26,6 @@ def to_points(positions: Sequence[tuple[float, float] | None]) -> Doubles:
     return points
 
 
-def find_centre(points: Doubles) -> tuple[float, float]:
-    """Return the latitude and longitude of the points' mean."""
-    x, y, z = points.mean(axis=0)
-    return math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(y, x))
-
-
 def gather(points: Doubles, radius_km: float) -> Indices:
     """Number the points by cluster: the busiest spots claim all within `radius_km` of them.
 

@@ -1,16 +1,14 @@
 """The events and places of a library, found from its photos' times and positions."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 import numpy as np
 
 from whosin_server.common.arrays import Bools, Doubles, Indices
-from whosin_server.inference.album import Photo, Photos
-from whosin_server.inference.context.geography import find_centre, gather, to_points
+from whosin_server.inference.album import Photo
+from whosin_server.inference.context.geography import gather, to_points
 
 EVENT_GAP = timedelta(hours=4)
 EVENT_RADIUS_KM = 50.0
@@ -18,34 +16,13 @@ PLACE_RADIUS_KM = 0.5
 NOWHERE = -1
 
 
-@dataclass(frozen=True)
-class Event:
-    id: str
-    """That of its earliest photo."""
-    start: datetime
-    end: datetime
-    photo_ids: tuple[str, ...]
-    """Earliest first."""
-
-
-@dataclass(frozen=True)
-class Place:
-    id: str
-    """That of its earliest photo."""
-    centre: tuple[float, float]
-    """Latitude and longitude."""
-    photo_ids: tuple[str, ...]
-    """Earliest first."""
-
-
 class Scenes:
     """Each photo's event and place. Photos are numbered by rows, in the order of their ids."""
 
-    def __init__(self, photos: Photos) -> None:
-        self.photo_ids = tuple(sorted(p.id for p in photos.by_id.values() if not p.is_reference))
+    def __init__(self, photos: Iterable[Photo]) -> None:
+        listed = sorted((photo for photo in photos if not photo.is_reference), key=lambda p: p.id)
+        self.photo_ids = tuple(photo.id for photo in listed)
         self.row_of = {photo_id: row for row, photo_id in enumerate(self.photo_ids)}
-        listed = [photos.by_id[photo_id] for photo_id in self.photo_ids]
-        self._times = [photo.taken_at for photo in listed]
         self._points = to_points([photo.position for photo in listed])
 
         clocks, instants = _read_clocks(listed)
@@ -57,38 +34,14 @@ class Scenes:
         places = np.full(len(located), NOWHERE)
         places[located] = gather(self._points[located], PLACE_RADIUS_KM)
         self.place_of = self._number_by_time(places)
-        """Each row's index in `places`, or NOWHERE."""
+        """Each row's place, numbered by the first visit, or NOWHERE."""
         self.event_of = self._number_by_time(self._part_distant(spells, moments))
-        """Each row's index in `events`, or NOWHERE."""
+        """Each row's event, numbered from the earliest, or NOWHERE."""
 
-    @cached_property
-    def events(self) -> tuple[Event, ...]:
-        """Earliest first."""
-        events = []
-        for rows in self._members(self.event_of):
-            ids = tuple(self.photo_ids[row] for row in rows)
-            times = [time for row in rows if (time := self._times[row])]
-            events.append(Event(ids[0], times[0], times[-1], ids))
-        return tuple(events)
-
-    @cached_property
-    def places(self) -> tuple[Place, ...]:
-        """In the order of the first visit."""
-        places = []
-        for rows in self._members(self.place_of):
-            ids = tuple(self.photo_ids[row] for row in rows)
-            places.append(Place(ids[0], find_centre(self._points[rows]), ids))
-        return tuple(places)
-
-    def event_holding(self, photo_id: str) -> Event | None:
-        """Also resolves an event's old id, after an earlier photo or a merger has changed it."""
-        index = self.event_of[self.row_of[photo_id]] if photo_id in self.row_of else NOWHERE
-        return None if index == NOWHERE else self.events[index]
-
-    def place_holding(self, photo_id: str) -> Place | None:
-        """Also resolves a place's old id, after an earlier photo or a merger has changed it."""
-        index = self.place_of[self.row_of[photo_id]] if photo_id in self.row_of else NOWHERE
-        return None if index == NOWHERE else self.places[index]
+    def first_photos(self, scene_of: Indices) -> dict[str, str]:
+        """Return, for each photo in `event_of` or `place_of`, the earliest one of its scene."""
+        ids = self.photo_ids
+        return {ids[row]: ids[rows[0]] for rows in self._members(scene_of) for row in rows.tolist()}
 
     def _members(self, labels: Indices) -> list[Indices]:
         rows = self._by_time[labels[self._by_time] != NOWHERE]

@@ -7,7 +7,7 @@ from functools import partial
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_faces_pb2 as pb
 from whosin_server.common import validation
-from whosin_server.inference.caller_evidence import in_library_frame
+from whosin_server.inference.evidence.caller import in_library_frame
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.schema import faces

@@ -9,9 +9,9 @@ from whosin.errors import FailedPreconditionError, InvalidArgumentError, NotFoun
 from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, FaceState
 from whosin_server.common import validation
-from whosin_server.inference.grouping import finding, questions
-from whosin_server.inference.grouping.merges import Merge
-from whosin_server.inference.grouping.overview import OPEN_STATES, Bunch, Overview
+from whosin_server.inference.groups import finding, questions
+from whosin_server.inference.groups.merges import Merge
+from whosin_server.inference.groups.overview import OPEN_STATES, FaceSet, Overview
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.schema import faces
@@ -91,14 +91,14 @@ class GroupMethods(Methods):
         for state in states:
             validation.choice(state, FaceState.DESCRIPTOR, "states")
         overview = self._core.overviews.current(request.library_id)
-        if (row := overview.roster.gallery.row_of.get(request.face_id)) is None:
+        if (row := overview.roster.index.row_of.get(request.face_id)) is None:
             with self._database.read(request.library_id) as scope:
                 scope.get(faces, "face", request.face_id)
             raise FailedPreconditionError(
                 f"face {request.face_id!r} has no descriptor to compare: it was erased",
                 reason="ERASED",
             )
-        ratios = finding.similar_faces(overview, self._core.workers.recognition, row, list(states))
+        ratios = finding.similar_faces(overview, row, list(states))
         page, token = _page(list(ratios), lambda face_id: (-ratios[face_id], face_id), request)
         with self._database.read(request.library_id) as scope:
             found = {f.id: f for f in views.faces_of(scope, scope.rows_among(faces, "id", page))}
@@ -139,7 +139,7 @@ def _page(
     ) else ""
 
 
-def _group(overview: Overview, group: Bunch) -> pb.Group:
+def _group(overview: Overview, group: FaceSet) -> pb.Group:
     samples = overview.most_typical(group.rows, SAMPLE_FACES)
     shown = pb.Group(
         id=group.id,
@@ -153,13 +153,13 @@ def _group(overview: Overview, group: Bunch) -> pb.Group:
     return shown
 
 
-def _side(overview: Overview, bunch: Bunch) -> pb.MergeSide:
-    samples = overview.most_typical(bunch.rows, SAMPLE_FACES)
-    side = pb.MergeSide(size=len(bunch.rows), sample_face_ids=samples)
-    if bunch.is_person:
-        side.person_id, side.name = bunch.id, overview.names.get(bunch.id, "")
+def _side(overview: Overview, chosen: FaceSet) -> pb.MergeSide:
+    samples = overview.most_typical(chosen.rows, SAMPLE_FACES)
+    side = pb.MergeSide(size=len(chosen.rows), sample_face_ids=samples)
+    if chosen.is_person:
+        side.person_id, side.name = chosen.id, overview.names.get(chosen.id, "")
     else:
-        side.group_id = bunch.id
+        side.group_id = chosen.id
     return side
 
 
@@ -177,7 +177,9 @@ def _question(overview: Overview, question: questions.Question, max_faces: int) 
         shown.kind = pb.QUESTION_KIND_SAME_PERSON
         shown.merge.CopyFrom(_suggestion(overview, question.merge))
     elif question.person_id:
-        shown.kind, shown.person_id = pb.QUESTION_KIND_CONFIRM_PERSON, question.person_id
+        is_check = question.is_check
+        shown.kind = pb.QUESTION_KIND_CHECK_LABEL if is_check else pb.QUESTION_KIND_CONFIRM_PERSON
+        shown.person_id = question.person_id
         shown.name = overview.names.get(question.person_id, "")
     else:
         shown.kind, shown.group_id = pb.QUESTION_KIND_NAME_GROUP, question.group_id

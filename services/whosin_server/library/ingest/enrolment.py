@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from whosin_server.inference.ranking import Options
+from whosin_server.inference.options import Options
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.db.scope import Record
 from whosin_server.library.reading.snapshots import Snapshots

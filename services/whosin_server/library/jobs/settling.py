@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
-from whosin_server.inference import machine_tags
+from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.inference.context import Scenes
-from whosin_server.inference.grouping import Grouper, name_clusters
-from whosin_server.inference.ranking import Options, Priors, Ranker
+from whosin_server.inference.groups.members import group_faces
+from whosin_server.inference.groups.naming import name_clusters
+from whosin_server.inference.options import Options
+from whosin_server.inference.people.looks import SettledState
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, people, photos
@@ -15,10 +17,10 @@ from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.jobs.erasing import Eraser
 from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.reading.snapshots import Snapshot, Snapshots
-from whosin_server.library.store import change_feed, retention
+from whosin_server.library.store import listings, retention
 from whosin_server.library.store.listings import Listing
 
-_INDEX = (*Listing._fields, "group_id", "found_group_id")
+_INDEX = (*Listing._fields, "is_picture", "group_id", "found_group_id")
 _STEPS = 10_000
 _Columns = dict[str, object]
 
@@ -29,6 +31,8 @@ class _Findings:
     suggestions: Mapping[str, Listing]
     """By face id."""
     clusters: Sequence[Sequence[str]]
+    pictures: Mapping[str, str]
+    """Face id to the person of whom it is a picture, by a user's word or as a copy of one."""
     scenes: Scenes
 
     @property
@@ -42,14 +46,12 @@ class Settler:
         database: Database,
         snapshots: Snapshots,
         ranker: Ranker,
-        grouper: Grouper,
         eraser: Eraser,
         regions: RegionReviewer,
     ) -> None:
         self._database = database
         self._snapshots = snapshots
         self._ranker = ranker
-        self._grouper = grouper
         self._eraser = eraser
         self._regions = regions
 
@@ -63,23 +65,23 @@ class Settler:
         snapshot = self._snapshots.current(library_id)
         while self._eraser.finish_pending(library_id):
             snapshot = self._snapshots.current(library_id)
-        album = snapshot.album
-        priors = self._ranker.settle(album)
-        options = Options(
-            max_candidates=1, evidence=machine_tags.added_to({}, album, album.photos.by_id)
+        album, said = snapshot.album, snapshot.album.statements
+        settled, index = self._ranker.settle(album), self._ranker.index_of(album.photos)
+        rankings = self._ranker.rank(album, settled, album.photos.by_id, Options(max_candidates=1))
+        findings = _Findings(
+            snapshot,
+            {face_id: _listed(ranking) for face_id, ranking in rankings.items()},
+            group_faces(index, said, settled, rankings),
+            {**settled.copies, **said.pictures},
+            Scenes(index.photos),
         )
-        rankings = self._ranker.rank(album, priors, album.photos.by_id, options)
-        clusters = self._grouper.group(album, doubtful_in(rankings))
-        suggestions = {face_id: _listed(ranking) for face_id, ranking in rankings.items()}
+        if self._store(library_id, findings, settled):
+            self._snapshots.take_settled(library_id, snapshot, settled)
 
-        findings = _Findings(snapshot, suggestions, clusters, Scenes(album.photos))
-        if self._store(library_id, findings, priors):
-            self._snapshots.take_priors(library_id, snapshot, priors)
-
-    def _store(self, library_id: str, findings: _Findings, priors: Priors) -> bool:
+    def _store(self, library_id: str, findings: _Findings, settled: SettledState) -> bool:
         """Return False if a later settling came first. Writers wait only for the rows that
         change, since those are found beforehand."""
-        snapshot, packed = findings.snapshot, priors.to_bytes()
+        snapshot, packed = findings.snapshot, settled.to_bytes()
         while True:
             with self._database.read(library_id) as scope:
                 compared_with = scope.library.settled_revision
@@ -94,9 +96,9 @@ class Settler:
                 if library.settled_revision != compared_with:
                     continue
                 rows = [face for face in scope.rows_among(faces, "id", outdated) if not face.erased]
-                _index_faces(scope, rows, _face_updates(scope, findings, group_of, rows))
+                listings.save(scope, rows, _face_updates(scope, findings, group_of, rows))
                 scope.update_each(photos, photo_updates)
-                # The old priors may still speak of what was erased.
+                # The old state may still speak of what was erased.
                 scope.has_erased = library.erased_revision > library.settled_revision
                 scope.delete(schema.priors)
                 scope.insert(schema.priors, [{"packed": packed}])
@@ -104,15 +106,6 @@ class Settler:
                 retention.mark_unenrolled(scope)
                 idempotency.drop_old_receipts(scope)
                 return True
-
-
-def doubtful_in(rankings: Mapping[str, Ranking]) -> set[str]:
-    """Return the faces that are likeliest to be no faces at all."""
-    return {
-        face_id
-        for face_id, ranking in rankings.items()
-        if ranking.candidates[0].kind == CANDIDATE_KIND_NOT_A_FACE
-    }
 
 
 def _listed(ranking: Ranking) -> Listing:
@@ -139,6 +132,7 @@ def _face_updates(
         index = stored | {"group_id": group_of.get(face.id, "")}
         if suggestion.person_id in recognisable:
             index |= Listing.of(face).updated_by(suggestion)._asdict()
+        index["is_picture"] = findings.pictures.get(face.id) == index["person_id"]
         if face.id not in findings.pins:
             index["found_group_id"] = index["group_id"]
         if index != stored:
@@ -146,18 +140,8 @@ def _face_updates(
     return updates
 
 
-def _index_faces(scope: Scope, rows: Sequence[Record], updates: Mapping[str, _Columns]) -> None:
-    def has_moved(face: Record) -> bool:
-        index = updates.get(face.id, {})
-        return any(getattr(face, c) != index[c] for c in index if c != "probability")
-
-    scope.update_each(faces, updates)
-    change_feed.announce_moved(scope, filter(has_moved, rows))
-
-
 def _photo_updates(scope: Scope, scenes: Scenes) -> dict[str, _Columns]:
-    event_of = {photo_id: event.id for event in scenes.events for photo_id in event.photo_ids}
-    place_of = {photo_id: place.id for place in scenes.places for photo_id in place.photo_ids}
+    event_of, place_of = map(scenes.first_photos, (scenes.event_of, scenes.place_of))
     updates: dict[str, _Columns] = {}
     for photo in scope.run(scope.query(photos, *photos.c["id", "event_id", "place_id"])):
         event_id, place_id = event_of.get(photo.id, ""), place_of.get(photo.id, "")

@@ -2,12 +2,11 @@
 
 from weakref import WeakKeyDictionary
 
-from whosin_server.common.workers import Recognition
 from whosin_server.inference.album import Photos
-from whosin_server.inference.grouping.merges import Merge, suggest_merges
-from whosin_server.inference.grouping.overview import Overview
-from whosin_server.inference.grouping.roster import Roster
-from whosin_server.inference.ranking import Ranker
+from whosin_server.inference.groups.merges import Merge, suggest_merges
+from whosin_server.inference.groups.overview import Overview
+from whosin_server.inference.groups.roster import Roster
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Scope
@@ -17,11 +16,9 @@ from whosin_server.library.reading.snapshots import Snapshots
 class Overviews:
     """Racing threads at worst derive a thing twice."""
 
-    def __init__(
-        self, database: Database, snapshots: Snapshots, ranker: Ranker, recognition: Recognition
-    ) -> None:
+    def __init__(self, database: Database, snapshots: Snapshots, ranker: Ranker) -> None:
         self._database, self._snapshots = database, snapshots
-        self._ranker, self._recognition = ranker, recognition
+        self._ranker = ranker
         self._latest: WeakKeyDictionary[Photos, tuple[tuple[int, int], Overview]]
         self._latest = WeakKeyDictionary()
         self._merges: WeakKeyDictionary[Overview, list[Merge]] = WeakKeyDictionary()
@@ -29,20 +26,21 @@ class Overviews:
     def current(self, library_id: str) -> Overview:
         """Return a library's overview as of every acknowledged write."""
         snapshot = self._snapshots.current(library_id)
-        album, version = snapshot.album, (snapshot.revision, snapshot.priors_revision)
+        album, version = snapshot.album, (snapshot.revision, snapshot.settled_revision)
         known_version, known = self._latest.get(album.photos, (None, None))
         if known and known_version == version:
             return known
-        roster = known.roster if known else Roster(self._ranker.indexes_of(album.photos).gallery)
+        roster = known.roster if known else Roster(self._ranker.index_of(album.photos))
         with self._database.read(library_id) as scope:
             roster = _caught_up(roster, scope)
-        overview = Overview(roster, album.statements, snapshot.names)
+        model = self._ranker.model_of(album)
+        overview = Overview(roster, album.statements, snapshot.names, snapshot.settled, model)
         self._latest[album.photos] = version, overview
         return overview
 
     def merges(self, overview: Overview) -> list[Merge]:
         if (merges := self._merges.get(overview)) is None:
-            merges = self._merges[overview] = suggest_merges(overview, self._recognition)
+            merges = self._merges[overview] = suggest_merges(overview)
         return merges
 
 

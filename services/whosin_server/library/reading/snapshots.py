@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from whosin.errors import NotFoundError
 from whosin_server.inference.album import Album
-from whosin_server.inference.ranking import Priors, Ranker
+from whosin_server.inference.people.looks import SettledState
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Describers
 from whosin_server.library.analysis.reembedding import Reembedder, describers_of
 from whosin_server.library.db import schema
@@ -28,9 +29,9 @@ class Snapshot:
     epoch: str
     describers: Describers
     revision: int = -1
-    priors_revision: int = -1
+    settled_revision: int = -1
     album: Album = field(default_factory=Album)
-    priors: Priors = field(default_factory=Priors)
+    settled: SettledState = field(default_factory=SettledState)
     names: Mapping[str, str] = field(default_factory=dict)
     opted_out: frozenset[str] = frozenset()
     lacks_clothes: bool = False
@@ -67,13 +68,17 @@ class Snapshots:
         self._keep(scope.library_id, snapshot := self._caught_up(known, scope))
         return snapshot
 
-    def take_priors(self, library_id: str, settled: Snapshot, priors: Priors) -> None:
-        """Keep the priors just stored for a snapshot, and with them what was derived from them."""
+    def take_settled(self, library_id: str, snapshot: Snapshot, settled: SettledState) -> None:
+        """Keep the state just stored for a snapshot, and with it what was derived from it."""
         with self._lock:
             known = self._cache.get(library_id)
-            if known and known.epoch == settled.epoch and known.priors_revision < settled.revision:
-                revision = settled.revision
-                self._cache[library_id] = replace(known, priors=priors, priors_revision=revision)
+            if (
+                known
+                and known.epoch == snapshot.epoch
+                and known.settled_revision < snapshot.revision
+            ):
+                revision = snapshot.revision
+                self._cache[library_id] = replace(known, settled=settled, settled_revision=revision)
 
     def purge(self, library_id: str) -> None:
         """Let go of whatever was erased from a library, without waiting for its next reader."""
@@ -116,10 +121,10 @@ class Snapshots:
         library = scope.library
         if known.lacks_clothes != library.has_stale_faces:
             known = replace(known, lacks_clothes=library.has_stale_faces)
-        if known.priors_revision != library.settled_revision:
+        if known.settled_revision != library.settled_revision:
             stored = scope.find(schema.priors)
-            priors = Priors.from_bytes(stored.packed) if stored else Priors()
-            known = replace(known, priors=priors, priors_revision=library.settled_revision)
+            settled = SettledState.from_bytes(stored.packed) if stored else SettledState()
+            known = replace(known, settled=settled, settled_revision=library.settled_revision)
         if known.revision == library.revision:
             return known
         everyone = scope.rows(schema.people)

@@ -7,9 +7,9 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.common import validation
-from whosin_server.inference import machine_tags
 from whosin_server.inference.album import Album, Photo, Photos
-from whosin_server.inference.ranking import Options, Ranker
+from whosin_server.inference.options import Options
+from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.analysis.outages import ClothingDownError, without_clothes
 from whosin_server.library.reading.snapshots import Snapshot
@@ -58,11 +58,10 @@ class Suggester:
         # A photo may have been deleted since the caller read its id.
         present = [photo_id for photo_id in photo_ids if photo_id in snapshot.album.photos.by_id]
         album, lacks_clothes = snapshot.album, snapshot.lacks_clothes
-        options = replace(options, evidence=machine_tags.added_to(options.evidence, album, present))
         try:
-            rankings = self._ranker.rank(album, snapshot.priors, present, options)
+            rankings = self._ranker.rank(album, snapshot.settled, present, options)
         except ClothingDownError:
-            rankings = self._ranker.rank(without_clothes(album), snapshot.priors, present, options)
+            rankings = self._ranker.rank(without_clothes(album), snapshot.settled, present, options)
             lacks_clothes = True
         for ranking in rankings.values():
             _name(ranking.candidates, snapshot)
@@ -74,10 +73,7 @@ class Suggester:
         """Rank every face of an album that is not the stored one, without clothes if need be."""
 
         def rank(album: Album) -> Mapping[str, Ranking]:
-            photo_ids = album.photos.by_id
-            options = Options(
-                max_candidates=1, evidence=machine_tags.added_to({}, album, photo_ids)
-            )
+            photo_ids, options = album.photos.by_id, Options(max_candidates=1)
             return self._ranker.rank(album, self._ranker.settle(album), photo_ids, options)
 
         try:
@@ -90,7 +86,7 @@ class Suggester:
     ) -> Sequence[Candidate]:
         if photo_id not in snapshot.album.photos.by_id:
             return []
-        ranking = self._ranker.rank_names(snapshot.album, snapshot.priors, photo_id, options)
+        ranking = self._ranker.rank_names(snapshot.album, snapshot.settled, photo_id, options)
         _name(ranking.candidates, snapshot)
         return ranking.candidates
 

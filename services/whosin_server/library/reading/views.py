@@ -7,7 +7,7 @@ from whosin.v1.library_faces_pb2 import FACE_STATE_DOUBTFUL, FACE_STATE_NOT_A_FA
 from whosin.v1.library_photos_pb2 import Photo
 from whosin.v1.photo_pb2 import Position, TimeSpan
 from whosin.v1.ranking_pb2 import Ranking
-from whosin_server.inference.ranking import Options
+from whosin_server.inference.options import Options
 from whosin_server.library.analysis.reembedding import describers_of
 from whosin_server.library.db.schema import faces, people, photo_albums, photos, previews
 from whosin_server.library.db.scope import Record, Scope

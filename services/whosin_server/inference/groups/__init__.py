@@ -1,0 +1,1 @@
+"""Groups of faces as users see them, and what to ask a user about them."""

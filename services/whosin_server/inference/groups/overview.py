@@ -1,0 +1,108 @@
+"""A library's open groups and labelled people at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from whosin.v1 import library_faces_pb2 as states
+from whosin_server.common.arrays import Bools, Indices
+from whosin_server.inference.album import Statements
+from whosin_server.inference.groups.roster import NONE, Roster
+from whosin_server.inference.people.looks import SettledState
+from whosin_server.inference.people.model import Model
+
+OPEN_STATES = (states.FACE_STATE_UNNAMED, states.FACE_STATE_SUGGESTED)
+LIKELY = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class FaceSet:
+    """An open group's open faces, or a person's labelled ones, as rows of the index."""
+
+    id: str
+    rows: Indices
+    is_person: bool = False
+
+
+@dataclass(frozen=True)
+class Guess:
+    person_id: str
+    probability: float
+
+
+class Overview:
+    def __init__(
+        self,
+        roster: Roster,
+        said: Statements,
+        names: Mapping[str, str],
+        settled: SettledState,
+        model: Model,
+    ) -> None:
+        self.roster, self.said, self.names = roster, said, names
+        self.settled, self.model = settled, model
+        self.is_open = np.isin(roster.states, OPEN_STATES) & (roster.groups != NONE)
+        self.groups = _face_sets(roster.groups, self.is_open, list(roster.group_numbers))
+        """By id, the largest first."""
+
+    @cached_property
+    def people(self) -> dict[str, FaceSet]:
+        """By id, the most labelled first."""
+        roster = self.roster
+        is_labelled = roster.states == states.FACE_STATE_LABELLED
+        return _face_sets(roster.people, is_labelled, list(roster.person_numbers), is_person=True)
+
+    @cached_property
+    def guesses(self) -> dict[str, Guess]:
+        """By group, the person that its open faces are on average likely to be, as last settled."""
+        roster = self.roster
+        group_ids, person_ids = list(roster.group_numbers), list(roster.person_numbers)
+        groups, people = roster.groups[self.is_open], roster.people[self.is_open]
+        keys, key_of = np.unique(groups * len(person_ids) + people, return_inverse=True)
+        totals = np.bincount(key_of, roster.probabilities[self.is_open])
+        means = totals / np.bincount(groups)[keys // len(person_ids)]
+        guesses = {}
+        for place in np.flatnonzero(means > LIKELY).tolist():
+            group, person = divmod(int(keys[place]), len(person_ids))
+            if person_ids[person] in self.said.people:  # they may have been deleted since
+                guesses[group_ids[group]] = Guess(person_ids[person], float(means[place]))
+        return guesses
+
+    @cached_property
+    def ignored_groups(self) -> set[str]:
+        """Those with at least as many ignored faces as open ones: strangers who came back."""
+        roster = self.roster
+        is_ignored = roster.states == states.FACE_STATE_IGNORED
+        balance = np.bincount(roster.groups, is_ignored.astype(np.intp) - self.is_open)
+        group_ids = list(roster.group_numbers)
+        return {group_ids[group] for group in np.flatnonzero(balance >= 0).tolist()}
+
+    def members(self, group_id: str) -> Indices:
+        """Return all of a group's rows, open or not."""
+        number = self.roster.group_numbers.get(group_id, NONE)
+        return np.flatnonzero((self.roster.groups == number) & (number != NONE))
+
+    def most_typical(self, rows: Indices, count: int) -> list[str]:
+        faces = self.roster.summaries[rows]
+        typicality = faces.appearance.directions @ faces.vectors.sum(axis=0)
+        return self.face_ids(rows[np.argsort(-typicality, kind="stable")[:count]])
+
+    def face_ids(self, rows: Indices) -> list[str]:
+        return self.roster.index.ids_at(rows)
+
+
+def _face_sets(
+    numbers: Indices, chosen: Bools, ids: list[str], *, is_person: bool = False
+) -> dict[str, FaceSet]:
+    rows = np.flatnonzero(chosen)
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    present, starts = np.unique(numbers[rows], return_index=True)
+    spans = pairwise([*starts.tolist(), len(rows)])
+    sets = [
+        FaceSet(ids[number], rows[start:end], is_person)
+        for number, (start, end) in zip(present.tolist(), spans, strict=True)
+    ]
+    return {it.id: it for it in sorted(sets, key=lambda it: (-len(it.rows), it.id))}

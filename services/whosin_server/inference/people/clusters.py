@@ -1,0 +1,181 @@
+"""Sets of faces with all that bears on joining them, and the odds that two are one person."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.evidence import FIRST_PERSON
+from whosin_server.inference.face_index import FaceIndex
+from whosin_server.inference.frame import UNKNOWN, Frame
+from whosin_server.inference.neighbours import Neighbours
+from whosin_server.inference.people.model import Model
+from whosin_server.inference.people.summaries import Sparse, Summaries, cells, membership, table
+
+SEEN_TWICE = 0.005
+"""The odds of one person being in a photo twice: in a mirror, a collage or a picture."""
+SLIP = 0.005
+"""The chance that a user rejects or ignores a typical face of somebody's by mistake."""
+_CLEAR_ENOUGH = 0.45
+_STRONGEST_CLAIM = 7.0
+"""However many, claims share their mistakes, and must not outweigh two clearly different faces."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """One row for each face or set of faces. All but the owners add up."""
+
+    summaries: Summaries
+    owners: Indices
+    """The person that each is taken to be, or UNKNOWN."""
+    resemblance: Sparse
+    """By cluster: the likelihood ratios between its faces and their look-alikes there."""
+    photos: Sparse
+    """By photo: its faces there, where each of n copies counts 1/n."""
+    sides: Sparse
+    """Its faces on each side that a user made. Columns 2n and 2n + 1 were told apart."""
+    claims: Sparse
+    """By hypothesis: the log ratios of its machine tags and mentions."""
+    objections: Sparse
+    """By hypothesis: its faces that are said not to be that person, or at UNKNOWN not anyone."""
+
+    @classmethod
+    def of(
+        cls,
+        index: FaceIndex,
+        summaries: Summaries,
+        frame: Frame,
+        model: Model,
+        neighbours: Sequence[Neighbours] = (),
+    ) -> Self:
+        """Put each face of a library in a cluster of its own."""
+        count, rows = len(index), np.arange(len(index))
+        face_ids = index.ids_at(rows)
+        shots, resemblance = np.ones(count), Sparse((count, count))
+        for each in neighbours:
+            shots[each.rows] += np.bincount(each.copies.faces, minlength=len(each.rows))
+            first, second = each.rows[each.look_alikes.faces], each.look_alikes.others
+            ratios = model.likeness(summaries.appearance[first], summaries.appearance[second])
+            resemblance += table(first, second, np.exp(ratios), resemblance.shape)
+        # An unclear face may be in the wrong cluster, and must not keep the right one out.
+        is_present = summaries.appearance.qualities > _CLEAR_ENOUGH
+        is_present &= np.array([not frame.is_picture(face_id) for face_id in face_ids], np.bool_)
+        present = np.flatnonzero(is_present)
+        claims = (
+            (row, person, log_ratio)
+            for row, (photo, face) in enumerate(
+                zip(index.photos_at(rows), index.faces, strict=True)
+            )
+            for source, person, log_ratio in frame.claims(photo, face)
+            if source not in model.without
+        )
+        objections = (
+            (row, hypothesis, 1.0)
+            for row, face_id in enumerate(face_ids)
+            for stated in [frame.stated(face_id)]
+            if stated is None or stated < FIRST_PERSON
+            for hypothesis in (frame.rejected(face_id) if stated is None else [UNKNOWN])
+        )
+        return cls(
+            summaries,
+            np.array(list(map(frame.bound_to, face_ids)), np.intp),
+            resemblance.maximum(resemblance.T),
+            table(present, index.photo_of[present], 1 / shots[present], (count, len(index.photos))),
+            _sides(frame, face_ids),
+            _entries(claims, (count, frame.size)),
+            _entries(objections, (count, frame.size)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def __getitem__(self, rows: Indices) -> Self:
+        tables = (it[rows] for it in (self.photos, self.sides, self.claims, self.objections))
+        resemblance = self.resemblance[rows][:, rows]
+        return type(self)(self.summaries[rows], self.owners[rows], resemblance, *tables)
+
+    def merged(self, into: Indices) -> Self:
+        """Add each cluster to the one that `into` numbers, or drop it where that is -1."""
+        members = membership(into)
+        owners = np.full(members.shape[0], UNKNOWN)
+        np.maximum.at(owners, into[into >= 0], self.owners[into >= 0])
+        return type(self)(
+            self.summaries.summed(members),
+            owners,
+            members @ self.resemblance @ members.T,
+            *(members @ it for it in (self.photos, self.sides, self.claims, self.objections)),
+        )
+
+    def log_odds(self, first: Indices, second: Indices, frame: Frame, model: Model) -> Doubles:
+        """Return the log odds that each of `first` is the same person as its `second`."""
+        seen, sizes, c = self.summaries.appearance, self.summaries.sizes, model.constants
+        one, other = seen[first], seen[second]
+        resemblance = cells(self.resemblance, first, second) / (one.sizes * other.sizes)
+        ratios = model.compare(one, other, resemblance, c.group_look_alike_share)
+        # The smaller is taken to join the larger, so the odds are the same either way round.
+        is_smaller = sizes[first] <= sizes[second]
+        small, large = np.where(is_smaller, [first, second], [second, first])
+        shares = model.shares(self.summaries, self.owners)
+        share = shares.nearby(large) + shares.overall[small] * (self.owners[small] != UNKNOWN)
+        log_odds: Doubles = model.prior_log_odds(seen[small], share, shares.new)
+        log_odds += sum(ratios.values()) + self._apart(first, second, "uniqueness" in model.without)
+        is_naming = (self.owners[first] == UNKNOWN) & (self.owners[second] != UNKNOWN)
+        people = self.owners[second[is_naming]]
+        claimed = np.minimum(cells(self.claims, first[is_naming], people), _STRONGEST_CLAIM)
+        log_odds[is_naming] += claimed + self.said_of(first[is_naming], people, frame, model)
+        # Someone who is named and not yet found is probably among the unnamed.
+        found = np.bincount(self.owners, self.summaries.sightings)[people]
+        log_odds[is_naming] += np.log1p(c.unmet * shares.bonus / (1 + found))
+        return log_odds
+
+    def said_of(self, rows: Indices, people: Indices, frame: Frame, model: Model) -> Doubles:
+        """Return the log ratio that objections and the address book give to `rows` being `people`.
+
+        What is said of one face speaks for its whole cluster.
+        """
+        seen = self.summaries.appearance[rows]
+        against = cells(self.objections, rows, people)
+        against += cells(self.objections, rows, np.full(len(rows), UNKNOWN))
+        with np.errstate(divide="ignore"):
+            doubt = np.sqrt(against) * np.log(SLIP) + np.log1p(-against / seen.sizes)
+        return np.asarray(sum(model.details(seen, frame, people).values(), doubt))
+
+    def _apart(self, first: Indices, second: Indices, ignores_photos: bool) -> Doubles:
+        """Weigh the photos that show both, and rule out those that a user has told apart."""
+        # What holds of one of a named person's clusters holds of them all.
+        keys = np.where(self.owners == UNKNOWN, -1 - np.arange(len(self)), self.owners)
+        people, sizes = np.unique(keys, return_inverse=True)[1], self.summaries.sizes
+        by_person = membership(people)
+        one, other = people[first], people[second]
+        photos = by_person @ self.photos
+        shared = cells(photos @ photos.T, one, other) * (not ignores_photos)
+        # The more photos there are, the likelier it is that a few of them hold a mirror.
+        expected = SEEN_TWICE * np.minimum(sizes[first], sizes[second])
+        shared = np.where(shared > 0, np.maximum(shared, 1), 0)
+        log_ratios = shared * np.log(np.minimum(expected / shared.clip(min=1), 1))
+        if self.sides.nnz:
+            sides = by_person @ self.sides
+            opposed = sides @ sides[:, np.arange(sides.shape[1]) ^ 1].T
+            log_ratios[cells(opposed, one, other) > 0] = -np.inf
+        return np.where(one == other, 0.0, log_ratios)
+
+
+def _sides(frame: Frame, face_ids: Sequence[str]) -> Sparse:
+    said = frame.said.cannot_link
+    names = sorted({side[1:] for sides in said.values() for side in sides})
+    column_of = {
+        sign + name: 2 * n + (sign == "+") for n, name in enumerate(names) for sign in "+-"
+    }
+    entries = (
+        (row, column_of[side], 1.0)
+        for row, face in enumerate(face_ids)
+        for side in said.get(face, ())
+    )
+    return _entries(entries, (len(face_ids), len(column_of)))
+
+
+def _entries(entries: Iterable[tuple[int, int, float]], shape: tuple[int, int]) -> Sparse:
+    rows, columns, values = np.reshape(list(entries), (-1, 3)).T
+    return table(rows.astype(np.intp), columns.astype(np.intp), values, shape)
