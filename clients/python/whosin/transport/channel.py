@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -111,9 +111,16 @@ class Channel:
                     raise cause from None
                 backoff.pause_or_raise(cause := error)
 
-    def _stream_unary(self, start: Callable[..., Any], requests: Iterator[Message]) -> Any:
-        with self._following(start(requests)) as call:
-            return call.result()
+    def _stream_unary(self, start: Callable[..., Any], requests: Iterable[Message]) -> Any:
+        backoff = self._backoff()
+        while True:
+            try:
+                with self._following(start(iter(requests))) as call:
+                    return call.result()
+            except WhosinError as error:
+                if isinstance(requests, Iterator):
+                    raise  # what was sent cannot be read again
+                backoff.pause_or_raise(error)
 
     def _unary_stream(self, start: Callable[..., Any], request: Message) -> Iterator[Message]:
         backoff, response = self._backoff(), None

@@ -4,7 +4,7 @@ Ids are in the query, since a path cannot hold every id: browsers would resolve 
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,8 +16,10 @@ from starlette.routing import Route
 
 from whosin import arguments
 from whosin.errors import InvalidArgumentError, UnavailableError
-from whosin.limits import MAX_PHOTO_BYTES
+from whosin.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
 from whosin.v1 import library_photos_pb2 as pb
+from whosin.v1.library_videos_pb2 import UploadVideoRequest
+from whosin.videos import CHUNK_BYTES
 from whosin_server.transport.http.connect import OpenExchange
 from whosin_server.transport.services import Service
 
@@ -54,12 +56,19 @@ class PlainRoutes:
         ]
 
     async def _put_upload(self, request: Request) -> Response:
+        if request.headers.get("content-type", "").lower().startswith("video/"):
+            return await self._put_video(request)
         async with self._open_exchange(_METHODS["QueuePhoto"], request) as exchange:
             await exchange.admit(max_bytes=MAX_PHOTO_BYTES)
-            fields = _query(request, (*UPLOAD_FIELDS, *POSITION_FIELDS))
-            queue = pb.QueuePhotoRequest(photo=_addition(fields))
+            queue = pb.QueuePhotoRequest(photo=_addition(request))
             queue.photo.image = await _file_in(Request(request.scope, exchange.receive))
             return JSONResponse(MessageToDict(await exchange.answer(queue)), HTTPStatus.ACCEPTED)
+
+    async def _put_video(self, request: Request) -> Response:
+        async with self._open_exchange(_METHODS["UploadVideo"], request) as exchange:
+            await exchange.admit(max_bytes=MAX_VIDEO_BYTES)
+            pieces = _pieces_of(Request(request.scope, exchange.receive), _addition(request))
+            return JSONResponse(MessageToDict(await exchange.answer(pieces)), HTTPStatus.ACCEPTED)
 
     async def _get_upload(self, request: Request) -> Response:
         async with self._open_exchange(_METHODS["GetUpload"], request) as exchange:
@@ -98,7 +107,8 @@ def _query(request: Request, allowed: Collection[str]) -> dict[str, Any]:
     return fields
 
 
-def _addition(fields: dict[str, Any]) -> pb.AddPhotoRequest:
+def _addition(request: Request) -> pb.AddPhotoRequest:
+    fields = _query(request, (*UPLOAD_FIELDS, *POSITION_FIELDS))
     reuse = fields.pop("reuse_deleted_id", "false").lower()
     if reuse not in ("true", "false"):
         raise InvalidArgumentError("reuse_deleted_id must be true or false")
@@ -125,3 +135,20 @@ async def _file_in(request: Request) -> bytes:
     if not file:
         raise InvalidArgumentError("the body is empty; it must be the photo's file")
     return file
+
+
+async def _pieces_of(
+    request: Request, photo: pb.AddPhotoRequest
+) -> AsyncIterator[UploadVideoRequest]:
+    """Gather the body into large pieces, since the key is looked up again for each."""
+    yield UploadVideoRequest(library_id=photo.library_id, photo=photo)
+    gathered = bytearray()
+    try:
+        async for chunk in request.stream():
+            gathered += chunk
+            if len(gathered) >= CHUNK_BYTES:
+                yield UploadVideoRequest(library_id=photo.library_id, chunk=bytes(gathered))
+                gathered.clear()
+    except ClientDisconnect:
+        raise UnavailableError("the caller hung up") from None
+    yield UploadVideoRequest(library_id=photo.library_id, chunk=bytes(gathered))
