@@ -13,6 +13,7 @@ from tests.folders.disk import fill, takeout, zip_of
 from tests.scenes import photo_of
 from tests.servers import eventually
 from whosin_server.cli import import_
+from whosin_server.folders import apple
 
 A, B, C = (photo_of(shot=shot) for shot in range(3))
 
@@ -63,14 +64,17 @@ def test_an_unplugged_drive_prunes_nothing(take, library, photos, tmp_path, monk
         tmp_path / "drive" if leaving == "a dead link" else photos / "drive", {"x/b.jpg": B}
     )
     fill(photos, {"a.jpg": A})
+    fill(drive, {"x/c.jpg": C})
     if leaving == "a dead link":
         (photos / "drive").symlink_to(drive)
     if leaving == "no folder":  # a test may not mount anything
         monkeypatch.setattr(os.path, "ismount", lambda path: path == drive)
     take()
     shutil.rmtree(drive / "x" if leaving == "an empty folder" else drive)
-    assert "Kept 1 missing file" in take({}, "--prune", "--yes").stderr
-    assert held(library) == ["a.jpg", "b.jpg"]
+    assert "Kept 2 missing files" in take({}, "--prune", "--yes").stderr
+    assert held(library) == ["a.jpg", "b.jpg", "c.jpg"]
+    fill(drive, {"x/b.jpg": B})
+    assert "1 pruned" in take({}, "--prune").stdout
 
 
 def test_another_card_in_the_same_place_prunes_nothing(take, library, photos):
@@ -80,6 +84,16 @@ def test_another_card_in_the_same_place_prunes_nothing(take, library, photos):
     for _ in range(2):
         take({"b.jpg": B}, "--prune")
     assert held(library) == ["a.jpg", "b.jpg"]
+
+
+def test_the_previews_that_the_last_release_took_from_apples_library_are_pruned(
+    take, library, photos, monkeypatch
+):
+    with monkeypatch.context() as as_released:
+        as_released.setattr(apple, "is_derived", lambda path: False)
+        take({"P.photoslibrary/originals/a.jpg": A, "P.photoslibrary/resources/b.jpg": B})
+    take({}, "--prune")
+    assert held(library) == ["a.jpg"]
 
 
 def test_pruning_many_needs_a_yes(take, library, photos, monkeypatch):

@@ -28,7 +28,7 @@ def test_a_clip_belongs_to_its_still(video, photos):
     live = video(suffix="mov", tags={"com.apple.quicktime.content.identifier": CONTENT_ID})
     stills = dict.fromkeys(["a.HEIC", "b.MP.jpg", "c.jpg", "d.jpg"], JPEG)
     stills["renamed.jpg"] = JPEG + CONTENT_ID.encode()
-    clips = {"A.MOV": short, "b.MP": short, "c_3.mov": short, "IMG_1.mov": live}
+    clips = {"A.MOV": short, "b.MP": short, "c_3.mov": short, "c(1).MV": short, "IMG_1.mov": live}
     own = {"d.mp4": long, "e.mp4": short, "other/a.mov": short, "other/alone.mov": live}
     zips = {"t-1.zip": zip_of({"z.jpg": JPEG}), "t-2.zip": zip_of({"z.mp4": short})}
     contents = walk(fill(photos, stills | clips | own | zips))

@@ -275,3 +275,9 @@ def test_any_name_is_written_as_text_or_refused(name, orientation):
     else:
         (region,) = regions_in(parse_xmp(editor.result()))
         assert (region.name, region.rectangle.upright(orientation)) == (name, pytest.approx(ANN_AT))
+
+
+def test_a_sidecar_with_the_most_names_can_be_read_back(read):
+    editor, names = SidecarEditor(None, (3, 2), 1), [f"P{i}" for i in range(MAX_NAMES_IN_PHOTO)]
+    editor.add_keywords(names, [])
+    assert read(xmp=editor.result()).mentions == names

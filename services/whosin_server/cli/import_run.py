@@ -11,6 +11,7 @@ from whosin_server.cli import folder, output
 from whosin_server.cli.terminal import counted, say, warn, with_progress
 from whosin_server.folders import pruning, zipped
 from whosin_server.folders.import_state import ImportState
+from whosin_server.folders.importing import no_report
 from whosin_server.folders.incremental import Effect, Imported, IncrementalImport
 from whosin_server.folders.placeholders import is_placeholder
 from whosin_server.folders.references import enrol
@@ -23,6 +24,8 @@ _CHANGED = (Effect.ADDED, Effect.UPDATED)
 class Result:
     imported: dict[Path, Imported] = field(default_factory=dict)
     failures: dict[Path, WhosinError] = field(default_factory=dict)
+    left_out: set[Path] = field(default_factory=set)
+    """The references that could not be used."""
     missing: pruning.Missing = field(default_factory=pruning.Missing)
     pruned: int = 0
 
@@ -54,7 +57,7 @@ class ImportRun:
     ) -> Result:
         """After a `previous` pass, print only what is new."""
         try:
-            result = self._import(library, state, contents, is_quiet=previous is not None)
+            result = self._import(library, state, contents, previous)
             self._prune(library, state, contents, result, previous)
         finally:
             zipped.forget()  # an open file would keep its drive from being ejected
@@ -70,19 +73,25 @@ class ImportRun:
         return result
 
     def _import(
-        self, library: LibraryClient, state: ImportState, contents: Contents, *, is_quiet: bool
+        self,
+        library: LibraryClient,
+        state: ImportState,
+        contents: Contents,
+        previous: Result | None,
     ) -> Result:
+        result, before, is_quiet = Result(), previous or Result(), previous is not None
         run = IncrementalImport(library, state, folder.report)
         if self.people:
-            folder.report_references(
-                enrol(library, self.people, folder.report, people=run.people, stored=run.stored)
-            )
-        hashes, failures = folder.hash_files(contents, state, is_quiet=is_quiet)
+            report = no_report if is_quiet else folder.report
+            outcomes = enrol(library, self.people, report, people=run.people, stored=run.stored)
+            result.left_out = {path for path, each in outcomes if isinstance(each, WhosinError)}
+            folder.report_references(pair for pair in outcomes if pair[0] not in before.left_out)
+        hashes, result.failures = folder.hash_files(contents, state, is_quiet=is_quiet)
         pruning.mark_swapped_drives(self.root, hashes, state)
-        result, total = Result(failures=failures), 0 if is_quiet else len(hashes)
+        total = 0 if is_quiet else len(hashes)
         for path, outcome in with_progress(run.import_files(hashes), total, "Importing"):
             if isinstance(outcome, WhosinError):
-                failures[path] = outcome
+                result.failures[path] = outcome
             else:
                 result.imported[path] = outcome
         library.settle()

@@ -155,6 +155,9 @@ class ImportState:
                 del self[path]
 
     def _keep_only(self, photo_ids: set[str], person_ids: set[str]) -> None:
+        for (photo_id,) in self._run("SELECT photo_id FROM pruned WHERE library = ?"):
+            if photo_id in photo_ids:  # it is back, and its user may yet delete it for good
+                self.set_pruned(photo_id, False)
         for path, record in self._records():
             # A file that was only ever hashed may be a photo that came in through the page.
             if (record.photo_id or record.sha256[:32]) in photo_ids:

@@ -32,7 +32,8 @@ def mark_swapped_drives(root: Path, hashes: Mapping[Path, str], state: ImportSta
         if path.is_relative_to(root):
             by_drive[record.drive][path] = record
     contents = set(hashes.values())
-    for records in by_drive.values():
+    for drive in {state.drive_of(path.parent) for path in hashes}:
+        records = by_drive[drive]
         if not any(r.sha256 in contents or files.exists(path) for path, r in records.items()):
             for path, record in records.items():
                 state[path] = replace(record, drive=_ANOTHER_DRIVE)

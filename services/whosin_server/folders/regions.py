@@ -59,7 +59,8 @@ def regions_in(root: Element) -> list[XmpRegion]:
         [XmpRegion("IPTC", item, "") for item in items_of(root, PEOPLE)],
         [XmpRegion("keyword", k.element, "", keyword=k.path[-1]) for k in people_keywords(root)],
     )
-    if max(map(len, by_standard)) > MAX_NAMES_IN_PHOTO:
+    *listed, keywords = by_standard  # a keyword comes in several lists
+    if max(*map(len, listed), len({region.name for region in keywords})) > MAX_NAMES_IN_PHOTO:
         raise too_many_names()
     return [region for regions in by_standard for region in regions]
 

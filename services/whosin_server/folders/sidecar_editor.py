@@ -53,6 +53,7 @@ class SidecarEditor:
         for region in self.regions():
             if region.is_guess:
                 _remove(region.element)  # guesses are made afresh, or not at all
+        self._marked_before = {folded_name(r.name) for r in self.regions() if r.rectangle}
         self._others_names = self._names().keys() - {
             folded_name(name) for name in regions.texts_of(self._root, EXPORTED)
         }
@@ -78,8 +79,7 @@ class SidecarEditor:
             _add_field(_fields_of(region.element), region.name_field, name)
 
     def add_face(self, rectangle: Rectangle, name: str, guessed_with: float | None = None) -> None:
-        marked = {folded_name(region.name) for region in self.regions() if region.rectangle}
-        if guessed_with is None and folded_name(name) not in marked:
+        if guessed_with is None and folded_name(name) not in self._marked_before:
             self._others_names.discard(folded_name(name))  # the others only mentioned them
         item = etree.SubElement(self._region_bag(), f"{RDF}li", _STRUCTURE, _REGION_PREFIXES)
         _add_field(item, f"{MWG}Type", "Face")

@@ -18,8 +18,8 @@ from whosin_server.folders import files, zipped
 _LARGEST_CLIP_BYTES = 64 * 2**20
 _LONGEST_CLIP_SECONDS = 6
 """A longer namesake is a video of its own, with a poster or a photo of the same number."""
-_CLIP_ENDING = re.compile(r"(?:_hevc|_3)$")
-"""iCloud's downloads and Apple's library add these to the still's name."""
+_CLIP_ENDING = re.compile(r"(?:_hevc|_3|\(\d+\))$")
+"""iCloud's downloads, Apple's library and Takeout add these to the still's name."""
 _STILL_METADATA_BYTES = 2**18
 _CONTENT_ID = re.compile(rb"[\dA-F]{8}(?:-[\dA-F]{4}){3}-[\dA-F]{12}")
 

@@ -22,7 +22,7 @@ _KIND_BY_SUFFIX = {
     f".{suffix}": kind
     for kind, suffixes in {
         _PHOTO: "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp",
-        _VIDEO: "3g2 3gp m4v mkv mov mp mp4 webm",
+        _VIDEO: "3g2 3gp m4v mkv mov mp mp4 mv webm",
         _OTHER_VIDEO: "avi flv insv lrv m2ts mpeg mpg mts vob wmv",
         _RAW: "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw "
         "rw2 rwl sr2 srf srw x3f",
