@@ -35,6 +35,8 @@ class Photo:
     """Latitude and longitude."""
     is_reference: bool = False
     """Given to show what someone looks like, so it says nothing of how often they are seen."""
+    caption: str = ""
+    comments: tuple[str, ...] = ()
     seconds: float = field(init=False)
     """Since 1970 by the wall clock; infinite if unknown."""
     offset: float | None = field(init=False)
@@ -60,6 +62,8 @@ class Person:
     id: str
     gender: Gender.ValueType = Gender.GENDER_UNSPECIFIED
     born: date | None = None
+    names: tuple[str, ...] = ()
+    """Their name, and then their nicknames."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from whosin_server.common.validation import folded_name
+from whosin_server.inference.album import Face, Photo
 
 Words = tuple[str, ...]
 
@@ -34,6 +35,7 @@ _ANYWHERE_ABSENT = {("miss", "you"), ("miss", "u"), ("were", "here"), ("me", "ma
 _CUES = {tuple(each.split()): cue for cue, text in _PHRASES.items() for each in text.split(", ")}
 _COMMENT_SHARE = 0.25
 """Of a caption's odds. Whoever comments may be talking of anyone."""
+_MISCOUNTED = 0.05
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff"
 """Chinese and Japanese put no spaces around a name, so each character is a word."""
@@ -95,6 +97,27 @@ class NameFinder:
     def _longest_phrase(self, words: Words) -> Words:
         phrases = (words[:length] for length in range(len(words), 1, -1))
         return next((each for each in phrases if each in self._people or each in _CUES), words[:1])
+
+
+def odds_for(face: Face, photo: Photo, namings: Sequence[Naming]) -> dict[str, float]:
+    """Return the odds that each person is in a photo, as they bear on one of its faces.
+
+    A list from left to right that is as long as the row of faces points to one face each.
+    """
+    listed = sum(naming.place is not None for naming in namings)
+    row = [each.id for each in photo.faces if listed and _is_surely_a_face(each)]
+    odds: dict[str, float] = {}
+    for naming in namings:
+        share = 1 / len(naming.people)
+        if naming.place is not None and naming.place < listed == len(row):
+            share *= len(photo.faces) if row[naming.place] == face.id else _MISCOUNTED
+        for person in naming.people:
+            odds[person] = max(odds.get(person, 0.0), share * naming.odds)
+    return odds
+
+
+def _is_surely_a_face(face: Face) -> bool:
+    return sum(face.detection.singletons.masses) < 0.5
 
 
 def _words(text: str) -> Words:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime, time
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from whosin_server.common.arrays import Doubles
 from whosin_server.common.clocks import wall_seconds
 from whosin_server.common.evidence import FIRST_PERSON, NOT_A_FACE, UNKNOWN_MAN
 from whosin_server.inference.album import Face, Photo, Statements
+from whosin_server.inference.captions import NameFinder, Naming, odds_for
 
 UNKNOWN = UNKNOWN_MAN
 """Stands for all who are not in the address book, until evidence is written out."""
@@ -45,6 +47,7 @@ class Frame:
             if born := said.people[person].born:
                 self.births[hypothesis] = years_of(wall_seconds(datetime.combine(born, time())))
             self.femininity[hypothesis] = _FEMININITY.get(said.people[person].gender, 0.0)
+        self._namings: dict[str, list[Naming]] = {}
         self._pinned_as = _commonest_labels(said.pins, said.labels)
         self._labelled_on = defaultdict[str, set[str]](set)
         for face_id in said.cannot_link.keys() & said.labels.keys():
@@ -90,12 +93,13 @@ class Frame:
         A name with no box is claimed for every face of its photo, and uniqueness picks one.
         """
         said, found = self.said, []
-        if photo.id in said.mentions or photo.id in said.machine_tags:
-            unboxed = [("mentions", h, _MENTION_ODDS) for h in self.mentioned(photo.id)]
+        unboxed = [("mentions", person, _MENTION_ODDS) for person in self.mentioned(photo.id)]
+        unboxed += self._tags(photo.id) + self._in_captions(photo, face)
+        if unboxed:
             taken = {self.stated(other.id) for other in photo.faces}
             found = [
                 (source, person, odds / len(photo.faces))
-                for source, person, odds in unboxed + self._tags(photo.id)
+                for source, person, odds in unboxed
                 if person not in taken
             ]
         found += self._tags(face.id)
@@ -105,6 +109,18 @@ class Frame:
         return [
             (source, person, math.log(max(odds * self.size, 1))) for source, person, odds in found
         ]
+
+    def _in_captions(self, photo: Photo, face: Face) -> list[tuple[str, int, float]]:
+        if not (photo.caption or photo.comments):
+            return []
+        if photo.id not in self._namings:
+            self._namings[photo.id] = self._name_finder.find(photo.caption, photo.comments)
+        odds = odds_for(face, photo, self._namings[photo.id])
+        return [("caption", self.hypothesis_of[person], odds[person]) for person in sorted(odds)]
+
+    @cached_property
+    def _name_finder(self) -> NameFinder:
+        return NameFinder({person.id: person.names for person in self.said.people.values()})
 
     def _tags(self, about: str) -> list[tuple[str, int, float]]:
         return [

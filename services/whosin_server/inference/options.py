@@ -22,6 +22,7 @@ SOURCES = (
     "place",
     "company",
     "mentions",
+    "caption",
     "machine tag",
     "birth",
     "feedback",

@@ -62,7 +62,9 @@ class Core:
         self.eraser = Eraser(database, self.snapshots, self.suggester)
         self.granter = Granter(database, self.analyser, self.snapshots, self.quotas)
         regions = RegionReviewer(database, workers.recognition, self.snapshots)
-        self.settler = Settler(database, self.snapshots, self.ranker, self.eraser, regions)
+        self.settler = Settler(
+            database, self.snapshots, self.ranker, self.eraser, regions, workers.clothing
+        )
         self.overviews = Overviews(database, self.snapshots, self.ranker)
         self.ingester = Ingester(
             database,

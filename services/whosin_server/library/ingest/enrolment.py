@@ -31,6 +31,9 @@ def unenrolled_faces(
     given: dict[str, Any] = {**(stored._asdict() if stored else {}), **details}
     position = given.get("given_position")
     photo = unstored_photo(analysis, given.get("given_taken_at", ""), position and (*position,))
+    photo = replace(
+        photo, caption=given.get("caption", ""), comments=tuple(given.get("comments") or ())
+    )
     mentioned = [each.subject for each in said if each.kind == Kind.MENTION]
     snapshot = suggester.with_photo(snapshots.current(library.id), photo, mentioned)
 

@@ -18,13 +18,17 @@ _GROWTH = 1.2
 _LATEST_FACES = 3000
 
 
-def correct_clocks(database: Database, clothing: Clothing, library_id: str) -> bool:
-    """Go by the groups as last settled. Return whether any photo's time has changed."""
+def are_due(scope: Scope) -> bool:
+    found = scope.rows(cameras)
+    return len(found) > 1 and any(c.additions > _GROWTH * c.additions_estimated for c in found)
+
+
+def correct_clocks(database: Database, clothing: Clothing, library_id: str) -> None:
+    """This goes by the groups, so it waits for a time when the library is settled."""
     with database.read(library_id) as scope:
-        before = scope.rows(cameras)
-        if len(before) < 2 or all(c.additions <= _GROWTH * c.additions_estimated for c in before):
-            return False
-        rows = _latest_faces(scope)
+        if scope.library.settled_revision < scope.revision or not are_due(scope):
+            return
+        before, rows = scope.rows(cameras), _latest_faces(scope)
     known = {camera.id: camera.clock_offset for camera in before if camera.is_given}
     # A phone, which records its place and its zone, sets its clock by the network.
     known = {row.clock: 0.0 for row in rows if _is_networked(row)} | known
@@ -39,8 +43,7 @@ def correct_clocks(database: Database, clothing: Clothing, library_id: str) -> b
     ]
     with suppress(ClothingDownError):
         offsets = estimate_offsets(clothing, sightings, known) if sightings else {}
-        return _store(database, library_id, before, offsets)
-    return False
+        _store(database, library_id, before, offsets)
 
 
 def _latest_faces(scope: Scope) -> Sequence[Record]:
@@ -64,11 +67,10 @@ def _is_networked(photo: Record) -> bool:
 
 def _store(
     database: Database, library_id: str, before: Sequence[Record], offsets: dict[str, float]
-) -> bool:
+) -> None:
     changed = [c.id for c in before if abs(offsets.get(c.id, c.clock_offset) - c.clock_offset) > 60]
     with database.write(library_id, unsettles=bool(changed)) as scope:
         scope.update_each(cameras, {c.id: {"additions_estimated": c.additions} for c in before})
         for camera in scope.rows_among(cameras, "id", changed):
             if not camera.is_given:
                 camera_store.set_offset(scope, camera.id, offsets[camera.id])
-    return bool(changed)

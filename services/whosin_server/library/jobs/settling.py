@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from whosin.v1.ranking_pb2 import Ranking
+from whosin_server.common.workers import Clothing
 from whosin_server.inference.context import Scenes
 from whosin_server.inference.groups.members import group_faces
 from whosin_server.inference.groups.naming import name_clusters
@@ -14,6 +15,7 @@ from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, people, photos
 from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.jobs import clocks
 from whosin_server.library.jobs.erasing import Eraser
 from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.reading.snapshots import Snapshot, Snapshots
@@ -48,15 +50,25 @@ class Settler:
         ranker: Ranker,
         eraser: Eraser,
         regions: RegionReviewer,
+        clothing: Clothing,
     ) -> None:
         self._database = database
         self._snapshots = snapshots
         self._ranker = ranker
         self._eraser = eraser
         self._regions = regions
+        self._clothing = clothing
 
     def settle(self, library_id: str) -> None:
         """Return once every write made before the call is reflected."""
+        with self._database.read(library_id) as scope:
+            are_clocks_due = clocks.are_due(scope)
+        self._settle_once(library_id)
+        if are_clocks_due:
+            clocks.correct_clocks(self._database, self._clothing, library_id)
+            self._settle_once(library_id)
+
+    def _settle_once(self, library_id: str) -> None:
         self._eraser.erase_due(library_id)
         with self._database.read(library_id) as scope:
             if scope.library.settled_revision == scope.revision:

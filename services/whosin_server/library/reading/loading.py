@@ -39,9 +39,11 @@ def photos_since(scope: Scope, revision: int, before: Photos) -> Photos:
         by_id[row.id] = Photo(
             id=row.id,
             faces=_left_to_right(faces_of[row.id]),
-            taken_at=records.parse_moment(records.taken_at_of(row)),
+            taken_at=records.moment_of(row),
             position=records.position_of(row),
             is_reference=row.is_reference,
+            caption=row.caption,
+            comments=tuple(row.comments or ()),
         )
     return Photos(by_id)
 
@@ -75,10 +77,10 @@ def _left_to_right(found: Iterable[Face]) -> tuple[Face, ...]:
     return tuple(sorted(found, key=lambda face: (face.box.x, face.id)))
 
 
-def _person(person_id: str, row: Record | PendingErasure) -> Person:
+def _person(person_id: str, row: Record | PendingErasure, *names: str) -> Person:
     period = clocks.parse_period(row.birth_date)
     born = period.start.date() if period else None
-    return Person(person_id, Gender.ValueType(row.gender), born)
+    return Person(person_id, Gender.ValueType(row.gender), born, names)
 
 
 def with_erased_people(scope: Scope, album: Album, erased: Mapping[str, PendingErasure]) -> Album:
@@ -101,7 +103,11 @@ def with_erased_people(scope: Scope, album: Album, erased: Mapping[str, PendingE
 
 
 def recognisable(people: Iterable[Record]) -> dict[str, Person]:
-    return {row.id: _person(row.id, row) for row in people if not row.opted_out}
+    return {
+        row.id: _person(row.id, row, row.name, *row.nicknames)
+        for row in people
+        if not row.opted_out
+    }
 
 
 def all_statements(scope: Scope, people: Mapping[str, Person]) -> Statements:

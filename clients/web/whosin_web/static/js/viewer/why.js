@@ -21,6 +21,7 @@ const SOURCES = {
   place: ["Place", "Who is usually at this place"],
   company: ["Company", "Who is usually with the others in this photo"],
   mentions: ["Caption", "Names that came with the photo"],
+  caption: ["Caption", "Names in the photo's caption and comments"],
   "machine tag": ["Machine tag", "What another program said of this face or photo"],
   merge: ["Merge", "Groups that were said to be one person"],
   birth: ["Birth date", "Whether they had been born when the photo was taken"],
