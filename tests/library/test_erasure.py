@@ -2,17 +2,17 @@ import base64
 import gc
 import io
 import json
-import subprocess
 import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 
+import psycopg
 import pytest
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
-from tests.servers import eventually, find_program, free_port
+from tests.servers import eventually, free_port
 from whosin import FaceState, NewPhoto
 from whosin.v1.library_people_pb2 import CreatePersonRequest
 from whosin.v1.library_photos_pb2 import QueuePhotoRequest
@@ -36,13 +36,21 @@ def traces_of(library, face_id):
     return [embedding[:24], embedding[-24:], crop[1000:1024], crop[2000:2024]]
 
 
+def every_row(database_url):
+    """pg_dump would leave its settings behind in PgBouncer's session."""
+    with psycopg.connect(database_url, prepare_threshold=None) as connection:
+        tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        queries = [f"SELECT t::text FROM {table} t" for (table,) in tables]
+        return str(connection.execute(" UNION ALL ".join(queries)).fetchall()).encode()
+
+
 @pytest.fixture
 def on_disk(data, database_url):
     """Search SQLite's files, or every row that PostgreSQL holds: its files are its own affair."""
 
     def search(traces):
         if database_url:
-            dump = subprocess.check_output([find_program("pg_dump"), database_url])
+            dump = every_row(database_url)
             return any(trace in dump or trace.hex().encode() in dump for trace in traces)
         contents = [path.read_bytes() for path in data.rglob("*") if path.is_file()]
         return any(trace in content for trace in traces for content in contents)
