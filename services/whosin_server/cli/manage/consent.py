@@ -122,7 +122,7 @@ def _wanted(folder: Path, photos: Iterable[DiscardedPhoto]) -> Iterator[NewPhoto
     unsent = defaultdict[str, list[DiscardedPhoto]](list)
     for photo in photos:
         unsent[photo.sha256].append(photo)
-    for path in walking.photos_in(folder) if unsent else ():
+    for path in walking.walk(folder).photos if unsent else ():
         try:
             with files.opened(path, MAX_VIDEO_BYTES) as file:
                 sha256 = sha256_of(file)
