@@ -398,6 +398,56 @@ former_scene_ids = _in_library(
     _index("photo_id"),
 )
 
+# The next four are what settling works with. It makes them again from the rest.
+
+# How far the library's writes have been traced to the segments that they touch.
+plans = _in_library(
+    "plans",
+    [],
+    _required("revision", BigInteger),
+    # What settling reads besides photos and statements, as it was at that revision.
+    _required("basis", LargeBinary),
+    _required("wants_rebuild", Boolean),
+    archived=False,
+)
+
+segments = _in_library(
+    "segments",
+    ["id"],
+    _required("id", BigInteger),
+    _required("start", Double),
+    _required("photo_count", Integer),
+    # Higher than any other of the library's, when the row is written.
+    _required("version", BigInteger),
+    _required("revision", BigInteger),
+    _required("doubted", LargeBinary),
+    _required("beliefs", LargeBinary),
+    # Sums of embeddings, so biometric. Empty in a library of one segment.
+    _required("summaries", LargeBinary),
+    archived=False,
+)
+
+segment_photos = _in_library(
+    "segment_photos",
+    ["photo_id"],
+    _required("photo_id", _TEXT),
+    _required("segment_id", BigInteger),
+    _goes_with("photos", "photo_id"),
+    _index("segment_id"),
+    archived=False,
+)
+
+stale_segments = _in_library(
+    "stale_segments",
+    ["segment_id", "id"],
+    _required("segment_id", BigInteger),
+    _required("id", _TEXT),
+    # The earliest write that may be the cause, and the segments through which it came.
+    _required("revision", BigInteger),
+    _required("hops", Integer),
+    archived=False,
+)
+
 uploads = _in_library(
     "uploads",
     ["photo_id"],

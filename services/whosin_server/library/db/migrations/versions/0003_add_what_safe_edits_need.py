@@ -68,6 +68,7 @@ def upgrade() -> None:
     for table, name, kind, default in _NEW_COLUMNS:
         op.add_column(table, sa.Column(name, kind, server_default=sa.text(default), nullable=False))
     _create_what_sharing_needs()
+    _create_segments()
 
     op.execute("UPDATE faces SET label_revision = said_revision WHERE said_revision > 0")
     op.execute("UPDATE photos SET mentions_revision = said_revision WHERE said_revision > 0")
@@ -125,6 +126,25 @@ def _create_what_sharing_needs() -> None:
     key = dict.fromkeys(("subject", "photo_id", "face_id"), TEXT)
     _create_table("guest_matches", list(key), **key, searched_at=sa.Double())
     _create_index("guest_matches", "photo_id")
+
+
+def _create_segments() -> None:
+    big, blob = sa.BigInteger(), sa.LargeBinary()
+    _create_table("plans", [], revision=big, basis=blob, wants_rebuild=sa.Boolean())
+    _create_table(
+        "segments",
+        ["id"],
+        id=big,
+        start=sa.Double(),
+        photo_count=sa.Integer(),
+        version=big,
+        revision=big,
+        **dict.fromkeys(("doubted", "beliefs", "summaries"), blob),
+    )
+    _create_table("segment_photos", ["photo_id"], photo_id=TEXT, segment_id=big)
+    _create_index("segment_photos", "segment_id")
+    key = ["segment_id", "id"]
+    _create_table("stale_segments", key, segment_id=big, id=TEXT, revision=big, hops=sa.Integer())
 
 
 def _tag_faces() -> None:
