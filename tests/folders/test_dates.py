@@ -3,8 +3,9 @@ from datetime import datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL.ExifTags import Base
 
-from tests.detection.files import xmp_of
+from tests.detection.files import exif_of, saved, xmp_of
 from tests.folders.disk import SMALL, file_of, takeout
 from whosin_server.common import validation
 from whosin_server.folders.dates import date_in_name
@@ -106,3 +107,10 @@ def test_a_corrected_date_beats_a_takeout_that_repeats_the_file(read):
 def test_a_partial_date_in_the_photos_own_xmp_is_taken(read):
     image = file_of(SMALL, xmp=xmp_of(f'{SET}="1985-07"'), clock="2024:04:13 14:00:00")
     assert read(image).taken_at == "1985-07"
+
+
+def test_a_scanners_clock_is_no_date_in_a_sidecar_or_a_name_either(read):
+    exif = exif_of({Base.Model: "CanoScan 9000F"}, {Base.DateTimeOriginal: "2023:02:01 10:00:00"})
+    scan, repeated = saved(SMALL, exif=exif), xmp_of(f'{TAKEN}="2023-02-01T10:00:00"')
+    assert read(scan, xmp=repeated, json=takeout(1675242000), name="20230201_7.jpg").taken_at == ""
+    assert read(scan, name="1985-07-04 12.00.00.jpg").taken_at == "1985-07-04"

@@ -84,18 +84,21 @@ def correction(own: datetime | None, dates: Iterable[str]) -> str:
     """
     with_zone = ""
     for text in dates:
-        if not (own and (period := parse_period(text))):
+        if not (own and repeats(own, text)):
             return text
-        start, length = period.start, timedelta(seconds=period.seconds)
-        if start.tzinfo and own.tzinfo:
-            gap = own - start
-        else:
-            gap = own.replace(tzinfo=None) - start.replace(tzinfo=None)
-        if not -SAME_MOMENT <= gap <= length + SAME_MOMENT:
-            return text
-        if start.tzinfo and not own.tzinfo:
+        if not own.tzinfo and (period := parse_period(text)) and period.start.tzinfo:
             with_zone = with_zone or text
     return with_zone
+
+
+def repeats(time: datetime, text: str) -> bool:
+    """Say whether a date is this time, or a day, a month or a year that holds it."""
+    if not (period := parse_period(text)):
+        return False
+    start = period.start
+    if not (start.tzinfo and time.tzinfo):
+        start, time = start.replace(tzinfo=None), time.replace(tzinfo=None)
+    return -SAME_MOMENT <= time - start <= timedelta(seconds=period.seconds) + SAME_MOMENT
 
 
 def _from_name(parts: dict[str, str | None], *, is_utc: bool) -> str:

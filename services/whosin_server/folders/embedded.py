@@ -17,6 +17,7 @@ from whosin.errors import InvalidArgumentError
 from whosin.videos import is_video
 from whosin_server.app.isolation import read_untrusted
 from whosin_server.common.limits import MAX_PHOTO_PIXELS
+from whosin_server.detection.capture import Metadata
 from whosin_server.detection.formats import readable_format, without_metadata
 from whosin_server.detection.photo import load_plugin, read_metadata
 from whosin_server.detection.video.tags import read_tags
@@ -48,6 +49,8 @@ class EmbeddedMetadata(msgspec.Struct, frozen=True):
     is_damaged: bool
     """Some metadata had to be dropped before the file would open."""
     is_video: bool = False
+    is_scan: bool = False
+    scanned_at: datetime | None = None
     iptc_caption: str = ""
     iptc_keywords: list[str] = []
 
@@ -90,6 +93,8 @@ def _read(content: bytes) -> bytes:
             capture.position is not None,
             _packets(image),
             is_damaged,
+            is_scan=capture.is_scan,
+            scanned_at=_scanner_clock(capture),
             iptc_caption="".join(_iptc_texts(image, _IPTC_CAPTION)[:1]),
             iptc_keywords=_iptc_texts(image, _IPTC_KEYWORDS),
         )
@@ -122,6 +127,13 @@ def _packets(image: Image.Image) -> list[bytes]:
         # Phones keep whole depth maps in theirs.
         *(packet for packet in extensions if b"Region" in packet),
     ]
+
+
+def _scanner_clock(capture: Metadata) -> datetime | None:
+    exif = capture.exif
+    clock = exif.get(Base.DateTimeDigitized) or capture.image.get(Base.DateTime)
+    clock = clock or exif.get(Base.DateTimeOriginal)
+    return Metadata({Base.DateTimeOriginal: clock}).taken_at if capture.is_scan else None
 
 
 def _iptc_texts(image: ImageFile, field: tuple[int, int]) -> list[str]:

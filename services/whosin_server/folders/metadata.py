@@ -90,7 +90,8 @@ def _sources(
         return xmp.parse_packet(files.read(path, MAX_XMP_BYTES), own, origin)
 
     if takeout := sidecars.takeout:
-        yield takeout.name, lambda: parse_takeout(files.read(takeout, MAX_JSON_BYTES), own.taken_at)
+        clock = own.taken_at or own.scanned_at
+        yield takeout.name, lambda: parse_takeout(files.read(takeout, MAX_JSON_BYTES), clock)
     for path in sidecars.xmp:
         yield path.name, partial(read_xmp, path, "sidecar")
     for packet in own.packets:
@@ -113,14 +114,21 @@ def _picasa_ini(path: Path, stamp: str) -> PicasaIni:
 def _take_time_and_place(
     found: PhotoMetadata, sources: list[Annotations], own: EmbeddedMetadata, path: Path
 ) -> None:
-    given = [date for source in sources for date in source.dates]
+    def is_usable(date: str) -> bool:
+        """Sidecars and names repeat a scanner's clock, as they would a camera's."""
+        is_precise = len(date) > len("1985-07")
+        return bool(date) and not (
+            own.scanned_at and is_precise and dates.repeats(own.scanned_at, date)
+        )
+
+    given = [date for source in sources for date in source.dates if is_usable(date)]
     found.taken_at = dates.correction(own.taken_at, given)
     found.is_own_date_confirmed = bool(given) and not found.taken_at
     if not (found.taken_at or own.taken_at):
-        found.taken_at = next(filter(None, (source.fallback_date for source in sources)), "")
-    if not (found.taken_at or own.taken_at):
-        found.taken_at = dates.date_in_name(path.stem)
-        found.is_dated_by_name = bool(found.taken_at)
+        found.taken_at = next(filter(is_usable, (source.fallback_date for source in sources)), "")
+    if not (found.taken_at or own.taken_at) and is_usable(named := dates.date_in_name(path.stem)):
+        found.taken_at = named.partition("T")[0] if own.is_scan else named
+        found.is_dated_by_name = True
     if own.is_video and own.taken_at and not found.taken_at:
         found.taken_at = dates.in_zone_of_name(own.taken_at, path.stem)
     positions = [source.position for source in sources]
