@@ -66,7 +66,7 @@ def test_text_gives_names_with_probabilities_and_reasons_and_keeps_nothing(tmp_p
 
 def test_each_bad_file_gets_an_error_and_the_others_their_lines(tmp_path, models):
     odd = os.fsdecode(b"caf\xe9 \xff.JPG")
-    good = {odd: photo_of(ANN), "clip.mp4": b""}
+    good = {odd: photo_of(ANN), "clip.avi": b""}
     fill(
         tmp_path, {**good, "text.jpg": b"hello", "cut.jpg": photo_of(ANN)[:2000], "empty.png": b""}
     )
@@ -90,7 +90,7 @@ def test_each_bad_file_gets_an_error_and_the_others_their_lines(tmp_path, models
         assert "faces" not in line
         assert line["error"].startswith(f"{tmp_path / name}: ")
         assert causes[name] in line["error"].partition(": ")[2]
-    assert f"Skipped 1 video file:\n  {tmp_path}/clip.mp4" in remarks
+    assert f"Skipped 1 unsupported video file:\n  {tmp_path}/clip.avi" in remarks
     assert "6 files failed" in remarks
 
 
