@@ -91,7 +91,7 @@ def _downloaded(downloader: Downloader, photo: NewPhoto) -> NewPhoto:
         title = without_secrets(url).rpartition("/")[2]
         return replace(photo, image=downloader.download(url), title=title)
     except WhosinError as error:
-        return _FailedDownload(url, error=error)
+        return _FailedDownload(b"", error=error)
 
 
 def _open_or_create(client: Client, library_id: str) -> LibraryClient:

@@ -5,7 +5,7 @@ from typing import Any
 
 from whosin import FaceState, LibraryClient, NewPhoto, Photo, Visibility
 from whosin_server.common import validation
-from whosin_server.library.ingest.detections import same_spots
+from whosin_server.folders.rectangles import Rectangle, face_at
 
 
 def update_present(
@@ -21,12 +21,15 @@ def update_present(
     if changes := {name: value for name, value in wanted.items() if value != stored[name]}:
         library.update_photo(photo.id, **changes)
 
-    present = [face for face in photo.faces if not face.missing]
-    named = [region for region in new.regions if region.person_id and not region.by_machine]
-    spots = same_spots([region.box for region in named], [face.box for face in present])
-    names = {present[spot].id: named[index].person_id for index, spot in spots.items()}
+    placed = [
+        (face.id, region.person_id)
+        for region in new.regions
+        if region.person_id and not region.by_machine
+        if (face := face_at(Rectangle.of(region.box), photo.faces))
+    ]
+    names = dict(placed)
     # Boxes that did not fit as drawn, or that share a face, are for the server to place.
-    if photo.region_notes or len(names) < len(spots):
+    if photo.region_notes or len(names) < len(placed):
         names = {}
     for face in photo.faces:
         label = face.person_id if face.state == FaceState.FACE_STATE_LABELLED else ""
