@@ -24,6 +24,7 @@ _SHORT_SECONDS = 10
 _MOST_FAILURES = 300
 """OpenCV reports a damaged packet, and a long run of skipped ones, just as it does the end."""
 _READABLE_SHARE = 0.9
+_STOPS_EARLY = "is damaged: its frames stop early"
 
 
 class Video:
@@ -34,13 +35,17 @@ class Video:
             raise _damaged("is cut short")
         _check_length(self.tags.duration, 0)
         with _opened(file, "default", cv2.CAP_PROP_FORMAT, -1) as packets:
-            self.duration, key_frame_gap = self._survey(packets)
+            self._last_frame, interval, key_frame_gap = self._survey(packets)
+        self.duration = self._last_frame + interval
+        if self.tags.duration and abs(self.tags.duration - self.duration) <= key_frame_gap:
+            # A trimmed video still holds the frames up to the next key frame.
+            self.duration = self.tags.duration
         is_enough = key_frame_gap <= _KEY_FRAME_GAP and self.duration > _SHORT_SECONDS
         self._skipped = "nonkey" if is_enough else "nonref"
 
     def frames(self, interval: float) -> Iterator[tuple[float, Bytes]]:
         """Yield upright BGR frames with their times in seconds, about `interval` or more apart."""
-        latest = -1
+        time, latest = 0.0, -1
         with _opened(self._file, self._skipped) as capture:
             for time in _times(capture):
                 if (step := int(time / interval + 0.01)) > latest:
@@ -49,22 +54,23 @@ class Video:
                         _check_pixels(*frame.shape[:2])
                         latest = step
                         yield min(time, self.duration), np.asarray(frame, np.uint8)
-        if latest < 0:
-            raise _damaged("has no frame that can be decoded")
+        expected = min(self._last_frame, self.duration)
+        if latest < 0 or time + _KEY_FRAME_GAP < _READABLE_SHARE * expected:
+            raise _damaged(_STOPS_EARLY)
 
-    def _survey(self, packets: cv2.VideoCapture) -> tuple[float, float]:
-        """Return the duration, and the longest time with no key frame. Nothing is decoded."""
-        count, end, key_frame, gap = 0, 0.0, 0.0, 0.0
+    def _survey(self, packets: cv2.VideoCapture) -> tuple[float, float, float]:
+        """Return the last frame's time, and the usual gap of frames and longest of key frames."""
+        count, last, key_frame, gap = 0, 0.0, 0.0, 0.0
         for time in _times(packets):
-            count, end, gap = count + 1, max(end, time), max(gap, time - key_frame)
+            count, last, gap = count + 1, max(last, time), max(gap, time - key_frame)
             if packets.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME):
                 key_frame = time
-        end += end / (count - 1) if end and count > 1 else 1 / max(packets.get(cv2.CAP_PROP_FPS), 1)
         # Either alone is normal: an edit leaves frames out, and the sound may outlast the picture.
         lacks_frames = count < _READABLE_SHARE * packets.get(cv2.CAP_PROP_FRAME_COUNT)
-        if lacks_frames and end < _READABLE_SHARE * self.tags.duration:
-            raise _damaged("is damaged: its frames stop early")
-        return end, gap
+        if lacks_frames and last + _KEY_FRAME_GAP < _READABLE_SHARE * self.tags.duration:
+            raise _damaged(_STOPS_EARLY)
+        usual = last / (count - 1) if count > 1 else 0
+        return last, usual or 1 / max(packets.get(cv2.CAP_PROP_FPS), 1), gap
 
 
 @contextmanager

@@ -11,10 +11,7 @@ from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.video.decoding import Video
 from whosin_server.detection.video.preview import Frame, Grid
 from whosin_server.detection.video.sampling import samples
-from whosin_server.detection.video.tracking import Track, Tracker, View
-
-_LIKELY = 0.5
-"""Each sample is another chance for clutter, so a face must reach this probability in one."""
+from whosin_server.detection.video.tracking import LIKELY, Track, Tracker, View
 
 
 def search_video(
@@ -33,14 +30,14 @@ def search_video(
     for sample in samples(video):
         pyramid = Pyramid(sample.picture)
         views = _views(detector.detect(pyramid)[0], recognition)
-        likely = [view.merit for view in views if view.probability > _LIKELY]
+        likely = [view.merit for view in views if view.probability > LIKELY]
         merit = len(likely), sum(likely), sample.contrast
         frame = Frame(merit, sample.time, preview_of(pyramid, preview_size))
         tracker.follow(views, frame, sample.shot)
         best_frame = max(best_frame, frame)
         response.width, response.height = pyramid.width, pyramid.height
 
-    people = [t for t in tracker.people() if any(view.probability > _LIKELY for view in t.best)]
+    people = tracker.people()
     grid = Grid([person.frame for person in people] or [best_frame])
     faces = [_face_of(person, grid) for person in people]
     response.faces.extend(sorted(faces, key=lambda face: face.box.x + face.box.width / 2))

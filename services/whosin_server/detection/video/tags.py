@@ -13,6 +13,7 @@ from whosin.v1.photo_pb2 import Position
 
 _MOST_CHILDREN = 1_000
 _LONGEST_VALUE = 1_024
+_LONGEST_CAMERA = 64
 _QUICKTIME_EPOCH, _MATROSKA_EPOCH = (datetime(year, 1, 1, tzinfo=UTC) for year in (1904, 2001))
 _YEARS = range(1971, 9000)
 """A clock that was never set gives one of the epochs, of 1904 or 1970."""
@@ -125,7 +126,7 @@ def _quicktime_tags(whole: _Part) -> Tags:
         or _position(user_data.box(b"\xa9xyz").text(4))
         or _position(keys.get("location", ""))
         or _location_box(user_data.box(b"loci")),
-        camera=f"{make} {model}".strip(),
+        camera="".join(filter(str.isprintable, f"{make} {model}")).strip()[:_LONGEST_CAMERA],
         content_id=keys.get(f"{_APPLE}content.identifier", ""),
         duration=duration,
         is_cut_short=any(b.is_cut_short for b in whole.boxes() if b.kind in (b"moov", b"mdat")),

@@ -3,6 +3,7 @@
 Only a few views of each person are kept, so memory does not follow the video's length.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
@@ -13,7 +14,7 @@ from whosin.v1.detection_pb2 import DetectedFace
 from whosin.v1.evidence_pb2 import Pairs
 from whosin.v1.photo_pb2 import Box, TimeSpan
 from whosin.v1.recognition_pb2 import CompareFacesRequest, FaceDescriptor
-from whosin_server.common.arrays import Doubles
+from whosin_server.common.arrays import Bools, Doubles
 from whosin_server.common.boxes import overlaps
 from whosin_server.common.limits import MAX_PEOPLE_IN_VIDEO
 from whosin_server.common.workers import Recognition
@@ -22,11 +23,18 @@ from whosin_server.detection.video.preview import Frame
 _BEST_VIEWS = 3
 
 # Natural logarithms of likelihood ratios.
-_SAME_PERSON = 2.5
-_SAME_PLACE = 4.0
+_SAME_PERSON = 2.0
+"""Below this lie relatives. To join two people loses one, while to split one loses nothing."""
+_SAME_PLACE = 3.5
 """For a face that lies where one did in the sample before. Two clear faces of two people outweigh
 it, so that a cut which the picture hardly shows joins nobody."""
 _SAME_PLACE_OVERLAP = 0.2
+_FEW_PEOPLE = 4
+
+LIKELY = 0.5
+"""Each sample is another chance for clutter, so a face must reach this probability in one."""
+_RECOGNISABLE = 0.2
+"""A face of less quality cannot be known again in another shot."""
 
 _BRIEF_SECONDS = 1.25
 """Someone who is missed for no longer than this, within a shot, has not left."""
@@ -62,10 +70,6 @@ class Track:
     """The best for the preview, of those that show them."""
     in_frame: View
     spans: list[_Span] = field(default_factory=list)
-
-    @property
-    def seconds(self) -> float:
-        return sum(span.end - span.start for span in self.spans)
 
     def absorb(self, other: "Track") -> None:
         self.latest = other.latest
@@ -104,7 +108,9 @@ class Tracker:
             Track(view, [view], frame, view, [_Span(frame.time, self._duration, shot)])
             for view in views
         ]
-        scores = self._likeness(seen, self._tracks) + _SAME_PLACE * self._stayed(views, shot)
+        likeness = self._likeness(seen, self._tracks)
+        stayed = self._stayed(views, shot)
+        scores = np.where(stayed, likeness + _SAME_PLACE, likeness - _chance(self._tracks))
         while scores.max(initial=0) > _SAME_PERSON:
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             self._tracks[column].absorb(seen[row])
@@ -117,9 +123,20 @@ class Tracker:
             del self._tracks[MAX_PEOPLE_IN_VIDEO:]
 
     def people(self) -> list[Track]:
+        """Of faces too poor to tell apart, keep only those seen together, who surely differ."""
+        likely = [t for t in self._tracks if any(view.probability > LIKELY for view in t.best)]
+        clear: list[Track] = []
+        poor: list[Track] = []
+        for track in sorted(self._joined(likely), key=lambda track: -track.best[0].merit):
+            if track.best[0].look.quality >= _RECOGNISABLE:
+                clear.append(track)
+            elif all(map(track.meets, poor)):
+                poor.append(track)
+        return clear + poor
+
+    def _joined(self, tracks: Sequence[Track]) -> list[Track]:
         """Join the tracks whose best views came too late to show that they are one person."""
-        tracks = self._tracks
-        scores = self._likeness(tracks, tracks)
+        scores = self._likeness(tracks, tracks) - _chance(tracks)
         owners = list(range(len(tracks)))
         for pair in sorted(combinations(range(len(tracks)), 2), key=lambda pair: -scores[pair]):
             one, other = (owners[index] for index in pair)
@@ -145,12 +162,17 @@ class Tracker:
             np.add.at(counts, cells, 1)
         return np.asarray(sums / np.maximum(counts, 1))
 
-    def _stayed(self, views: Sequence[View], shot: int) -> Doubles:
-        """Return 1 where a face lies as a track's did in the sample before, in the same shot."""
+    def _stayed(self, views: Sequence[View], shot: int) -> Bools:
+        """Say where a face lies as a track's did in the sample before, in the same shot."""
         places = _corners([track.latest.face.box for track in self._tracks])
         shared = overlaps(_corners([view.face.box for view in views]), places)
         is_recent = [t in self._in_sight and t.spans[-1].shot == shot for t in self._tracks]
-        return np.asarray((shared > _SAME_PLACE_OVERLAP) * np.array(is_recent, np.float64))
+        return np.asarray((shared > _SAME_PLACE_OVERLAP) & np.array(is_recent, np.bool_))
+
+
+def _chance(tracks: Sequence[Track]) -> float:
+    """Return what is taken off a likeness: among many, someone looks alike by chance."""
+    return math.log(max(len(tracks) / _FEW_PEOPLE, 1))
 
 
 def _corners(boxes: Sequence[Box]) -> Doubles:
