@@ -49,6 +49,17 @@ def test_someone_who_is_named_is_deleted_by_portrait(family):
     assert ([person.id for person in family.list_people()], erased_ids(family)) == (["beth"], hers)
 
 
+@pytest.mark.parametrize("visibility", ["hidden", "excluded"])
+@pytest.mark.parametrize(
+    "erase", [lambda it: it.erase_person("ann"), lambda it: it.erase_by_portrait(PORTRAIT).receipt]
+)
+def test_an_erasure_reaches_photos_that_are_not_shown(family, erase, visibility):
+    photo = family.add_photo(NewPhoto(PAIR, visibility=visibility), strategy=None)
+    family.settle()
+    assert photo.faces[0].id in erase(family).face_ids
+    assert [face.id in stored(family, "crops") for face in photo.faces] == [False, True]
+
+
 def test_a_portrait_of_someone_who_is_not_there_erases_nothing(library):
     assert library.erase_by_portrait(PORTRAIT).receipt == whosin.ErasureReceipt()
     library.add_photo(photo_of(BETH))

@@ -55,7 +55,8 @@ class ErasingMethods(Methods):
                 self._core.settler.settle(request.library_id)
         with self._database.read(request.library_id) as scope:
             receipt = person_erasure.plan(scope, request.person_id, set(request.also_face_ids))
-            receipt.pending = scope.library.settled_revision < scope.revision
+            is_unsettled = scope.library.settled_revision < scope.revision
+            receipt.pending = is_unsettled or person_erasure.has_excluded_photos(scope)
         return receipt
 
     def _finish_erasing(self, written: Scope, receipt: pb.ErasureReceipt) -> pb.ErasureReceipt:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from whosin.errors import FailedPreconditionError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, FACE_STATE_SUGGESTED
 from whosin.v1.library_people_pb2 import ErasureReceipt
+from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED
 from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.store import (
@@ -45,6 +46,11 @@ def plan(scope: Scope, person_id: str, also_face_ids: Collection[str]) -> Erasur
     )
 
 
+def has_excluded_photos(scope: Scope) -> bool:
+    """Their faces have no suggestions, so only ranking them for the purpose finds someone there."""
+    return scope.find(photos, visibility=VISIBILITY_EXCLUDED) is not None
+
+
 def sure_and_doubtful(probabilities: Mapping[str, float]) -> tuple[list[str], list[str]]:
     """Divide face ids in two, each part with the likeliest first."""
     ranked = sorted(probabilities, key=lambda face_id: (-probabilities[face_id], face_id))
@@ -63,7 +69,7 @@ def erase_likeness(
         # A label has changed since, so the suggestions that rested on it may be someone else's.
         going = [f for f in going if f.state != FACE_STATE_SUGGESTED or f.id in also_face_ids]
         receipt.face_ids[:] = sorted(face.id for face in going)
-    if settled < scope.revision - 1:
+    if settled < scope.revision - 1 or has_excluded_photos(scope):
         pending_erasures.hold(scope, person_id, going, profile_key)
     discarded = scope.rows(faces, faces.c.person_id == person_id, faces.c.discarded)
     discarded = [*discarded, *(f for f in scope.rows_among(faces, "id", also_face_ids) if f.erased)]
