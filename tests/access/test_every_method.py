@@ -15,7 +15,8 @@ from whosin_server.transport.services import ACCESS, Service
 SERVICES = [Service.LIBRARY.descriptor, Service.FUSION.descriptor, ACCESS]
 METHODS = [method for service in SERVICES for method in service.methods]
 OF_NO_LIBRARY = {"DescribeCaller", *Service.FUSION.descriptor.methods_by_name}
-READING = ("Get", "List", "Find", "Identify", "Next", "Settle")
+READING = ("Get", "List", "Find", "Identify", "Next", "Settle", "Watch", "BatchGet", "Search")
+LIMITS = {"subject": "kim", "albums": ["party"]}
 REFUSALS = {"UNAUTHENTICATED", "PERMISSION_DENIED"}
 
 
@@ -44,7 +45,12 @@ def tokens(client, photo):
         "other's admin": access.create_key("other", role="admin", library_id="other").secret,
         **{
             role: access.create_key(role, role=role, library_id="private").secret
-            for role in ("upload", "read", "write")
+            for role in ("upload", "read", "write", "tag")
+        },
+        **{
+            (role, limit): access.create_token("private", role=role, **{limit: value}).secret
+            for role in ("guest", "upload", "read", "tag", "write")
+            for limit, value in LIMITS.items()
         },
     }
 
@@ -83,16 +89,35 @@ def test_each_role_may_do_just_what_it_says(running, tokens, call):
     names = {method.name for method in METHODS}
     for_admins = {f"{verb}Library" for verb in ("Create", "Update", "Delete", "Export", "Import")}
     for_admins |= {"CreateKey", "ListKeys", "RevokeKey", "SetQuota", "UpgradeModel"}
+    for_admins |= {name for name in names if "Profile" in name or "OptOutTemplate" in name}
+    for_admins |= {"EraseByPortrait"}
     writable = names - for_admins - {"ListLibraries"}
     assert allowed("upload") == OF_NO_LIBRARY | {"QueuePhoto", "UploadVideo", "GetUpload"}
-    assert allowed("read") == OF_NO_LIBRARY | {n for n in writable if n.startswith(READING)}
+    readable = OF_NO_LIBRARY | {name for name in writable if name.startswith(READING)}
+    assert allowed("read") == readable
     assert allowed("write") == writable
+
+    seeing = readable - {"ListChanges", "WatchChanges", "ListJobs", "GetUpgrade"}
+    seeing -= {"ListCameras", "ListDiscardedPhotos"}
+    tagging = {"LabelFaces", "MergeGroups", "SplitGroup", "DismissMergeSuggestion", "Undo"}
+    adding = {"AddPhoto", "AddPhotos", "AddVideo", "QueuePhoto", "UploadVideo", "DrawFace"}
+    contributing = seeing | tagging | adding | {"UpdatePhoto", "DeletePhoto"}
+    assert allowed("tag") == seeing | tagging
+    for limit in LIMITS:
+        assert allowed(("guest", limit)) == {"DescribeCaller", "SearchFaces", "GetPicture"}
+        assert allowed(("upload", limit)) == allowed("upload")
+        assert allowed(("read", limit)) == seeing
+        assert allowed(("tag", limit)) == seeing | tagging
+    assert allowed(("write", "albums")) == contributing
+    assert allowed(("write", "subject")) == contributing | {"CreatePerson"}
 
 
 def test_pictures_and_uploads_need_the_right_key(http_url, tokens, photo):
+    secrets = [secret for kind, secret in tokens.items() if isinstance(kind, str) and kind != "tag"]
+
     def statuses(path, method="GET", **query):
         options = {"method": method, "library_id": "private", **query}
-        return [fetch(http_url, path, token=token, **options).status for token in tokens.values()]
+        return [fetch(http_url, path, token=token, **options).status for token in secrets]
 
     outsiders = [401, 401, 401, 401, 403, 403]
     assert statuses("/v1/picture", face_id=photo.faces[0].id) == [*outsiders, 403, 200, 200]

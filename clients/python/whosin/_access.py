@@ -1,11 +1,12 @@
 """Keys and tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from whosin import arguments
 from whosin.arguments import KeyRole, TokenRole
+from whosin.errors import InvalidArgumentError
 from whosin.v1 import access_pb2 as pb
 
 if TYPE_CHECKING:
@@ -39,9 +40,26 @@ class AccessClient:
         self.api.RevokeKey(pb.RevokeKeyRequest(key_id=key_id))
 
     def create_token(
-        self, library_id: str, *, role: TokenRole, lifetime: timedelta = timedelta(hours=1)
+        self,
+        library_id: str,
+        *,
+        role: TokenRole,
+        lifetime: timedelta = timedelta(hours=1),
+        subject: str | None = None,
+        albums: Sequence[str] | None = None,
     ) -> pb.Token:
-        """Make a short-lived token for one library, to hand to a phone or a browser."""
-        request = pb.CreateTokenRequest(library_id=library_id, role=arguments.role(role))
+        """Make a short-lived token for one library, to hand to a phone or a browser.
+
+        With a `subject` it acts for that user, and cannot change what is another's. With `albums`
+        it sees only their photos, and the people whom those show.
+        """
+        if any(limit is not None and not limit for limit in (subject, albums)):
+            raise InvalidArgumentError("subject or albums is empty, which would limit nothing")
+        request = pb.CreateTokenRequest(
+            library_id=library_id,
+            role=arguments.role(role),
+            subject=subject,
+            album_ids=arguments.listed(albums or ()),
+        )
         request.lifetime.FromTimedelta(lifetime)
         return self.api.CreateToken(request)

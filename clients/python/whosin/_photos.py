@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
+from itertools import groupby
 from typing import Literal, get_args
 
 from google.protobuf.field_mask_pb2 import FieldMask
@@ -10,18 +11,27 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from whosin import arguments
 from whosin._base import LibraryCalls
 from whosin._new_photo import NewPhoto, as_new_photo
+from whosin._videos import holds_video, pieces, without_file
 from whosin.arguments import Image, StrategyName, VisibilityName, new_id
 from whosin.errors import WhosinError, error_for
+from whosin.transport.retries import UNREACHABLE
 from whosin.v1 import library_photos_pb2 as pb
+from whosin.v1.library_videos_pb2 import AddVideoRequest, IdentifyVideoRequest, UploadVideoRequest
+from whosin.videos import opened_video
 
 
 class PhotoCalls(LibraryCalls):
     def add_photo(
         self, photo: Image | NewPhoto, *, strategy: StrategyName | None = "adaptive"
     ) -> pb.Photo:
-        """Store a photo and rank its faces; with no `strategy`, only store it."""
+        """Store a photo or a video and rank its faces; with no `strategy`, only store it."""
         new = as_new_photo(photo)
-        with arguments.naming(new.image):
+        with arguments.naming(new.image), opened_video(new.image) as video:
+            if video:
+                details = without_file(new).request(self.id, strategy)
+                return self.api.AddVideo(
+                    pieces(video, AddVideoRequest(library_id=self.id), details)
+                )
             return self.api.AddPhoto(new.request(self.id, strategy))
 
     def add_portrait(self, person_id: str, image: Image) -> pb.Photo:
@@ -30,6 +40,19 @@ class PhotoCalls(LibraryCalls):
 
     def add_photos(self, photos: Iterable[Image | NewPhoto]) -> Iterator[pb.Photo | WhosinError]:
         """Store photos in parallel, unranked. Yield each in order, or the error that it met."""
+        for are_videos, run in groupby(photos, holds_video):
+            yield from (self._add_videos if are_videos else self._add_stills)(run)
+
+    def _add_videos(self, videos: Iterable[Image | NewPhoto]) -> Iterator[pb.Photo | WhosinError]:
+        for video in videos:
+            try:
+                yield self.add_photo(video, strategy=None)
+            except WhosinError as error:
+                if error.reason == UNREACHABLE:
+                    raise
+                yield error
+
+    def _add_stills(self, photos: Iterable[Image | NewPhoto]) -> Iterator[pb.Photo | WhosinError]:
         # Each photo read so far: None once it is sent, or the error that kept it from being sent.
         awaited = deque[WhosinError | None]()
         broken: list[Exception] = []
@@ -61,9 +84,17 @@ class PhotoCalls(LibraryCalls):
             raise broken[0]
 
     def queue_photo(self, photo: Image | NewPhoto) -> pb.Upload:
-        """Return as soon as the photo is safe on the server's disk; poll it with `get_upload`."""
+        """Return as soon as the photo is safe on the server's disk; poll it with `get_upload`.
+
+        A video is never queued: the call returns once it has been added.
+        """
         new = as_new_photo(photo)
-        with arguments.naming(new.image):
+        with arguments.naming(new.image), opened_video(new.image) as video:
+            if video:
+                details = without_file(new).request(self.id, None)
+                return self.api.UploadVideo(
+                    pieces(video, UploadVideoRequest(library_id=self.id), details)
+                )
             return self.api.QueuePhoto(pb.QueuePhotoRequest(photo=new.request(self.id, None)))
 
     def get_upload(self, photo_id: str) -> pb.Upload:
@@ -77,18 +108,25 @@ class PhotoCalls(LibraryCalls):
         taken_at: datetime | str = "",
         position: tuple[float, float] | None = None,
         mentions: Sequence[str] = (),
+        caption: str = "",
+        comments: Sequence[str] = (),
         strategy: StrategyName = "adaptive",
     ) -> pb.Photo:
-        """Rank a photo's faces, and store nothing."""
-        with arguments.naming(image):
+        """Rank the faces of a photo or a video, and store nothing."""
+        with arguments.naming(image), opened_video(image) as video:
             request = pb.IdentifyPhotoRequest(
                 library_id=self.id,
-                image=arguments.image_bytes(image),
+                image=b"" if video else arguments.image_bytes(image),
                 taken_at=arguments.iso(taken_at),
                 position=arguments.position(position),
                 mentioned_person_ids=arguments.listed(mentions),
+                caption=caption,
+                comments=arguments.listed(comments),
                 ranking=arguments.ranking(strategy),
             )
+            if video:
+                each = IdentifyVideoRequest(library_id=self.id)
+                return self.api.IdentifyVideo(pieces(video, each, request))
             return self.api.IdentifyPhoto(request)
 
     def get_photo(self, photo_id: str, *, strategy: StrategyName | None = "adaptive") -> pb.Photo:

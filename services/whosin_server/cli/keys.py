@@ -80,11 +80,21 @@ def create_token(
     library: Annotated[str, typer.Argument(help="The one library that it opens.")],
     role: Annotated[TokenRole, typer.Option(help="What it may do.")],
     minutes: Annotated[int, typer.Option(min=1, max=24 * 60, help="How long it lasts.")] = 60,
+    subject: Annotated[str | None, typer.Option(help="The user whom it acts for.")] = None,
+    album: Annotated[
+        list[str] | None, typer.Option(help="Limit it to this album. Repeat it for several.")
+    ] = None,
     data: options.Data = options.DEFAULT_DATA,
     server: options.Server = None,
     token: options.Token = None,
 ) -> None:
     """Make a short-lived token, and print it."""
     with options.client_from(data, server, token) as client:
-        made = client.access.create_token(library, role=role, lifetime=timedelta(minutes=minutes))
+        made = client.access.create_token(
+            library,
+            role=role,
+            lifetime=timedelta(minutes=minutes),
+            subject=subject,
+            albums=album or None,
+        )
     say(made.secret)

@@ -589,6 +589,8 @@ class IdentifyPhotoRequest(google.protobuf.message.Message):
     POSITION_FIELD_NUMBER: builtins.int
     MENTIONED_PERSON_IDS_FIELD_NUMBER: builtins.int
     RANKING_FIELD_NUMBER: builtins.int
+    CAPTION_FIELD_NUMBER: builtins.int
+    COMMENTS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     image: builtins.bytes
@@ -597,6 +599,8 @@ class IdentifyPhotoRequest(google.protobuf.message.Message):
     """The capture time in ISO 8601, with an offset if known. Overrules the file's. It may be only a
     year, a month or a day, such as "1985-07", or the word "unknown".
     """
+    caption: builtins.str
+    """Up to 10,000 characters. The names of people in it count as evidence."""
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Overrules the file's."""
@@ -609,6 +613,10 @@ class IdentifyPhotoRequest(google.protobuf.message.Message):
     def ranking(self) -> whosin.v1.library_faces_pb2.RankingOptions:
         """Optional."""
 
+    @property
+    def comments(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1000, of up to 10,000 characters each."""
+
     def __init__(
         self,
         *,
@@ -618,9 +626,11 @@ class IdentifyPhotoRequest(google.protobuf.message.Message):
         position: whosin.v1.photo_pb2.Position | None = ...,
         mentioned_person_ids: collections.abc.Iterable[builtins.str] | None = ...,
         ranking: whosin.v1.library_faces_pb2.RankingOptions | None = ...,
+        caption: builtins.str = ...,
+        comments: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "position", b"position", "ranking", b"ranking", "taken_at", b"taken_at"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caption", b"caption", "comments", b"comments", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "position", b"position", "ranking", b"ranking", "taken_at", b"taken_at"]) -> None: ...
 
 global___IdentifyPhotoRequest = IdentifyPhotoRequest
 

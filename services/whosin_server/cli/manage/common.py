@@ -22,6 +22,7 @@ _M = TypeVar("_M", bound=Message)
 
 Who = Annotated[str, typer.Argument(metavar="PERSON", help="A name, a nickname or an id.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+Album = Annotated[str, typer.Option(help="Only the photos of this album.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do, and do nothing.")]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from whosin import Box, Face, FaceState, explain, name_of
-from whosin_server.cli.manage.common import DryRun, Session, Who, Yes, enum_word, in_session
+from whosin_server.cli.manage.common import Album, DryRun, Session, Who, Yes, enum_word, in_session
 
 faces = typer.Typer(help="See who faces are, and say so.", no_args_is_help=True)
 
@@ -23,10 +23,45 @@ def face_columns(face: Face) -> list[object]:
 
 @faces.command("list")
 @in_session
-def list_faces(session: Session, person: str = "", group: str = "") -> None:
+def list_faces(
+    session: Session,
+    person: str = "",
+    group: str = "",
+    album: Album = "",
+    hidden: Annotated[bool, typer.Option("--hidden", help="Those of hidden photos too.")] = False,
+    references: Annotated[bool, typer.Option("--references", help="Portraits too.")] = False,
+) -> None:
     """List the faces of a person or a group, the likeliest first."""
     person_id = person and session.person_id(person)
-    session.show(session.library.list_faces(person_id=person_id, group_id=group), face_columns)
+    found = session.library.list_faces(
+        person_id=person_id,
+        group_id=group,
+        album_id=album,
+        include_hidden=hidden,
+        include_references=references,
+    )
+    session.show(found, face_columns)
+
+
+@faces.command()
+@in_session
+def search(
+    session: Session,
+    selfie: Annotated[Path | None, typer.Argument(help="A picture of one person.")] = None,
+    face: Annotated[str, typer.Option(help="Search by this face of the library instead.")] = "",
+    album: Album = "",
+    event: Annotated[str, typer.Option(help="Only the photos of this event.")] = "",
+    min_probability: Annotated[float, typer.Option(min=0, max=1)] = 0.5,
+) -> None:
+    """Find one person's faces, the likeliest first. Nothing of the selfie is stored."""
+    if bool(selfie) == bool(face):
+        raise typer.BadParameter("give either a selfie or --face")
+    found = session.library.search_faces(
+        selfie or b"", face_id=face, album_id=album, event_id=event, min_probability=min_probability
+    )
+    session.show(
+        found, lambda m: [m.face.id, f"{m.probability:4.0%}", m.face.photo_id, m.face.name]
+    )
 
 
 @faces.command()

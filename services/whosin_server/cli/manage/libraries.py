@@ -22,12 +22,12 @@ Reuse = Annotated[bool, typer.Option("--reuse-deleted-id", help="Allow a deleted
 
 def _columns(library: Library) -> list[object]:
     return [
-        library.id,
+        f"{library.id} ({library.title})" if library.title else library.id,
         counted(library.photo_count, "photo"),
         counted(library.face_count, "face"),
         counted(library.person_count, "person", "people"),
         library.model,
-        *(field.name for field, _ in library.settings.ListFields()),
+        *(f.name for f, _ in library.settings.ListFields() if f.name != "auto_tag_threshold"),
     ]
 
 
@@ -59,22 +59,33 @@ def create(session: Session, reuse: Reuse = False) -> None:
 @in_session
 def configure(
     session: Session,
+    title: Annotated[str | None, typer.Option(help="A name to show it by.")] = None,
+    guest_search: Annotated[
+        bool | None, typer.Option(help="Let guests' tokens search by a selfie.")
+    ] = None,
     keep_previews: bool | None = None,
     enrolled_only: bool | None = None,
     ignore_gender: bool | None = None,
     face_days: Annotated[
         float | None, typer.Option(min=0, max=36_500, help="Erase faces after this long; 0: never.")
     ] = None,
+    auto_tag_threshold: Annotated[
+        float | None,
+        typer.Option(min=0.5, max=1, help="How probable a suggestion must be to become a tag."),
+    ] = None,
     yes: Yes = False,
 ) -> None:
-    """Change what a library keeps and uses."""
+    """Rename a library, or change what it keeps and uses."""
     if enrolled_only or face_days:
         confirm("Erase the face data that the library may no longer keep?", yes)
     library = session.library.configure(
+        title=title,
+        guest_search=guest_search,
         keep_previews=keep_previews,
         enrolled_only=enrolled_only,
         ignore_gender=ignore_gender,
         face_lifetime=None if face_days is None else timedelta(days=face_days),
+        auto_tag_threshold=auto_tag_threshold,
     )
     session.show([library], _columns)
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from whosin import ErasureReceipt, Person
+from whosin import Person
 from whosin.arguments import GenderName
 from whosin_server.cli.manage.common import DryRun, Session, Who, Yes, confirm, in_session
-from whosin_server.cli.terminal import counted, say
+from whosin_server.cli.manage.receipts import tell_the_rest, what_goes
+from whosin_server.cli.terminal import counted
 
 people = typer.Typer(help="The address book.", no_args_is_help=True)
 
@@ -22,14 +23,28 @@ Also = Annotated[
 
 def _columns(person: Person) -> list[object]:
     counts = f"{person.labelled_count:,} labelled, {person.suggested_count:,} suggested"
-    return [person.id, person.name, "opted out" if person.opted_out else counts]
+    if person.reference_count:
+        counts += f", {counted(person.reference_count, 'portrait')}"
+    marks = [mark for mark in ("favourite", "hidden") if getattr(person, mark)]
+    return [person.id, person.name, "opted out" if person.opted_out else counts, *marks]
 
 
 @people.command("list")
 @in_session
-def list_people(session: Session) -> None:
-    """List everyone, by name."""
-    session.show(session.library.list_people(), _columns)
+def list_people(
+    session: Session,
+    prefix: Annotated[str, typer.Argument(help="The start of any word of a name.")] = "",
+    by_count: Annotated[
+        bool, typer.Option("--by-count", help="Favourites first, then the most photographed.")
+    ] = False,
+    favourites: Annotated[bool, typer.Option("--favourites", help="Only favourites.")] = False,
+    hidden: Annotated[bool, typer.Option("--hidden", help="Hidden people too.")] = False,
+) -> None:
+    """List people, by name."""
+    found = session.library.list_people(
+        prefix=prefix, by_count=by_count, favourites_only=favourites, include_hidden=hidden
+    )
+    session.show(found, _columns)
 
 
 @people.command()
@@ -57,10 +72,22 @@ def edit(
     nickname: Nicknames = None,
     gender: GenderName | None = None,
     born: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")] = None,
+    hidden: Annotated[bool | None, typer.Option(help="Leave them out of lists.")] = None,
+    favourite: bool | None = None,
+    cover: Annotated[
+        str | None, typer.Option(metavar="FACE", help='The face to show them by; "": the clearest.')
+    ] = None,
 ) -> None:
     """Rename someone, or change their details."""
     person = session.library.update_person(
-        session.person_id(who), name=name, nicknames=nickname, gender=gender, birth_date=born
+        session.person_id(who),
+        name=name,
+        nicknames=nickname,
+        gender=gender,
+        birth_date=born,
+        hidden=hidden,
+        favourite=favourite,
+        cover_face_id=cover,
     )
     session.show([person], _columns)
 
@@ -119,21 +146,10 @@ def _erase(
     )
     if not (dry_run or yes):
         what = "Opt out" if opt_out else "Delete"
-        confirm(f"{what} {who}, and erase {_what_goes(erase(dry_run=True))}?", yes)
+        confirm(f"{what} {who}, and erase {what_goes(erase(dry_run=True))}?", yes)
     receipt = erase(dry_run=dry_run)
     session.show(
-        [receipt], lambda _: [f"{'Would erase' if dry_run else 'Erased'} {_what_goes(receipt)}."]
+        [receipt], lambda _: [f"{'Would erase' if dry_run else 'Erased'} {what_goes(receipt)}."]
     )
-    if session.json:
-        return
-    if dry_run and receipt.face_ids:
-        say(f"The faces: {' '.join(receipt.face_ids)}")
-    if receipt.doubtful_face_ids:
-        say(f"Doubtful, and kept unless given as --also: {' '.join(receipt.doubtful_face_ids)}")
-    if receipt.pending:
-        say("This is not yet all: the rest is erased in the background.")
-
-
-def _what_goes(receipt: ErasureReceipt) -> str:
-    faces = counted(len(receipt.face_ids), "face")
-    return f"{faces} and {counted(len(receipt.photo_ids), 'reference photo')}"
+    if not session.json:
+        tell_the_rest(receipt, dry_run=dry_run)

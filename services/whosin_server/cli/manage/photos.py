@@ -1,15 +1,16 @@
-"""`whosin photos` and `whosin changes`."""
+"""`whosin photos`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from whosin import ChangeKind, Photo
-from whosin_server.cli.manage.common import Session, Yes, confirm, enum_word, in_session
+from whosin import Photo
+from whosin.arguments import VisibilityName, given
+from whosin_server.cli.manage.common import Album, Session, Yes, confirm, in_session
 from whosin_server.cli.manage.faces import face_columns
 from whosin_server.cli.terminal import counted, warn
 
-photos = typer.Typer(help="Find photos by person, date, event and place.", no_args_is_help=True)
+photos = typer.Typer(help="Find photos, and change their details.", no_args_is_help=True)
 
 
 def _columns(photo: Photo) -> list[object]:
@@ -23,12 +24,16 @@ def list_photos(
     session: Session,
     person: Annotated[list[str] | None, typer.Option(help="Repeat it for people together.")] = None,
     min_probability: Annotated[
-        float, typer.Option(help="Leave out suggestions less probable than this, from 0 to 1.")
+        float, typer.Option(help="Count suggestions this probable, in place of the auto-tags.")
     ] = 0,
     since: Annotated[str, typer.Option(metavar="DATE")] = "",
     before: Annotated[str, typer.Option(metavar="DATE")] = "",
     event: str = "",
     place: str = "",
+    album: Album = "",
+    owner: Annotated[str, typer.Option(help="Only the photos of this user.")] = "",
+    visibility: Literal["shown", "hidden", "excluded", "any"] = "shown",
+    references: Annotated[bool, typer.Option("--references", help="Reference photos too.")] = False,
 ) -> None:
     """List photos, newest first."""
     found = session.library.list_photos(
@@ -38,6 +43,10 @@ def list_photos(
         taken_before=before,
         event_id=event,
         place_id=place,
+        album_id=album,
+        owner=owner,
+        visibility=visibility,
+        include_references=references,
     )
     session.show(found, _columns)
 
@@ -54,20 +63,54 @@ def show(session: Session, photo: str) -> None:
 
 @photos.command()
 @in_session
-def events(session: Session) -> None:
+def edit(
+    session: Session,
+    photo_ids: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
+    date: Annotated[
+        str | None,
+        typer.Option(help='A time, day, month or year in ISO 8601; "unknown"; or "" to reset it.'),
+    ] = None,
+    title: str | None = None,
+    caption: str | None = None,
+    owner: str | None = None,
+    album: Annotated[
+        list[str] | None, typer.Option(help='Repeat it for all that they are in; "" for none.')
+    ] = None,
+    visibility: Annotated[
+        VisibilityName | None,
+        typer.Option(help="Hidden photos still count as evidence, and excluded ones do not."),
+    ] = None,
+) -> None:
+    """Change the details of some photos. Their files are not touched."""
+    changes = given(
+        taken_at=date,
+        title=title,
+        caption=caption,
+        owner=owner,
+        albums=[each for each in album if each] if album else None,
+        visibility=visibility,
+    )
+    if not changes:
+        raise typer.BadParameter("give something to change, such as --date or --visibility")
+    session.show((session.library.update_photo(each, **changes) for each in photo_ids), _columns)
+
+
+@photos.command()
+@in_session
+def events(session: Session, album: Album = "") -> None:
     """List the events that were found, newest first."""
     session.show(
-        session.library.list_events(),
+        session.library.list_events(album_id=album),
         lambda e: [e.id, e.first_taken_at, e.last_taken_at, counted(e.photo_count, "photo")],
     )
 
 
 @photos.command()
 @in_session
-def places(session: Session) -> None:
+def places(session: Session, album: Album = "") -> None:
     """List the places that were found, the most photographed first."""
     session.show(
-        session.library.list_places(),
+        session.library.list_places(album_id=album),
         lambda place: [
             place.id,
             f"{place.position.latitude:.4f}, {place.position.longitude:.4f}",
@@ -82,18 +125,3 @@ def delete(session: Session, photo: str, yes: Yes = False) -> None:
     """Erase a photo and its faces from the library. The file is not touched."""
     confirm(f"Erase photo {photo}?", yes)
     session.library.delete_photo(photo)
-
-
-@in_session
-def changes(session: Session, cursor: str = "") -> None:
-    """List what finished, moved or was deleted, and then the cursor to go on from."""
-    while (page := session.library.list_changes(cursor)).changes:
-        session.show(
-            page.changes,
-            lambda change: [
-                enum_word(ChangeKind.Name(change.kind), "CHANGE_KIND_"),
-                change.face_id or change.photo_id or change.person_id,
-            ],
-        )
-        cursor = page.cursor
-    warn(f"Go on with --cursor '{cursor}'")

@@ -4,8 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+from sqlalchemy import true
+
 from whosin.errors import InvalidArgumentError
 from whosin.v1 import library_faces_pb2 as pb
+from whosin.v1.library_photos_pb2 import VISIBILITY_HIDDEN, VISIBILITY_SHOWN
 from whosin_server.common import validation
 from whosin_server.inference.evidence.caller import in_library_frame
 from whosin_server.library.api import Methods
@@ -14,7 +17,7 @@ from whosin_server.library.db.schema import faces
 from whosin_server.library.ingest.drawing import draw_face
 from whosin_server.library.reading import views
 from whosin_server.library.reading.suggestions import options_from
-from whosin_server.library.store import address_book, labels, listings, undo
+from whosin_server.library.store import address_book, labels, listings, undo, visibility
 
 
 class FaceMethods(Methods):
@@ -30,19 +33,28 @@ class FaceMethods(Methods):
                 options = replace(options, evidence={face.id: evidence})
             rankings = self._core.suggester.rank(snapshot, [face.photo_id], options)
             views.show_rankings([face], rankings)
+            self._hide_witnesses(request.library_id, [face])
         return face
 
     def list_faces(self, request: pb.ListFacesRequest) -> pb.ListFacesResponse:
         with self._database.read(request.library_id) as scope:
-            query = scope.query(faces)
+            listed = visibility.listed(
+                scope,
+                faces,
+                listings.IS_COUNTED if request.states else true(),
+                album_id=request.album_id,
+                visibilities=[VISIBILITY_SHOWN] + [VISIBILITY_HIDDEN] * request.include_hidden,
+                references=request.include_references,
+            )
+            query = listed.select()
             if request.person_id:
                 address_book.require(scope, [request.person_id])
                 query = query.filter_by(person_id=request.person_id)
             if request.group_id:
                 query = query.filter_by(group_id=request.group_id)
             if request.states:
-                query = query.where(faces.c.state.in_(set(request.states)), listings.IS_COUNTED)
-            order = [faces.c.probability, faces.c.id]
+                query = query.where(listed.c.state.in_(set(request.states)))
+            order = [listed.c.probability, listed.c.id]
             rows, token = paging.page(scope.connection, query, order, request, descending=True)
             return pb.ListFacesResponse(faces=views.faces_of(scope, rows), next_page_token=token)
 

@@ -1,11 +1,10 @@
 """Groups of faces: listing and correcting them, and the questions that name them."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from whosin.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
+from whosin.errors import InvalidArgumentError, NotFoundError
 from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, FaceState
 from whosin_server.common import validation
@@ -16,7 +15,7 @@ from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Scope
-from whosin_server.library.reading import views
+from whosin_server.library.reading import group_views, views
 from whosin_server.library.store import group_corrections
 
 SAMPLE_FACES = 6
@@ -32,7 +31,7 @@ _Correction = TypeVar(
 
 class GroupMethods(Methods):
     def list_groups(self, request: pb.ListGroupsRequest) -> pb.ListGroupsResponse:
-        overview = self._core.overviews.current(request.library_id)
+        overview = self._overview(request.library_id)
         groups = [g for g in overview.groups.values() if len(g.rows) >= request.min_size]
         if around := request.around_group_id:
             if not len(members := overview.members(around)):
@@ -65,7 +64,7 @@ class GroupMethods(Methods):
     def list_merge_suggestions(
         self, request: pb.ListMergeSuggestionsRequest
     ) -> pb.ListMergeSuggestionsResponse:
-        overview = self._core.overviews.current(request.library_id)
+        overview = self._overview(request.library_id)
         page, token = _page(
             self._core.overviews.merges(overview),
             lambda merge: (-merge.probability, f"{merge.source.id}\n{merge.into.id}"),
@@ -90,14 +89,8 @@ class GroupMethods(Methods):
         states = set(request.states) or {*OPEN_STATES, FACE_STATE_LABELLED}
         for state in states:
             validation.choice(state, FaceState.DESCRIPTOR, "states")
-        overview = self._core.overviews.current(request.library_id)
-        if (row := overview.roster.index.row_of.get(request.face_id)) is None:
-            with self._database.read(request.library_id) as scope:
-                scope.get(faces, "face", request.face_id)
-            raise FailedPreconditionError(
-                f"face {request.face_id!r} has no descriptor to compare: it was erased",
-                reason="ERASED",
-            )
+        overview = self._overview(request.library_id)
+        row = group_views.row_of(self._database, request.library_id, overview, request.face_id)
         ratios = finding.similar_faces(overview, row, list(states))
         page, token = _page(list(ratios), lambda face_id: (-ratios[face_id], face_id), request)
         with self._database.read(request.library_id) as scope:
@@ -108,13 +101,18 @@ class GroupMethods(Methods):
     def next_question(self, request: pb.NextQuestionRequest) -> pb.NextQuestionResponse:
         validation.at_most(request.skip_question_ids, MAX_SKIPPED_QUESTIONS, "skip_question_ids")
         limit = min(request.max_faces or DEFAULT_FACES_IN_QUESTION, validation.MAX_FACES_IN_LABEL)
-        overview = self._core.overviews.current(request.library_id)
+        overview = self._overview(request.library_id)
         merges, skipped = self._core.overviews.merges(overview), set(request.skip_question_ids)
         chosen = questions.choose_question(overview, merges, skipped, limit)
         return pb.NextQuestionResponse(
             question=_question(overview, chosen, limit) if chosen else None,
             open_face_count=int(overview.is_open.sum()),
         )
+
+    def _overview(self, library_id: str) -> Overview:
+        overview = self._core.overviews.current(library_id)
+        with self._database.read(library_id) as scope:
+            return group_views.narrowed(scope, overview)
 
     def _correct(
         self, request: _Correction, write: Callable[[Scope, _Correction], Action]
@@ -129,14 +127,8 @@ def _page(
     items: Sequence[_Item], key: Callable[[_Item], tuple[float, str]], request: paging.PageRequest
 ) -> tuple[Sequence[_Item], str]:
     """Return one page of items, in the order of their keys, and the next page's token."""
-    ordered, start = sorted(items, key=key), 0
-    if request.page_token:
-        last = paging.read_token(request.page_token, [faces.c.probability, faces.c.id])
-        start = bisect_right(ordered, last, key=key)
-    end = start + paging.page_limit(request.page_size)
-    return ordered[start:end], paging.make_token(key(ordered[end - 1])) if end < len(
-        ordered
-    ) else ""
+    rest, limit = paging.remaining(items, key, request), paging.page_limit(request.page_size)
+    return rest[:limit], paging.make_token(key(rest[limit - 1])) if len(rest) > limit else ""
 
 
 def _group(overview: Overview, group: FaceSet) -> pb.Group:

@@ -1,4 +1,4 @@
-"""Libraries, their settings and their change feed."""
+"""Libraries and their settings."""
 
 import tempfile
 from collections import Counter
@@ -12,26 +12,39 @@ from sqlalchemy import func, select
 
 from whosin.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from whosin.v1 import library_settings_pb2 as pb
-from whosin.v1.library_changes_pb2 import (
-    CHANGE_KIND_LIBRARY_STORED,
-    Change,
-    ListChangesRequest,
-    ListChangesResponse,
-)
+from whosin.v1.library_changes_pb2 import CHANGE_KIND_LIBRARY_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_SUGGESTED, FACE_STATE_UNNAMED
 from whosin_server.common import validation
 from whosin_server.library.analysis.reembedding import describers_of
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import changes, faces, libraries, people, previews, uploads
+from whosin_server.library.db.schema import (
+    AUTO_TAG_THRESHOLD,
+    faces,
+    libraries,
+    people,
+    photos,
+    previews,
+    uploads,
+)
 from whosin_server.library.db.scope import Scope
+from whosin_server.library.db.viewer import as_library
 from whosin_server.library.jobs.uploads import WAITING
-from whosin_server.library.store import archive, change_feed, erasure, listings, retention
+from whosin_server.library.store import (
+    archive,
+    change_feed,
+    erasure,
+    guests,
+    listings,
+    retention,
+    visibility,
+)
 from whosin_server.library.store.libraries import new_library
 from whosin_server.library.store.quotas import Quotas
 
-_SWITCHES = ("keep_previews", "enrolled_only", "ignore_gender")
+_SWITCHES = ("keep_previews", "enrolled_only", "ignore_gender", "guest_search")
+_LOWEST_THRESHOLD = 0.5
 _CHUNK_BYTES = 2**20
 _MAX_LIFETIME_YEARS = 1000
 """JSON cannot hold every duration, and one such library would fail the listing of all."""
@@ -42,7 +55,8 @@ class LibraryMethods(Methods):
         settings = _columns(request.settings)
         library_id, reuse = request.library_id, request.reuse_deleted_id
         try:
-            with new_library(self._database, library_id, settings, reuse_deleted_id=reuse) as scope:
+            columns = {**settings, "title": _title(request.title)}
+            with new_library(self._database, library_id, columns, reuse_deleted_id=reuse) as scope:
                 return _view(scope, self._core.quotas)
         except AlreadyExistsError:
             existing = self._library(library_id)
@@ -62,15 +76,23 @@ class LibraryMethods(Methods):
     def update_library(self, request: pb.UpdateLibraryRequest) -> pb.Library:
         settings = _columns(request.settings)
         fields = validation.fields_to_update(request.settings, request.update_mask, settings)
+        if request.HasField("title"):
+            settings["title"] = _title(request.title)
+            fields.add("title")
         with self._database.write(request.library_id) as scope:
             if fields and not idempotency.is_repeat(scope, request, request.request_id):
+                threshold = scope.library.auto_tag_threshold
                 scope.update_library(**{field: settings[field] for field in fields})
+                if scope.library.auto_tag_threshold != threshold:
+                    listings.retag(scope, margin=0)
                 change_feed.announce(scope, CHANGE_KIND_LIBRARY_STORED)
             if not scope.library.keep_previews:
                 scope.delete(previews)
                 scope.has_erased = True
             if not scope.library.enrolled_only:
                 retention.unmark_all(scope)
+            if not scope.library.guest_search:
+                guests.forget_all(scope)
         if "face_lifetime" in fields:
             self._core.eraser.erase_due(request.library_id)
         if "enrolled_only" in fields and scope.library.enrolled_only:
@@ -97,8 +119,10 @@ class LibraryMethods(Methods):
         return Empty()
 
     def settle_library(self, request: pb.SettleLibraryRequest) -> pb.Library:
-        self._core.snapshots.current(request.library_id)  # which fills in missing descriptors
-        self._core.settler.settle(request.library_id)
+        with as_library():
+            self._core.granter.catch_up_library(request.library_id)
+            self._core.snapshots.current(request.library_id)  # which fills in missing descriptors
+            self._core.settler.settle(request.library_id)
         return self._library(request.library_id)
 
     def export_library(
@@ -119,28 +143,8 @@ class LibraryMethods(Methods):
             archive.restore(
                 self._database, first.library_id, file, reuse_deleted_id=first.reuse_deleted_id
             )
+        self._core.granter.catch_up_library(first.library_id)  # a profile may have gone since
         return self._library(first.library_id)
-
-    def list_changes(self, request: ListChangesRequest) -> ListChangesResponse:
-        order = changes.c.sequence
-        query = select(changes).order_by(order).limit(paging.page_limit(request.page_size))
-        if request.from_now:
-            return ListChangesResponse(
-                cursor=paging.make_token([change_feed.horizon(self._database)])
-            )
-        if not request.library_id:
-            query = query.where(order <= change_feed.horizon(self._database))
-        else:
-            query = query.where(changes.c.library_id == request.library_id)
-        if request.cursor:
-            query = query.where(order > paging.read_token(request.cursor, [order])[0])
-        with self._database.reading() as connection:
-            rows = connection.execute(query).all()
-        fields = Change.DESCRIPTOR.fields_by_name
-        return ListChangesResponse(
-            changes=[Change(**{field: getattr(row, field) for field in fields}) for row in rows],
-            cursor=paging.make_token([rows[-1].sequence]) if rows else request.cursor,
-        )
 
     def _erase_unenrolled(self, library_id: str) -> None:
         """Erasing some faces changes the evidence on the others, so repeat until none goes."""
@@ -155,6 +159,10 @@ class LibraryMethods(Methods):
             return _view(scope, self._core.quotas)
 
 
+def _title(text: str) -> str:
+    return validation.name(text, "title") if text.strip() else ""
+
+
 def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
     lifetime = None
     if settings.HasField("face_lifetime"):
@@ -164,30 +172,39 @@ def _columns(settings: pb.LibrarySettings) -> dict[str, Any]:
                 f"settings.face_lifetime must be above zero and at most {_MAX_LIFETIME_YEARS:,} "
                 "years, or absent"
             )
-    return {**{name: getattr(settings, name) for name in _SWITCHES}, "face_lifetime": lifetime}
+    threshold = settings.auto_tag_threshold or AUTO_TAG_THRESHOLD
+    if not _LOWEST_THRESHOLD <= threshold <= 1:
+        raise InvalidArgumentError(
+            f"settings.auto_tag_threshold must be from {_LOWEST_THRESHOLD} to 1"
+        )
+    switches = {name: getattr(settings, name) for name in _SWITCHES}
+    return {**switches, "face_lifetime": lifetime, "auto_tag_threshold": threshold}
 
 
 def _view(scope: Scope, quotas: Quotas) -> pb.Library:
-    library, queued = scope.library, scope.count(uploads, WAITING)
+    library, viewer = scope.library, scope.viewer
+    is_own = [uploads.c.owner == viewer.subject] if viewer.is_limited else []
+    queued = scope.count(uploads, WAITING, *is_own)
     settings = pb.LibrarySettings(**{name: getattr(library, name) for name in _SWITCHES})
+    settings.auto_tag_threshold = library.auto_tag_threshold
     if library.face_lifetime is not None:
         settings.face_lifetime.FromNanoseconds(round(library.face_lifetime * 1e9))
-    by_state = scope.query(faces, faces.c.state, func.count().label("size")).group_by(faces.c.state)
-    counts = Counter(
-        {row.state: row.size for row in scope.run(by_state.where(listings.IS_COUNTED))}
-    )
+    state = visibility.listed(scope, faces, listings.IS_COUNTED).c.state
+    by_state = scope.run(select(state, func.count().label("size")).group_by(state))
+    counts = Counter({row.state: row.size for row in by_state})
     return pb.Library(
         id=library.id,
-        salt=library.salt,
+        title=library.title,
+        salt="" if viewer.is_limited else library.salt,
         settings=settings,
-        photo_count=library.photo_count,
-        face_count=scope.count(faces),
-        person_count=scope.count(people),
+        photo_count=visibility.listed_count(scope, photos),
+        face_count=visibility.listed_count(scope, faces),
+        person_count=scope.count(people, visibility.sees_person(scope)),
         queued_count=queued,
         settled=library.settled_revision == library.revision
         and not (queued or library.has_stale_faces),
         model=str(describers_of(library)),
         suggested_count=counts[FACE_STATE_SUGGESTED],
         unnamed_count=counts[FACE_STATE_UNNAMED],
-        quota=quotas.of(library),
+        quota=None if viewer.is_limited else quotas.of(library),
     )

@@ -1,7 +1,8 @@
 """Adding, reading, changing and deleting photos."""
 
-import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO
 
 from google.protobuf.empty_pb2 import Empty
 
@@ -11,6 +12,7 @@ from whosin.v1.library_faces_pb2 import Face, RankingOptions
 from whosin_server.common import validation
 from whosin_server.common.failures import as_whosin_error
 from whosin_server.common.streams import parallel_map
+from whosin_server.common.videos import sha256_of
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
@@ -21,9 +23,11 @@ from whosin_server.library.store import address_book, crop_encoding, erasure, un
 
 
 class PhotoMethods(Methods):
-    def add_photo(self, request: pb.AddPhotoRequest) -> pb.Photo:
+    def add_photo(self, request: pb.AddPhotoRequest, video: IO[bytes] | None = None) -> pb.Photo:
         options_from(request.ranking)  # refused before anything is stored
-        return self._ranked(request.library_id, self._core.ingester.add(request), request.ranking)
+        return self._ranked(
+            request.library_id, self._core.ingester.add(request, video), request.ranking
+        )
 
     def add_photos(self, requests: Iterator[pb.AddPhotosRequest]) -> Iterator[pb.AddPhotosResponse]:
         def add(request: pb.AddPhotosRequest) -> pb.AddPhotosResponse:
@@ -43,29 +47,49 @@ class PhotoMethods(Methods):
         with self._database.read(request.library_id) as scope:
             return uploads.state_of(scope, request.photo_id)
 
-    def identify_photo(self, request: pb.IdentifyPhotoRequest) -> pb.Photo:
+    def identify_photo(
+        self, request: pb.IdentifyPhotoRequest, video: IO[bytes] | None = None
+    ) -> pb.Photo:
         options = options_from(request.ranking)
         taken_at = validation.moment(request.taken_at, "taken_at")
         position = validation.position(request.position)
+        validation.at_most(request.comments, validation.MAX_COMMENTS, "comments")
+        for text in (request.caption, *request.comments):
+            validation.free_text(text, validation.MAX_CAPTION_LENGTH, "a caption or comment")
         with self._database.read(request.library_id) as scope:
             address_book.require(scope, request.mentioned_person_ids)
         snapshot = self._core.snapshots.current(request.library_id)
         self._core.quotas.spend(self._database, scope.library)
-        analysis = self._core.analyser.analyse(request.image, snapshot.describers.recogniser)
-        photo = unstored_photo(analysis, taken_at, position)
+        image = video or request.image
+        analysis = self._core.analyser.analyse(image, snapshot.describers.recogniser)
+        photo = replace(
+            unstored_photo(analysis, taken_at, position),
+            caption=request.caption,
+            comments=tuple(request.comments),
+        )
         shown = pb.Photo(
             id=photo.id,
             width=analysis.width,
             height=analysis.height,
             taken_at=taken_at or analysis.taken_at,
             position=views.position_message(photo.position),
-            faces=[Face(id=f.id, box=f.box, model=str(analysis.describers)) for f in photo.faces],
+            faces=[
+                Face(
+                    id=face.id,
+                    box=face.box,
+                    model=str(analysis.describers),
+                    appearances=found.detected.appearances,
+                )
+                for face, found in zip(photo.faces, analysis.faces, strict=True)
+            ],
             mentioned_person_ids=request.mentioned_person_ids,
             model=analysis.model,
-            sha256=hashlib.sha256(request.image).hexdigest(),
+            sha256=sha256_of(image),
+            duration=analysis.duration,
         )
         snapshot = self._core.suggester.with_photo(snapshot, photo, request.mentioned_person_ids)
         views.rank_photos([shown], self._core.suggester, snapshot, options)
+        self._hide_witnesses(request.library_id, shown.faces)
         shown.ClearField("id")
         return shown
 
@@ -106,7 +130,5 @@ class PhotoMethods(Methods):
         )
 
     def _ranked(self, library_id: str, shown: pb.Photo, ranking: RankingOptions) -> pb.Photo:
-        if not ranking.skip:
-            snapshot = self._core.snapshots.current(library_id)
-            views.rank_photos([shown], self._core.suggester, snapshot, options_from(ranking))
+        self._rank(library_id, [shown], ranking)
         return shown

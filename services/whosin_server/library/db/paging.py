@@ -2,10 +2,11 @@
 
 import base64
 import json
-from collections.abc import Sequence
-from typing import Any, Protocol
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, tuple_
+from sqlalchemy import ColumnElement, Connection, Double, Text, column, tuple_
 
 from whosin.errors import InvalidArgumentError
 from whosin_server.library.db.scope import Query, Record
@@ -14,6 +15,9 @@ DEFAULT_PAGE_SIZE = 50
 MAX_PAGE_SIZE = 1000
 
 _INTEGER_BITS = 63
+_SCORE_AND_ID: list[ColumnElement[Any]] = [column("score", Double), column("id", Text)]
+
+_Item = TypeVar("_Item")
 
 
 class PageRequest(Protocol):
@@ -38,11 +42,21 @@ def page(
         key, last = tuple_(*order), read_token(request.page_token, order)
         query = query.where(key < last if descending else key > last)
     limit = page_limit(request.page_size)
-    ordering = [column.desc() for column in order] if descending else order
+    ordering = [each.desc() for each in order] if descending else order
     rows = connection.execute(query.order_by(*ordering).limit(limit + 1)).all()
     if len(rows) <= limit:
         return rows, ""
-    return rows[:limit], make_token([rows[limit - 1]._mapping[column] for column in order])
+    return rows[:limit], make_token([rows[limit - 1]._mapping[each] for each in order])
+
+
+def remaining(
+    items: Iterable[_Item], key: Callable[[_Item], tuple[float, str]], request: PageRequest
+) -> list[_Item]:
+    """Return the items that no earlier page held, in the order of their keys."""
+    ordered = sorted(items, key=key)
+    if not request.page_token:
+        return ordered
+    return ordered[bisect_right(ordered, read_token(request.page_token, _SCORE_AND_ID), key=key) :]
 
 
 def make_token(key: Sequence[object]) -> str:

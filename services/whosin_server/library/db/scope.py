@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from whosin.errors import NotFoundError
 from whosin_server.library.db.schema import libraries
+from whosin_server.library.db.viewer import current_viewer
 
 Record = Row[*tuple[Any, ...]]
 Query = Select[*tuple[Any, ...]]
@@ -39,6 +40,8 @@ class Scope:
         self.library = library
         self.library_id: str = library.id
         self.revision: int = library.revision
+        self.viewer = current_viewer.get()
+        """It limits no query by itself: answers are made from what `store.visibility` lists."""
         self.has_erased = False
         """Set by whoever removes face data, so that its traces are purged after the commit."""
 

@@ -23,10 +23,12 @@ def position_message(position: tuple[float, float] | None) -> Position | None:
 
 
 def faces_of(scope: Scope, rows: Sequence[Record]) -> list[Face]:
-    return _faces(scope, rows, statements.about_faces(scope, [face.id for face in rows]))
+    return _faces(scope, rows, statements.authors_in(scope, {face.photo_id for face in rows}))
 
 
-def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) -> list[Face]:
+def _faces(scope: Scope, rows: Sequence[Record], all_said: Mapping[Statement, str]) -> list[Face]:
+    """`all_said` gives each statement's author."""
+    authors = {s.face_id: who for s, who in all_said.items() if s.kind in statements.VERDICTS}
     named = scope.rows_among(people, "id", {face.person_id for face in rows if face.person_id})
     names, said = {person.id: person.name for person in named}, statements.by_face(all_said)
     return [
@@ -38,6 +40,7 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) 
             person_id=face.person_id,
             name=names.get(face.person_id, ""),
             probability=face.probability,
+            tagged_person_id=face.tagged_person_id,
             group_id=face.group_id,
             rejected_person_ids=sorted(
                 s.subject for s in said[face.id] if s.kind == Kind.NOT_PERSON
@@ -48,6 +51,7 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Iterable[Statement]) 
             appearances=[TimeSpan(start=start, end=end) for start, end in face.appearances or ()],
             revision=scope.revision,
             label_revision=face.label_revision,
+            labelled_by=authors.get(face.id, ""),
             model=str(describers_of(face)),
         )
         for face in rows
@@ -62,7 +66,7 @@ def photos_of(scope: Scope, rows: Sequence[Record]) -> list[Photo]:
     photo_ids = [photo.id for photo in rows]
     face_rows = sorted(scope.rows_among(faces, "photo_id", photo_ids), key=lambda f: (f.x, f.id))
     faces_by_photo = defaultdict[str, list[Face]](list)
-    all_said = statements.about_photos(scope, photo_ids)
+    all_said = statements.authors_in(scope, photo_ids)
     for face in _faces(scope, face_rows, all_said):
         faces_by_photo[face.photo_id].append(face)
     mentions = defaultdict[str, list[str]](list)

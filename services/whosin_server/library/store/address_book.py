@@ -12,9 +12,11 @@ from whosin_server.common import validation
 from whosin_server.library.db.idempotency import Tombstone
 from whosin_server.library.db.schema import people, tombstones
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import change_feed, erasure, removed_people
+from whosin_server.library.store import change_feed, erasure, opt_out_templates, removed_people
 
 DETAILS = ("name", "nicknames", "gender", "birth_date", "opted_out")
+PREFERENCES = ("hidden", "favourite", "chosen_cover_face_id")
+"""How a person is shown. They bear on no ranking, and changing them is no action to undo."""
 
 
 def checked_details(person: Person, fields: Iterable[str] = DETAILS) -> dict[str, Any]:
@@ -81,9 +83,12 @@ def reclaim(scope: Scope, person_id: str) -> None:
 def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
     # Folding can lengthen a name past what an index holds.
     sort_key = validation.folded_name(details["name"])[: validation.MAX_NAME_LENGTH]
-    row = {**details, "id": person_id, "folded_name": sort_key}
-    scope.delete(people, people.c.id == person_id)
-    scope.insert(people, [row])
+    if scope.find(people, id=person_id):
+        scope.update_each(people, {person_id: {**details, "folded_name": sort_key}})
+    else:
+        scope.insert(people, [{**details, "id": person_id, "folded_name": sort_key}])
+    if not details["opted_out"]:
+        opt_out_templates.drop(scope, person_id)
     change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)
 
 
@@ -91,6 +96,7 @@ def remove(scope: Scope, person_id: str, removal: removed_people.Removal) -> Non
     """Remove a person of whom nothing is said any more."""
     scope.delete(people, people.c.id == person_id)
     erasure.withdraw_suggestions(scope, person_id)
+    opt_out_templates.drop(scope, person_id, merged_into=removal.merged_into)
     removed_people.record(scope, person_id, removal)
     if removal.merged_into:
         merge_mark(scope, person_id).place(removal.merged_into)

@@ -8,13 +8,13 @@ from whosin.v1 import library_groups_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action
 from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import address_book, listings, statements, undo
+from whosin_server.library.store import address_book, listings, statements, undo, visibility
 from whosin_server.library.store.statements import Kind, Statement
 
 
 def merge(scope: Scope, request: pb.MergeGroupsRequest) -> Action:
     into_id = request.into_group_id
-    members = _members(scope, {*request.group_ids, into_id})
+    members = members_of(scope, {*request.group_ids, into_id})
     statements.refuse_stale(members, request)
     people = sorted({face.person_id for face in members if face.state == FACE_STATE_LABELLED})
     if len(people) > 1:
@@ -40,7 +40,7 @@ def merge(scope: Scope, request: pb.MergeGroupsRequest) -> Action:
 
 def split(scope: Scope, request: pb.SplitGroupRequest) -> Action:
     group_id, face_ids = request.group_id, request.face_ids
-    members = {face.id: face for face in _members(scope, {group_id})}
+    members = {face.id: face for face in members_of(scope, {group_id})}
     if absent := set(face_ids) - members.keys():
         raise FailedPreconditionError(
             f"face {min(absent)!r} is not in group {group_id!r}", reason="NOT_IN_GROUP"
@@ -66,7 +66,7 @@ def dismiss(scope: Scope, request: pb.DismissMergeSuggestionRequest) -> Action:
     one, other = sorted((request.source, request.into), key=lambda side: side.person_id)
     address_book.require(scope, {one.person_id, other.person_id} - {""})
     group_ids = {one.group_id, other.group_id} - {""}
-    statements.refuse_stale(_members(scope, group_ids), request)
+    statements.refuse_stale(members_of(scope, group_ids), request)
     if one.group_id and other.person_id:
         said = statements.saying(_faces_of(scope, one), Kind.NOT_PERSON, other.person_id)
     else:
@@ -76,13 +76,16 @@ def dismiss(scope: Scope, request: pb.DismissMergeSuggestionRequest) -> Action:
 
 def _faces_of(scope: Scope, side: pb.MergeSide) -> Sequence[Record]:
     if side.group_id:
-        return [face for face in _members(scope, {side.group_id}) if face.state in listings.OPEN]
-    is_labelled = faces.c.state == FACE_STATE_LABELLED
-    return scope.rows(faces, faces.c.person_id == side.person_id, is_labelled, ~faces.c.erased)
+        return [face for face in members_of(scope, {side.group_id}) if face.state in listings.OPEN]
+    theirs = visibility.listed(scope, faces, references=True).select()
+    labelled = scope.run(theirs.filter_by(person_id=side.person_id, state=FACE_STATE_LABELLED))
+    return [face for face in labelled if not face.erased]
 
 
-def _members(scope: Scope, group_ids: set[str]) -> list[Record]:
-    members = scope.rows_among(faces, "group_id", group_ids)
+def members_of(scope: Scope, group_ids: set[str]) -> Sequence[Record]:
+    """Return the faces of some groups, but none that the caller was never shown in them."""
+    listed = visibility.listed(scope, faces, references=True)
+    members = scope.run(listed.select().where(listed.c.group_id.in_(group_ids)))
     if missing := group_ids - {face.group_id for face in members}:
         raise scope.not_found("group", min(missing))
     return members

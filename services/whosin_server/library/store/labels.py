@@ -8,7 +8,7 @@ from whosin.v1 import library_faces_pb2 as pb
 from whosin.v1.library_people_pb2 import Person
 from whosin_server.library.db.schema import faces, people, photos
 from whosin_server.library.db.scope import Record, Scope
-from whosin_server.library.store import address_book, listings, statements, undo
+from whosin_server.library.store import address_book, group_corrections, listings, statements, undo
 from whosin_server.library.store.quotas import Quotas
 from whosin_server.library.store.statements import Amendment, Kind, Statement
 
@@ -120,9 +120,7 @@ def _statements_for(
 
 
 def _open_in_group(scope: Scope, request: pb.LabelFacesRequest, person_id: str) -> list[Record]:
-    members = scope.rows(faces, faces.c.group_id == request.group_id)
-    if not members:
-        raise scope.not_found("group", request.group_id)
+    members = group_corrections.members_of(scope, {request.group_id})
     statements.refuse_stale(members, request)
     open_faces = _open(members)
     earlier = statements.about_faces(scope, [face.id for face in open_faces])

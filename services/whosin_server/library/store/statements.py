@@ -1,8 +1,8 @@
 """What people said of faces and photos. It is stored apart from anything inferred."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol, Self
 
@@ -76,6 +76,8 @@ class Amendment:
 
     added: Set[Statement] = frozenset()
     removed: Set[Statement] = frozenset()
+    authors: Mapping[Statement, str] = field(default_factory=dict)
+    """Of each of those: the subject of the token that said it, or "" if that had none."""
 
     @property
     def face_ids(self) -> set[str]:
@@ -88,6 +90,12 @@ def about_faces(scope: Scope, face_ids: Iterable[str]) -> list[Statement]:
 
 def about_photos(scope: Scope, photo_ids: Iterable[str]) -> list[Statement]:
     return list(map(Statement.from_row, scope.rows_among(statements, "photo_id", photo_ids)))
+
+
+def authors_in(scope: Scope, photo_ids: Iterable[str]) -> dict[Statement, str]:
+    """Return all that is said of some photos, with who said it."""
+    rows = scope.rows_among(statements, "photo_id", photo_ids)
+    return {Statement.from_row(row): row.author for row in rows}
 
 
 def matching(scope: Scope, *where: Condition) -> list[Statement]:
@@ -131,19 +139,28 @@ def unopposed(offered: Iterable[Statement], standing: Iterable[Statement]) -> li
 
 
 def amend(
-    scope: Scope, *, add: Sequence[Statement] = (), remove: Collection[Statement] = ()
+    scope: Scope,
+    *,
+    add: Sequence[Statement] = (),
+    remove: Collection[Statement] = (),
+    authors: Mapping[Statement, str] | None = None,
 ) -> Amendment:
-    """Remove some statements, then add others in order, each replacing those that it overrules."""
-    before = set(about_photos(scope, {said.photo_id for said in (*add, *remove)}))
+    """Remove some statements, then add others in order, each replacing those that it overrules.
+
+    What is added is the caller's word, unless it has `authors`.
+    """
+    earlier = authors_in(scope, {said.photo_id for said in (*add, *remove)})
+    before = set(earlier)
     standing = by_face(before.difference(remove))
     for new in add:
         others = standing[new.face_id]
         standing[new.face_id] = [*(old for old in others if not new.overrules(old)), new]
     after = {statement for said in standing.values() for statement in said}
 
-    amendment = Amendment(added=after - before, removed=before - after)
+    author_of = {**dict.fromkeys(add, scope.viewer.subject), **(authors or {}), **earlier}
+    amendment = Amendment(after - before, before - after, {s: author_of[s] for s in after ^ before})
     scope.delete_each(statements, [said._asdict() for said in amendment.removed])
-    scope.insert(statements, [said._asdict() for said in amendment.added])
+    scope.insert(statements, [{**s._asdict(), "author": author_of[s]} for s in amendment.added])
     _note_revisions(scope, amendment.added | amendment.removed)
     touched = scope.rows_among(faces, "id", amendment.face_ids)
     columns = {face.id: _columns(face, standing[face.id]) for face in touched}

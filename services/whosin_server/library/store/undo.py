@@ -1,16 +1,22 @@
-"""The stack of actions that can be taken back. Erasing is never one of them."""
+"""Each author's stack of actions that can be taken back. Erasing is never one of them."""
 
 import time
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import func
 
-from whosin.errors import FailedPreconditionError
+from whosin.errors import FailedPreconditionError, PermissionDeniedError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, UndoRequest
-from whosin_server.library.db.schema import action_statements, actions, faces, people
-from whosin_server.library.db.scope import Condition, Record, Scope, batches
-from whosin_server.library.store import address_book, erasure, removed_people, statements
-from whosin_server.library.store.statements import Amendment, Kind, Statement
+from whosin_server.library.db.schema import action_statements, actions, faces, people, photos
+from whosin_server.library.db.scope import Condition, Query, Record, Scope, batches
+from whosin_server.library.store import (
+    address_book,
+    erasure,
+    removed_people,
+    statements,
+    visibility,
+)
+from whosin_server.library.store.statements import ABOUT_A_PERSON, Amendment, Kind, Statement
 
 UNDO_DEPTH = 100
 
@@ -42,6 +48,8 @@ def record(
     drawn_face_id: str = "",
     new_person_id: str = "",
 ) -> Action:
+    """Put an action on its author's stack, or raise if it overrules what is not theirs to."""
+    _refuse_overruling(scope, amendment)
     action = Action(id=scope.revision, kind=kind, face_count=len(amendment.face_ids))
     row = {
         "id": action.id,
@@ -50,27 +58,30 @@ def record(
         "people_before": {person.id: address_book.details_of(person) for person in people_before},
         "drawn_face_id": drawn_face_id,
         "new_person_id": new_person_id,
+        "author": scope.viewer.subject,
         "made_at": time.time(),
     }
     scope.insert(actions, [row])
     scope.insert(
         action_statements,
         [
-            {**said._asdict(), "action_id": action.id, "added": said in amendment.added}
-            for said in amendment.added | amendment.removed
+            said._asdict()
+            | {"action_id": action.id, "added": said in amendment.added, "author": author}
+            for said, author in amendment.authors.items()
         ],
     )
-    newest = scope.query(actions, actions.c.id).order_by(actions.c.id.desc()).limit(UNDO_DEPTH)
-    scope.delete(actions, actions.c.id.not_in(newest.correlate(None)))
+    newest = _own_actions(scope).with_only_columns(actions.c.id).limit(UNDO_DEPTH)
+    scope.delete(actions, _is_own(scope), actions.c.id.not_in(newest.correlate(None)))
     return action
 
 
 def latest(scope: Scope, request: UndoRequest) -> Action:
     """Return the action that a request would take back, with its description."""
-    found = scope.run(scope.query(actions).order_by(actions.c.id.desc()).limit(1))
+    found = scope.run(_own_actions(scope).limit(1))
     if not found:
         raise FailedPreconditionError("there is nothing to undo", reason="NOTHING_TO_UNDO")
     row, amendment = found[0], _amendment_of(scope, found[0].id)
+    _refuse_unseen(scope, amendment)
     words = _describe(scope, row, amendment)
     if request.action_id not in (0, row.id):
         raise FailedPreconditionError(
@@ -82,6 +93,11 @@ def latest(scope: Scope, request: UndoRequest) -> Action:
             f"the last change erased something, which cannot be undone; to undo {words}, "
             f"which came before it, ask for action {row.id}",
             reason="ERASED_SINCE",
+        )
+    if _is_overtaken(scope, row):
+        raise FailedPreconditionError(
+            f"{words} cannot be undone, since someone else has changed the same faces since",
+            reason="STALE",
         )
     return Action(
         id=row.id,
@@ -96,19 +112,24 @@ def take_back(scope: Scope, action_id: int) -> None:
     _restore_people(scope, action)
     done = _amendment_of(scope, action_id)
     # A label that came with a photo since is on no stack, so nothing could bring it back.
-    photo_ids = {said.photo_id for said in done.added | done.removed}
-    standing = set(statements.about_photos(scope, photo_ids)) - done.added
-    statements.amend(scope, add=statements.unopposed(done.removed, standing), remove=done.added)
+    standing = statements.authors_in(scope, {said.photo_id for said in done.authors})
+    own = {said for said in done.added if standing.get(said) == done.authors[said]}
+    # Another author may have merged a person away since.
+    present = {p.id for p in scope.rows_among(people, "id", {s.subject for s in done.removed})}
+    earlier = [s for s in done.removed if s.subject in present or s.kind not in ABOUT_A_PERSON]
+    restored = statements.unopposed(earlier, standing.keys() - own)
+    statements.amend(scope, add=restored, remove=own, authors=done.authors)
     is_drawn = (faces.c.id == action.drawn_face_id, faces.c.state != FACE_STATE_LABELLED)
     erasure.delete_faces(scope, scope.rows(faces, *is_drawn))
-    if action.new_person_id and not statements.about_person(scope, action.new_person_id):
-        address_book.remove(scope, action.new_person_id, removed_people.Removal())
+    newcomer = scope.find(people, id=action.new_person_id)
+    if newcomer and not statements.about_person(scope, newcomer.id):
+        address_book.remove(scope, newcomer.id, removed_people.Removal())
     scope.delete(actions, actions.c.id == action_id)
 
 
 def note_erasure(scope: Scope) -> None:
     """Whoever asks to undo now may mean the erasure, so earlier actions must be asked for by id."""
-    scope.update(actions, is_before_erasure=True)
+    scope.update(actions, _is_own(scope), is_before_erasure=True)
 
 
 def forget(scope: Scope, *where: Condition) -> None:
@@ -132,11 +153,51 @@ def _forget_back_from(scope: Scope, is_affected: Condition) -> None:
     forget(scope, actions.c.id <= (scope.connection.scalar(newest.where(is_affected)) or 0))
 
 
+def _is_own(scope: Scope) -> Condition:
+    return actions.c.author == scope.viewer.subject
+
+
+def _own_actions(scope: Scope) -> Query:
+    return scope.query(actions).where(_is_own(scope)).order_by(actions.c.id.desc())
+
+
+def _refuse_overruling(scope: Scope, amendment: Amendment) -> None:
+    """A token with a subject may take away only its own word, or what is said of its own photos."""
+    subject = scope.viewer.subject
+    photo_ids = {
+        said.photo_id
+        for said in amendment.removed
+        if subject and amendment.authors[said] != subject and said.kind != Kind.MACHINE_TAG
+    }
+    if any(photo.owner != subject for photo in scope.rows_among(photos, "id", photo_ids)):
+        raise PermissionDeniedError(
+            "someone else has said otherwise, which only they or the photo's owner can change",
+            reason="NOT_YOURS",
+        )
+
+
+def _refuse_unseen(scope: Scope, amendment: Amendment) -> None:
+    photo_ids = {said.photo_id for said in amendment.authors if scope.viewer.is_limited}
+    if photo_ids - visibility.seen_ids(scope, "photo", photo_ids):
+        raise PermissionDeniedError(
+            "your latest action is about photos that this token cannot see", reason="OUT_OF_SCOPE"
+        )
+
+
+def _is_overtaken(scope: Scope, action: Record) -> bool:
+    """Say whether a later action, which must be another author's, is about the same faces."""
+    said = action_statements.c
+    about = scope.query(action_statements, said.face_id).where(said.face_id != "")
+    later = about.where(said.action_id > action.id)
+    return bool(scope.connection.scalar(about.where(said.action_id == action.id).intersect(later)))
+
+
 def _amendment_of(scope: Scope, action_id: int) -> Amendment:
     rows = scope.rows(action_statements, action_statements.c.action_id == action_id)
     return Amendment(
         added={Statement.from_row(row) for row in rows if row.added},
         removed={Statement.from_row(row) for row in rows if not row.added},
+        authors={Statement.from_row(row): row.author for row in rows},
     )
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from whosin.errors import FailedPreconditionError, NotFoundError, UnauthenticatedError
 from whosin.v1 import access_pb2 as pb
+from whosin_server.common import validation
 from whosin_server.library.db import paging
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import access_keys
@@ -42,6 +43,8 @@ class KeyStore:
             library_id=row.library_id,
             expires_at=row.expires_at and timestamp(row.expires_at),
             key_id=row.made_by or row.id,
+            subject=row.subject,
+            album_ids=row.album_ids,
         )
 
     def set_admin_key(self, secret: str, *, may_replace: bool) -> None:
@@ -69,10 +72,13 @@ class KeyStore:
                 row = _insert(connection, secret, name=name, role=role)
         return pb.CreateKeyResponse(key=_view(row), secret=secret)
 
-    def create_token(self, made_by: str, role: int, library_id: str, seconds: float) -> pb.Token:
+    def create_token(
+        self, made_by: str, request: pb.CreateTokenRequest, seconds: float
+    ) -> pb.Token:
         secret, now = new_secret(), time.time()
-        token = {"role": role, "library_id": library_id, "expires_at": now + seconds}
-        with self._database.write(library_id, unsettles=False) as scope:
+        token = {name: getattr(request, name) for name in ("role", "library_id", "subject")}
+        token |= {"album_ids": sorted(set(request.album_ids)), "expires_at": now + seconds}
+        with self._database.write(request.library_id, unsettles=False) as scope:
             # They stay for a while, so that their holders are told "expired" and not "unknown".
             scope.delete(access_keys, access_keys.c.expires_at < now - MAX_TOKEN_SECONDS)
             _insert(scope.connection, secret, name="", made_by=made_by, **token)
@@ -96,6 +102,14 @@ class KeyStore:
                 access_keys.delete().where(access_keys.c.id == key_id, _IS_KEY)
             ).rowcount:
                 raise NotFoundError("there is no key of that id", reason="KEY_NOT_FOUND")
+
+
+def check_limits(subject: str | None, album_ids: Sequence[str]) -> None:
+    if subject is not None:
+        validation.identifier(subject, "the subject")
+    validation.at_most(album_ids, validation.MAX_ALBUMS, "the list of albums")
+    for album_id in album_ids:
+        validation.identifier(album_id, "an album's id")
 
 
 def timestamp(seconds: float) -> Timestamp:

@@ -1,24 +1,28 @@
 """Tokens that the platform signs, checked against the public keys that it publishes."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import jwt
+import msgspec
 from sqlalchemy import select
 
 from whosin.arguments import role_name
-from whosin.errors import UnauthenticatedError
+from whosin.errors import InvalidArgumentError, UnauthenticatedError
 from whosin.v1.access_pb2 import Caller
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import libraries
-from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, timestamp
+from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, check_limits, timestamp
 from whosin_server.transport.access.permissions import TOKEN_ROLES
 from whosin_server.transport.access.public_keys import ALGORITHMS, PublicKeys
 from whosin_server.transport.access.settings import Platform
 
 LIBRARY_CLAIM = "whosin_library"
 ROLE_CLAIM = "whosin_role"
+SUBJECT_CLAIM = "whosin_subject"
+ALBUMS_CLAIM = "whosin_albums"
 
 _CLOCK_SKEW_SECONDS = 10
+_ALBUMS = Annotated[list[str], msgspec.Meta(min_length=1)]
 _ROLES = {role_name(role): role for role in TOKEN_ROLES}
 
 
@@ -42,7 +46,14 @@ class PlatformTokens:
             reused_at = connection.scalar(select(libraries.c.reused_at).filter_by(id=library_id))
         if reused_at is not None and issued_at < int(reused_at):  # `iat` has whole seconds
             raise _refusal("it was signed for an earlier library of this id")
-        return Caller(role=role, library_id=library_id, expires_at=timestamp(expires_at))
+        subject, album_ids = _limits_in(claims)
+        return Caller(
+            role=role,
+            library_id=library_id,
+            expires_at=timestamp(expires_at),
+            subject=subject,
+            album_ids=album_ids,
+        )
 
     def _verified(self, token: str) -> dict[str, Any]:
         try:
@@ -63,6 +74,19 @@ class PlatformTokens:
             raise UnauthenticatedError("the token has expired", reason="TOKEN_EXPIRED") from error
         except jwt.PyJWTError as error:
             raise _refusal(str(error)) from error
+
+
+def _limits_in(claims: dict[str, Any]) -> tuple[str | None, list[str]]:
+    """A claim that is empty or null is refused, since it would limit nothing."""
+    try:
+        subject = msgspec.convert(claims[SUBJECT_CLAIM], str) if SUBJECT_CLAIM in claims else None
+        album_ids = msgspec.convert(claims[ALBUMS_CLAIM], _ALBUMS) if ALBUMS_CLAIM in claims else []
+        check_limits(subject, album_ids)
+    except (msgspec.ValidationError, InvalidArgumentError, UnicodeError) as error:
+        raise _refusal(
+            f"{SUBJECT_CLAIM} must be an id, and {ALBUMS_CLAIM} a list of one or more ids"
+        ) from error
+    return subject, album_ids
 
 
 def _refusal(cause: str) -> UnauthenticatedError:

@@ -8,7 +8,7 @@ from whosin.errors import InvalidArgumentError, PermissionDeniedError
 from whosin.v1 import access_pb2 as pb
 from whosin_server.common import validation
 from whosin_server.transport.access.guard import current_caller
-from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, KeyStore
+from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, KeyStore, check_limits
 from whosin_server.transport.access.permissions import KEY_ROLES, TOKEN_ROLES
 
 _DEFAULT_TOKEN_SECONDS = 3600
@@ -44,9 +44,10 @@ class AccessServicer:
             seconds = request.lifetime.ToNanoseconds() / 1e9
         if not 0 < seconds <= MAX_TOKEN_SECONDS:
             raise InvalidArgumentError("lifetime must be above zero, and at most a day")
-        library_id = validation.identifier(request.library_id, "library_id")
-        role = _role(request.role, TOKEN_ROLES)
-        return self._keys.create_token(caller.key_id, role, library_id, seconds)
+        validation.identifier(request.library_id, "library_id")
+        _role(request.role, TOKEN_ROLES)
+        check_limits(request.subject or None, request.album_ids)
+        return self._keys.create_token(caller.key_id, request, seconds)
 
 
 def _role(role: int, allowed: Sequence[pb.Role.ValueType]) -> int:
