@@ -31,16 +31,18 @@ from whosin_server.inference.ranker import Ranker
 HOUSEHOLD = (120, 70, 40, 25, *[6] * 6, *[3] * 12, *[2] * 15, *[1] * 40)
 """How many faces each person has in a family's album."""
 
-_SHIFTS = {"base": 0.015, "look_bar": 0.75, "own_look": 1.5, "sureness_offset": 0.4}
+_SHIFTS = {"look_bar": 0.75, "sureness_offset": 0.4}
 _SHIFTS |= {"dates": 0.2, "size_power": 0.25, "averaging": 0.15}
 _FACTORS = {
     "top": 1.05,
-    "scatter": 1.06,
+    "sharpness": 1.25,
     "face_power": 1.1,
     "ageing": 1.25,
     "clear_quality": 1.15,
     "sureness_slope": 1.2,
 }
+_MEASURED = ("scatter", "murk", "base")
+"""Read off strangers' cosines. A search would shrink them, as the recogniser knows these people."""
 _USUAL_FACTOR = 1.5
 _LEAST_GAIN = 3e-4
 _MOST_STEPS = 4
@@ -96,7 +98,7 @@ def search(lessons: Sequence[Lesson], constants: Constants, names: Iterable[str]
         return float(np.mean([lesson.loss(trial) for lesson in lessons]))
 
     best = loss(constants)
-    for name in names or [field.name for field in fields(Constants)]:
+    for name in names or [it.name for it in fields(Constants) if it.name not in _MEASURED]:
         start = constants
         for sign in (1, -1):
             for _ in range(_MOST_STEPS):

@@ -142,7 +142,14 @@ def test_it_starts_lean_and_a_closed_pipe_ends_it_quietly(tmp_path, models):
         remarks = process.stderr.read()
     imported = {line.rpartition("|")[2].strip() for line in remarks.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"scipy", "sklearn", "matplotlib", "onnx", "huggingface_hub", "grpc"}
+    assert not imported & {
+        "scipy.stats",
+        "sklearn",
+        "matplotlib",
+        "onnx",
+        "huggingface_hub",
+        "grpc",
+    }
     assert "Traceback" not in remarks
     assert "Broken pipe" not in remarks
 

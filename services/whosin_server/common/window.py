@@ -25,7 +25,7 @@ _NEAR_IN_METRES = Threshold(middle=30_000.0, slope=-1 / 4000)
 _PULL = 0.2
 """Of a face of the same moment whose clothes are not seen, where the whole library's is 1."""
 _FADING_SECONDS, _FADING = 300.0, 0.5
-_CLOTHES_POWER = 0.6
+_CLOTHES_POWER = 0.7
 
 
 def nearness(seconds: Doubles | Floats, metres: Doubles | Floats) -> Doubles:
@@ -38,5 +38,6 @@ def pulls(
 ) -> Doubles:
     """Return what neighbours add to their people's shares of a face, given the log ratios that
     their clothes are its own."""
-    fading = (1 + np.nan_to_num(seconds) / _FADING_SECONDS) ** -_FADING
-    return _PULL * nearness(seconds, metres) * fading * np.exp(_CLOTHES_POWER * clothes)
+    fading = np.power(1 + np.where(np.isnan(seconds), 0, seconds) / _FADING_SECONDS, -_FADING)
+    dress = np.exp(_CLOTHES_POWER * clothes)
+    return np.asarray(_PULL * nearness(seconds, metres) * fading * dress)

@@ -35,7 +35,6 @@ def agglomerate(
     for step, bar in enumerate([*bars, *[bars[-1]] * _MAX_LAST_ROUNDS]):
         found = nearest(clusters.summaries, clusters.owners, changed, _PARTNERS)
         first, second, log_odds = weigh_pairs(clusters, np.hstack([pairs, found]), frame, model)
-        log_odds += model.constants.own_look * (clusters.owners[first] != UNKNOWN)
         targets, joined = _choose_joins(clusters, first, second, log_odds, bar)
         _, into = np.unique(targets, return_inverse=True)
         weakest = np.minimum(weakest, np.where(clusters.owners == UNKNOWN, joined, np.inf)[numbers])

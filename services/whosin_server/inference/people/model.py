@@ -7,29 +7,19 @@ import numpy as np
 from scipy.special import expit
 
 from whosin.v1.recognition_pb2 import Calibration
-from whosin_server.common.arrays import Doubles, Floats, Indices
+from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.frame import UNKNOWN, Frame
+from whosin_server.inference.people import likeness
 from whosin_server.inference.people.constants import Constants
 from whosin_server.inference.people.summaries import Appearance, Summaries
 
 LOWEST_LOG_ODDS = -2.0
 """A look that is less likely than this to be someone is not taken for them at all."""
 
-_RELATIVES = (0.33, 0.12)
-"""The mean and spread of the cosine of a parent and child, as shares of one person's (KinFaceW)."""
-_HIGHEST_COSINE = 0.92
-_ADULT = 3.4
-"""The log age that is assumed where the recogniser cannot tell."""
 _OLDEST_LOOK = 50
 """In years. The recogniser reads anyone older as about this."""
-_CLARITY = 0.05
-_WRONG_DATE = 0.02
-"""The share of dates, or of apparent ages, that are far out."""
-_BIRTH_SPREAD = 15.0
-"""In years, between two people who look about as old."""
-_AGE_SPREAD = 1.2
-"""In log age, between any two people."""
+_CLARITY_SPREAD = 0.05
 _WRONG_GENDER = 0.15
 _IMAGINED_FACES, _IMAGINED_NEWCOMERS = 10, 5
 """Added to a library's, so that a small one does not take its few people for everybody."""
@@ -85,36 +75,13 @@ class Model:
             {
                 "face": power * pooled,
                 "look-alikes": power * (mixed - pooled),
-                "age": self._age_agreement(one, other),
+                "age": likeness.by_age(one, other, self.constants),
                 "gender": self.constants.gender_power * genders,
             }
         )
 
     def likeness(self, one: Appearance, other: Appearance) -> Doubles:
-        """Return each row's log ratio, from its two embeddings.
-
-        Their cosine is normal around 0 for strangers, and around a higher level for relatives. For
-        one person it is higher again, less so as their ages part, unless one look is unusual.
-        """
-        c, calibration = self.constants, self.calibration
-        scatter = c.scatter * calibration.scatter
-        cosines = np.einsum("ij,ij->i", one.directions, other.directions)
-        shared = c.base * one.exposure * other.exposure
-        shared += c.murk * calibration.murk * one.murk * other.murk
-        cosines = np.maximum(cosines - shared, -scatter)
-        top = np.minimum(c.top * calibration.top * one.qualities * other.qualities, _HIGHEST_COSINE)
-        aged = top * np.exp(-c.ageing * self._age_gaps(one, other))
-        cosines = np.minimum(cosines, top + 2 * scatter)  # closer still is only a closer copy
-        # What varies from photo to photo averages out, and many faces leave few looks unseen.
-        fewness = np.add(*(it.sizes.clip(min=1) ** -c.averaging for it in (one, other))) / 2
-        usual = scatter**2 * (1 - aged**2) + (c.variation * top) ** 2 * fewness
-        unusual = c.unusual * fewness
-        same = (1 - unusual) * _normal(cosines, aged, usual)
-        same += unusual * _normal(cosines, aged / 2, scatter**2 + (aged / 3) ** 2)
-        mean, spread = _RELATIVES
-        two = (1 - c.relatives) * _normal(cosines, 0.0, scatter**2)
-        two += c.relatives * _normal(cosines, mean * top, scatter**2 + (spread * top) ** 2)
-        return np.asarray(np.log(same / two))
+        return likeness.by_embedding(one, other, self.constants, self.calibration)
 
     def details(self, seen: Appearance, frame: Frame, people: Indices) -> dict[str, Doubles]:
         """Return what the address book's birth dates and genders say of some rows being `people`.
@@ -123,13 +90,11 @@ class Model:
         """
         births = frame.births[people]
         gaps = seen.births - np.maximum(births, seen.years - _OLDEST_LOOK)
-        by_age = self.constants.birth_power * _agreement(
-            gaps, seen.birth_variances, _BIRTH_SPREAD, _WRONG_DATE
-        )
+        by_age = likeness.by_birth(gaps, seen.birth_variances)
         stated = frame.femininity[people] * frame.is_unlabelled[people]
         return self._kept(
             {
-                "birth": np.where(seen.years < births, np.log(_WRONG_DATE), by_age),
+                "birth": np.where(seen.years < births, np.log(likeness.WRONG_DATE), by_age),
                 "gender": np.log1p((1 - _WRONG_GENDER) * seen.femininity * stated),
             }
         )
@@ -142,7 +107,9 @@ class Model:
         bonus = self.constants.named_sightings / (1 + people / _PEOPLE_MET)
         # A lone face that cannot be recognised is no sign of one more person.
         is_lone = (sizes == 1) & (owners == UNKNOWN)
-        clarity = expit((summaries.appearance.qualities - self.constants.clear_quality) / _CLARITY)
+        clarity = expit(
+            (summaries.appearance.qualities - self.constants.clear_quality) / _CLARITY_SPREAD
+        )
         reality = np.where(is_lone, clarity, 1.0)
         sightings = reality * summaries.sightings
         sightings += is_named * bonus * sizes / own_sizes[owners].clip(min=1)
@@ -166,51 +133,5 @@ class Model:
         c = self.constants
         return np.asarray(expit(c.sureness_slope * log_odds + c.sureness_offset))
 
-    def _age_agreement(self, one: Appearance, other: Appearance) -> Doubles:
-        """With dates, two looks of one person agree on a year of birth. Without, the more faces
-        there are of one age, the less likely is a face of quite another."""
-        c, gaps = self.constants, one.births - other.births
-        by_birth = _agreement(
-            gaps, one.birth_variances + other.birth_variances, _BIRTH_SPREAD, _WRONG_DATE
-        )
-        unseen = c.other_ages / (c.other_ages + np.maximum(one.sizes, other.sizes))
-        variances = one.age_variances + other.age_variances
-        by_age = _agreement(one.log_ages - other.log_ages, variances, _AGE_SPREAD, unseen)
-        return np.where(np.isnan(gaps), by_age, c.birth_power * by_birth)
-
-    def _age_gaps(self, one: Appearance, other: Appearance) -> Floats:
-        """Return how far apart in log age two looks would be, if they were one person's.
-
-        Dates tell that better than faces do, but a scan is dated by the scanner.
-        """
-        c = self.constants
-        noise = one.age_errors + other.age_errors
-        apparent = np.abs(one.log_ages - other.log_ages) / (1 + c.age_noise * noise)
-        younger = np.exp(np.nan_to_num(np.minimum(one.log_ages, other.log_ages), nan=_ADULT))
-        by_dates = np.log1p(np.abs(one.years - other.years) / younger)
-        apparent = np.where(np.isnan(apparent), by_dates, apparent)
-        gaps = apparent + c.dates * np.nan_to_num(by_dates - apparent)
-        return np.asarray(np.nan_to_num(gaps), np.float32)
-
     def _kept(self, log_ratios: dict[str, Doubles]) -> dict[str, Doubles]:
         return {source: each for source, each in log_ratios.items() if source not in self.without}
-
-
-def _normal(
-    values: Doubles | Floats, means: Doubles | Floats | float, variances: Doubles | Floats | float
-) -> Doubles:
-    """Return densities, up to a constant."""
-    return np.asarray(
-        np.exp(-((values - means) ** 2) / 2 / variances, dtype=np.float64) / variances**0.5
-    )
-
-
-def _agreement(
-    gaps: Doubles | Floats, variances: Doubles, spread: float, outliers: Doubles | float
-) -> Doubles:
-    """Return the log ratio that two estimates are of one value, not of two that lie `spread` apart.
-    It is 0 where either is unknown."""
-    ratios = _normal(gaps, 0.0, variances) / _normal(gaps, 0.0, variances + spread**2).clip(
-        min=1e-300
-    )
-    return np.asarray(np.nan_to_num(np.log(outliers + (1 - outliers) * ratios)))

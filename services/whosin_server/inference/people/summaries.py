@@ -29,6 +29,8 @@ class Appearance:
     directions: Floats
     qualities: Floats
     """The cosine expected between a direction and the person's ideal one."""
+    affinities: Floats
+    """The mean cosine of one of its faces to the sum of the others, over that face's quality."""
     exposure: Floats
     """What a direction that all its embeddings have in common is multiplied by: 1 for one face."""
     murk: Floats
@@ -76,7 +78,7 @@ class Summaries:
         columns: list[ArrayLike] = [
             np.ones(len(rows)),
             [not photo.is_reference for photo in index.photos_at(rows)],
-            *(weights, weights * qualities),
+            *(weights, weights**2, weights * qualities),
             female,
             *(is_dated, years),
             *(age_weights * np.log(ages + _AGE_OFFSET) ** power for power in range(3)),
@@ -116,7 +118,7 @@ class Summaries:
 
     @cached_property
     def appearance(self) -> Appearance:
-        sizes, _, weights, signals, female, dated, years, *rest = self.totals.T
+        sizes, _, weights, noise, signals, female, dated, years, *rest = self.totals.T
         age_weights, log_ages, age_squares, birth_weights, births, squares = rest
         lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors) + np.float32(_TINY**2))
         # The faces of a burst share their noise, so their sum is long and they count as one.
@@ -130,6 +132,9 @@ class Summaries:
         return Appearance(
             directions=self.vectors / lengths[:, None],
             qualities=qualities.astype(np.float32),
+            affinities=((lengths**2 - noise) / lengths / signals * _mean(sizes, sizes - 1)).astype(
+                np.float32
+            ),
             exposure=(weights / lengths).astype(np.float32),
             murk=((weights - signals) / lengths).astype(np.float32),
             sizes=sizes,
