@@ -1,5 +1,6 @@
 """The videos in a folder: handing one to the SDK, and telling it from a Live Photo's clip."""
 
+import io
 import re
 import shutil
 import tempfile
@@ -57,9 +58,13 @@ def clips_among(videos: Iterable[Path], stills: Iterable[Path]) -> set[Path]:
     def is_clip(video: Path) -> bool:
         folder, stem = zipped.unpacked(video.parent), video.stem.casefold()
         names = {stem, _CLIP_ENDING.sub("", stem), video.name.casefold()}
+        is_namesake, is_zipped = bool(names & by_folder[folder].keys()), folder != video.parent
+        if is_zipped and not is_namesake:
+            return False  # Takeout keeps a pair's names, and unpacking every video is slow
         with suppress(InvalidArgumentError), files.opened(video, _LARGEST_CLIP_BYTES) as file:
-            tags = read_tags(file)
-            if names & by_folder[folder].keys() and 0 < tags.duration <= _LONGEST_CLIP_SECONDS:
+            # Each step back in a zipped file would unpack it again.
+            tags = read_tags(io.BytesIO(file.read(_LARGEST_CLIP_BYTES)) if is_zipped else file)
+            if is_namesake and 0 < tags.duration <= _LONGEST_CLIP_SECONDS:
                 return True
             return bool(tags.content_id) and tags.content_id.encode() in content_ids_in(folder)
         return False
