@@ -17,7 +17,7 @@ from training.libraries import KnownLibrary, load_library, local_workers
 from whosin_server.common.arrays import Indices
 from whosin_server.common.evidence import NOT_A_FACE
 from whosin_server.common.workers import Workers
-from whosin_server.fusion.uniqueness import contest_rivals
+from whosin_server.fusion.uniqueness import CLEAR_QUALITY, contest_rivals
 from whosin_server.inference.evidence import adaptive
 from whosin_server.inference.frame import UNKNOWN, Frame
 from whosin_server.inference.neighbours import find_neighbours
@@ -76,7 +76,9 @@ class Lesson:
         prior = np.tile(np.log(adaptive.base_rates(matcher, frame) + 1e-30), (len(index), 1))
         prior[:, NOT_A_FACE] = self._not_a_face[0]
         log_odds = sum(tables.values(), prior)
-        chances = softmax(log_odds + contest_rivals(log_odds, index.photo_of), axis=1)[self._rows]
+        is_clear = np.array([face.look.quality >= CLEAR_QUALITY for face in index.faces])
+        log_odds += contest_rivals(log_odds, index.photo_of, is_clear)
+        chances = softmax(log_odds, axis=1)[self._rows]
         chances[:, UNKNOWN] += chances[:, NOT_A_FACE]
         chances[:, NOT_A_FACE] = 0
         log_loss = -np.log(chances[np.arange(len(chances)), self._answers] + 1e-3).mean()

@@ -4,12 +4,16 @@ import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from datetime import date
 
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from whosin.errors import NotFoundError
 from whosin.v1.ranking_pb2 import Strategy
-from whosin_server.inference.album import Album, Photos
+from whosin_server.inference.album import Album, Person, Photos
 from whosin_server.inference.options import Options
 from whosin_server.inference.people.looks import SettledState
 from whosin_server.inference.ranker import Ranker
@@ -193,3 +197,50 @@ def test_empty_things_rank_as_empty(world):
     assert max(answers(world.rank()["only"]).values()) > 0.999
     with pytest.raises(NotFoundError, match="'lost'"):
         world.ranker.rank(world.album(), SettledState(), ["lost"])
+
+
+FACES = [f"f{number}" for number in range(8)]
+some = st.sampled_from(FACES)
+anyone = st.sampled_from(GUESTS[:3])
+people = st.frozensets(anyone, min_size=1)
+STATEMENTS = st.fixed_dictionaries(
+    {
+        "labels": st.dictionaries(some, anyone, max_size=3),
+        "rejections": st.dictionaries(some, people, max_size=3),
+        "strangers": st.frozensets(some, max_size=2),
+        "non_faces": st.frozensets(some, max_size=2),
+        "mentions": st.dictionaries(st.sampled_from(["p0", "p1"]), people),
+        "pins": st.dictionaries(some, st.sampled_from("gh"), max_size=3),
+        "cannot_link": st.dictionaries(some, st.sampled_from([{"+s"}, {"-s"}]), max_size=3),
+        "machine_tags": st.dictionaries(some, st.dictionaries(anyone, st.floats(0, 1)), max_size=3),
+    }
+)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(then=STATEMENTS, now=STATEMENTS)
+def test_whatever_was_said_then_and_since_gives_a_whole_ranking(world, then, now):
+    for number, pair in enumerate(zip(FACES[::2], FACES[1::2], strict=True)):
+        if f"p{number}" not in world.photos:
+            traits = {"age": 30 * number, "age_spread": 0.4}
+            faces = (
+                world.face(f, GUESTS[int(f[1]) % 3], number / 3, "coat", **traits) for f in pair
+            )
+            world.photo(f"p{number}", *faces, minutes=number or None)
+    book = [Person(name, born=date(2000 + 20 * n, 1, 1)) for n, name in enumerate(GUESTS[:3])]
+    before, album = world.album(book, **then), world.album(book, **now)
+    grouped = [face for group in world.groups(people=book, **now) for face in group]
+    assert len(grouped) == len(set(grouped))
+    assert now["labels"].keys() <= set(grouped)
+    for face_id, ranking in world.rank(album, world.ranker.settle(before)).items():
+        assert sum(c.probability for c in ranking.candidates) == pytest.approx(1)
+        assert all(np.isfinite(e.weight) for c in ranking.candidates for e in c.sources)
+        if label := now["labels"].get(face_id):
+            assert (ranking.candidates[0].person_id, ranking.candidates[0].probability) == (
+                label,
+                1,
+            )
+        else:
+            offered = {candidate.person_id for candidate in ranking.candidates}
+            assert offered.isdisjoint(now["rejections"].get(face_id, ()))

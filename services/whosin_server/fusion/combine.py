@@ -13,7 +13,7 @@ from whosin_server.fusion.adaptive import AdaptiveStrategy
 from whosin_server.fusion.inquiry import FACE, POPULARITY, UNIQUENESS, Inquiry
 from whosin_server.fusion.neighbours import NeighbourEvidence, coarsen, collect
 from whosin_server.fusion.paper import PaperStrategy
-from whosin_server.fusion.uniqueness import assign_firsts, contest_rivals
+from whosin_server.fusion.uniqueness import CLEAR_QUALITY, assign_firsts, contest_rivals
 
 ROUNDS = 6
 _LOG_RANGE = 100.0
@@ -116,7 +116,9 @@ class Fusion:
         if weight := self._inquiry.weight(UNIQUENESS):
             # The paper counts uniqueness as part of image analysis, before any clothes.
             log_odds = sum(derived.values() if self._is_adaptive else (), self._own.log_contour())
-            derived[UNIQUENESS] = weight * contest_rivals(log_odds, self._inquiry.photos)
+            photos, qualities = self._inquiry.photos, self._inquiry.qualities
+            is_clear = (qualities[: len(photos)] >= CLEAR_QUALITY) & self._is_adaptive
+            derived[UNIQUENESS] = weight * contest_rivals(log_odds, photos, is_clear)
         return derived
 
     def _believe(self, neighbours: NeighbourEvidence | None) -> Doubles:

@@ -76,8 +76,8 @@ class Inquiry:
     strategy: Strategy.ValueType
     photos: Indices
     """A number for the photo of each face in question."""
-    known: int
-    """How many faces there are, the witnesses included."""
+    qualities: Doubles
+    """Of the faces in question, then the witnesses."""
     beliefs: Doubles
     """What was given for the faces in question, where `has_belief`."""
     has_belief: Bools
@@ -103,7 +103,7 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
     _check_outline(message)
     size, count = FIRST_PERSON + len(message.person_ids), len(message.faces)
     sightings = [*message.faces, *message.witnesses]
-    _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
+    qualities = _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
     prior = from_messages([message.prior], size, lambda _: "inquiry.prior")
     numbers: dict[str | int, int] = {}
     photos = [
@@ -120,7 +120,7 @@ def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
     return Inquiry(
         strategy=message.strategy or Strategy.STRATEGY_ADAPTIVE,
         photos=np.array(photos, np.intp),
-        known=len(sightings),
+        qualities=qualities,
         beliefs=beliefs,
         has_belief=np.array([face.HasField("belief") for face in sightings[:count]], np.bool_),
         witnesses=_read_beliefs(sightings[count:], size, "inquiry.witnesses", count),

@@ -32,7 +32,7 @@ class NeighbourBeliefs:
 
 def collect(inquiry: Inquiry, beliefs: Doubles) -> NeighbourBeliefs:
     """List what is believed of the witnesses, and of the faces in question by these `beliefs`."""
-    links, everyone = inquiry.links, inquiry.known
+    links, everyone = inquiry.links, len(inquiry.qualities)
     held = Beliefs.join([Beliefs.of(beliefs), inquiry.witnesses])
     counts = np.bincount(held.holders, minlength=everyone)
     heard = counts[links.neighbours]

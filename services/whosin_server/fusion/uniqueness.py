@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.arrays import Bools, Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON
 
 _REPEAT_ODDS = 0.002
 """How much less likely someone is for a face, once another face of the photo is certainly them."""
 _SURE_TO_REPEAT = 0.8
+CLEAR_QUALITY, _CLEAR_REPEAT_ODDS = 0.55, 0.02
+"""A clear face's own evidence is trusted further against that, under the adaptive strategy."""
 _ROUNDS = 4
 _TINY = 1e-200
 # A face that yields its first name ranks it this far below its next candidate.
 _YIELD_MARGIN = 1e-6
 
 
-def contest_rivals(log_odds: Doubles, photos: Indices) -> Doubles:
+def contest_rivals(log_odds: Doubles, photos: Indices, is_clear: Bools) -> Doubles:
     """Return the log ratios with which the other faces of a photo contest each person.
 
     Belief propagation over the matching of faces to people: each face's claim on a person leaves
@@ -24,6 +26,7 @@ def contest_rivals(log_odds: Doubles, photos: Indices) -> Doubles:
     rows = np.flatnonzero(np.bincount(photos)[photos] > 1)
     odds = relative_odds(log_odds[rows])
     cells = photos[rows, None] * odds.shape[1] + np.arange(odds.shape[1])
+    repeat_odds = np.where(is_clear[rows, None], _CLEAR_REPEAT_ODDS, _REPEAT_ODDS)
     spared = np.ones_like(odds)
     for _ in range(_ROUNDS):
         claims = odds / np.maximum(sum_of_others(odds * spared), _TINY)
@@ -31,7 +34,7 @@ def contest_rivals(log_odds: Doubles, photos: Indices) -> Doubles:
         claims = np.minimum(claims, 1e9)
         claims[:, :FIRST_PERSON] = 0
         rivals = np.maximum(np.bincount(cells.ravel(), claims.ravel())[cells] - claims, 0.0)
-        spared = (1 + _REPEAT_ODDS * rivals) / (1 + rivals)
+        spared = (1 + repeat_odds * rivals) / (1 + rivals)
     log_ratios[rows] = np.log(spared)
     return log_ratios
 

@@ -1,12 +1,13 @@
 """Each face's group, which follows its first candidate, so that the two cannot disagree."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.album import Statements
 from whosin_server.inference.face_index import FaceIndex
+from whosin_server.inference.people.constants import FITTED
 from whosin_server.inference.people.looks import SettledState
 
 
@@ -22,6 +23,7 @@ def group_faces(
         )
         if owner >= FIRST_PERSON and sureness > 0.5
     }
+    sizes = Counter[int | None](settled.look_of.values())
     groups = defaultdict[Hashable, list[str]](list)
     for face in index.faces:
         best, look = rankings[face.id].candidates[0], settled.look_of.get(face.id)
@@ -31,6 +33,8 @@ def group_faces(
         elif best.person_id:
             groups[best.person_id].append(face.id)
         elif best.kind != CANDIDATE_KIND_NOT_A_FACE:
-            is_alone = group is None or group in person_of
+            # An unclear face that chose no look by all the evidence is not grouped by likeness.
+            is_stray = sizes[look] == 1 and face.look.quality < FITTED.clear_quality
+            is_alone = group is None or group in person_of or is_stray
             groups[(face.id,) if is_alone else group].append(face.id)
     return list(groups.values())

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.arrays import Bools, Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN, Frame
@@ -14,10 +14,13 @@ from whosin_server.inference.neighbours import Neighbours
 from whosin_server.inference.people.model import Model
 from whosin_server.inference.people.summaries import Sparse, Summaries, cells, membership, table
 
-SEEN_TWICE = 0.005
+SEEN_TWICE = 0.01
 """The odds of one person being in a photo twice: in a mirror, a collage or a picture."""
 SLIP = 0.005
 """The chance that a user rejects or ignores a typical face of somebody's by mistake."""
+_DOUBLE = 0.3
+"""What a face counts for if another of its photo is just like it: a mirror, unless that recurs."""
+_MOST_IN_COLLAGE = 12
 _CLEAR_ENOUGH = 0.45
 _STRONGEST_CLAIM = 7.0
 """However many, claims share their mistakes, and must not outweigh two clearly different faces."""
@@ -63,6 +66,7 @@ class Clusters:
         is_present = summaries.appearance.qualities > _CLEAR_ENOUGH
         is_present &= np.array([not frame.is_picture(face_id) for face_id in face_ids], np.bool_)
         present = np.flatnonzero(is_present)
+        weights = np.where(_has_double(index, summaries, model), _DOUBLE, 1.0) / shots
         claims = (
             (row, person, log_ratio)
             for row, (photo, face) in enumerate(
@@ -82,7 +86,7 @@ class Clusters:
             summaries,
             np.array(list(map(frame.bound_to, face_ids)), np.intp),
             resemblance.maximum(resemblance.T),
-            table(present, index.photo_of[present], 1 / shots[present], (count, len(index.photos))),
+            table(present, index.photo_of[present], weights[present], (count, len(index.photos))),
             _sides(frame, face_ids),
             _entries(claims, (count, frame.size)),
             _entries(objections, (count, frame.size)),
@@ -149,7 +153,7 @@ class Clusters:
         people, sizes = np.unique(keys, return_inverse=True)[1], self.summaries.sizes
         by_person = membership(people)
         one, other = people[first], people[second]
-        photos = by_person @ self.photos
+        photos = (by_person @ self.photos).minimum(1)
         shared = cells(photos @ photos.T, one, other) * (not ignores_photos)
         # The more photos there are, the likelier it is that a few of them hold a mirror.
         expected = SEEN_TWICE * np.minimum(sizes[first], sizes[second])
@@ -160,6 +164,17 @@ class Clusters:
             opposed = sides @ sides[:, np.arange(sides.shape[1]) ^ 1].T
             log_ratios[cells(opposed, one, other) > 0] = -np.inf
         return np.where(one == other, 0.0, log_ratios)
+
+
+def _has_double(index: FaceIndex, summaries: Summaries, model: Model) -> Bools:
+    """Say for each face whether another of its photo is more likely the same person than not."""
+    photo_of, seen = index.photo_of, summaries.appearance
+    has_double = np.zeros(len(photo_of), np.bool_)
+    for step in range(1, _MOST_IN_COLLAGE):
+        first = np.flatnonzero(photo_of[:-step] == photo_of[step:])
+        first = first[model.likeness(seen[first], seen[first + step]) > -np.log(SEEN_TWICE)]
+        has_double[first] = has_double[first + step] = True
+    return has_double
 
 
 def _sides(frame: Frame, face_ids: Sequence[str]) -> Sparse:

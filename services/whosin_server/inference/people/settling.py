@@ -24,6 +24,8 @@ from whosin_server.inference.people.things import not_a_face_log_odds
 _ABOVE_THE_BAR = (5.0, 3.0, 2.0, 1.0, 0.5, 0.0)
 """What the first rounds of joining need beyond the log odds that make a look."""
 _REASSIGNMENTS = 2
+_HOME_ODDS = 2.0
+"""What a face needs to join a look: one wrongly in it costs a user more than one left out."""
 _UNMARKED = 0.1
 """What each other face of a look counts, beside one that a user said is not a face."""
 
@@ -116,7 +118,9 @@ class Settling:
         )
         for segment in self._segments:
             rows, homes, odds = self._offers(matcher, segment)
-            for at in np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > 1)].tolist():
+            for at in np.argsort(-odds, kind="stable")[
+                : np.count_nonzero(odds > _HOME_ODDS)
+            ].tolist():
                 row, place = rows[at], (int(self._index.photo_of[rows[at]]), int(homes[at]))
                 if chosen[row] >= len(clusters) and (
                     place not in taken or odds[at] * SEEN_TWICE > 1
