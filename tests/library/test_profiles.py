@@ -110,8 +110,12 @@ def test_a_grant_adopts_someone_known_and_follows_them_through_a_merge(client, a
     with pytest.raises(whosin.AlreadyExistsError, match="another profile"):
         client.profiles.grant(f"{ann}2", library.id, person_id="mum")
     library.merge_people("mum", into="annie")
+    library.undo()
+    assert client.profiles.get(ann).grants[0].person_id == "mum"
+    library.merge_people("mum", into="annie")
+    newcomer = library.create_person("Newcomer", person_id="mum", reuse_deleted_id=True)
     assert client.profiles.revoke(ann, library.id).person_id == "annie"
-    assert (list(library.list_people()), stored(library, "crops")) == ([], {})
+    assert (list(library.list_people()), stored(library, "crops")) == ([newcomer], {})
 
 
 @pytest.mark.parametrize("keep_faces", [False, True])
