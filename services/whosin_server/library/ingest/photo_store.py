@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_PHOTO_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
+from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common import clocks
@@ -130,6 +131,8 @@ def update_photo(scope: Scope, stored: Record, columns: Mapping[str, object]) ->
     derived = _derived({**stored._asdict(), **columns})
     this = photos.c.id == stored.id
     scope.update(photos, this, **columns, **derived, revision=scope.revision)
+    if columns.get("visibility") == VISIBILITY_EXCLUDED:
+        listings.withdraw_suggestions(scope, scope.rows(faces, faces.c.photo_id == stored.id))
     cameras.note_photo(scope, stored.id, {**stored._asdict(), **columns})
     cameras.drop_unused(scope, stored.camera, stored.file_camera)
     change_feed.announce(scope, CHANGE_KIND_PHOTO_STORED, photo_id=stored.id)
@@ -224,8 +227,19 @@ def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, ob
         **analysis.describers._asdict(),
         "drawn": index in analysis.undetected or is_still_drawn,
         "missing": False,
+        "clarity": _clarity(analysis, analysis.faces[index]),
         "appearances": [(span.start, span.end) for span in detected.appearances] or None,
     }
+
+
+def _clarity(analysis: Analysis, face: FoundFace) -> float:
+    """Return a face's quality, less so as its nose is further from midway between its eyes."""
+    points = [complex(p.x * analysis.width, p.y * analysis.height) for p in face.detected.landmarks]
+    if not points or points[0] == points[1]:
+        return 0.0
+    right_eye, left_eye, nose, *_ = points
+    turn = abs(((nose - right_eye) / (left_eye - right_eye)).real - 0.5)
+    return face.look.quality * max(1 - turn, 0)
 
 
 def _box_columns(box: Box) -> dict[str, float]:

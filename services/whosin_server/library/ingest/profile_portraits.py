@@ -17,13 +17,12 @@ def cut(analyser: Analyser, image: bytes) -> Portrait:
     """Leave out where it was taken, and the clothes, which no library has any claim to."""
     analysis = analyser.analyse(image, "")
     face = portraits.subject_in(analysis)
-    detected = DetectedFace(box=face.detected.box, evidence=face.detected.evidence)
     return Portrait(
         width=analysis.width,
         height=analysis.height,
         taken_at=analysis.taken_at,
         detector=analysis.detector,
-        detected=detected.SerializeToString(),
+        detected=face.detected.SerializeToString(),
         crop=face.packed_face,
     )
 

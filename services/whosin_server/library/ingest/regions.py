@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
-from whosin.v1.library_photos_pb2 import Region
+from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED, Region
 from whosin.v1.recognition_pb2 import CompareFacesRequest, FaceDescriptor
 from whosin_server.common.arrays import to_pairs
 from whosin_server.common.workers import Recognition
@@ -67,11 +67,15 @@ def references_of(scope: Scope, person_ids: Iterable[str]) -> dict[str, list[Ref
     in_doubt = region_checks.photo_ids(
         scope, schema.region_checks.c.is_open, ~region_checks.IS_VOID
     )
+    excluded = scope.query(schema.photos, schema.photos.c.id).filter_by(
+        visibility=VISIBILITY_EXCLUDED
+    )
     query = (
         scope.query(faces, descriptors.c.look)
         .join(descriptors)
         .where(faces.c.state == FACE_STATE_LABELLED, faces.c.recogniser == scope.library.recogniser)
         .where(faces.c.probability == 1, faces.c.photo_id.not_in(in_doubt))
+        .where(faces.c.photo_id.not_in(excluded))
         .order_by(faces.c.photo_id)
         .limit(MOST_REFERENCES)
     )
