@@ -76,7 +76,8 @@ def _identify(
     adding = importing.add_photos(library, root, paths, folder.report)
     added = dict(with_progress(adding, len(paths), "Analysing"))
     library.settle()
-    ranked = {photo.id: photo for photo in library.list_photos(strategy=strategy)}
+    listed = library.list_photos(strategy=strategy, include_references=True)
+    ranked = {photo.id: photo for photo in listed}
     photos = {path: ranked[o.id] for path, o in added.items() if isinstance(o, Photo)}
     folder.report_regions(library, photos.items())
     return added | photos
