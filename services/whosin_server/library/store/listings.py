@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 from whosin.v1 import library_faces_pb2 as pb
+from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED
 from whosin.v1.ranking_pb2 import CANDIDATE_KIND_NOT_A_FACE, Ranking
-from whosin_server.library.db.schema import faces
+from whosin_server.library.db.schema import faces, photos
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.store import change_feed
 
@@ -68,11 +69,16 @@ def save(
     """Write some columns of these faces, by id. Announce those of which more than the probability
     changes. Each update has the same columns, a `Listing`'s among them."""
     threshold, tagged, moved = scope.library.auto_tag_threshold, {}, []
+    # A photo may be excluded while its faces are being ranked.
+    suggests = any(update["state"] == pb.FACE_STATE_SUGGESTED for update in updates.values())
+    excluded = {*scope.ids(photos, photos.c.visibility == VISIBILITY_EXCLUDED)} if suggests else ()
     for face in rows:
         if update := updates.get(face.id):
             listing = Listing(*(update[column] for column in Listing._fields))
+            if face.photo_id in excluded:
+                listing = listing.updated_by(Listing())
             tag = _tag(listing, face.tagged_person_id, threshold, TAG_MARGIN)
-            tagged[face.id] = new = {**update, "tagged_person_id": tag}
+            tagged[face.id] = new = {**update, **listing._asdict(), "tagged_person_id": tag}
             if announce_all or any(getattr(face, c) != new[c] for c in new if c != "probability"):
                 moved.append(face)
     scope.update_each(faces, tagged)
