@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import whosin
-from tests.library.test_erasure import stored
+from tests.library.test_erasure import every_face, stored
 from tests.scenes import ANN, BETH, first_names, photo_of
 from tests.servers import free_port
 from whosin import FaceState, NewPhoto
@@ -15,7 +15,7 @@ from whosin_server.transport.services import Service
 
 
 def erased_ids(library):
-    return {face.id for face in library.list_faces() if face.erased}
+    return {face.id for face in every_face(library) if face.erased}
 
 
 def down(*services):

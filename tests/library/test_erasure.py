@@ -28,6 +28,10 @@ def stored(library, table):
     return {row["face_id"]: row for row in map(json.loads, lines)}
 
 
+def every_face(library):
+    return list(library.list_faces(include_hidden=True, include_references=True))
+
+
 def traces_of(library, face_id):
     """Return runs of bytes from the face's stored embedding and crop."""
     look = base64.b64decode(stored(library, "descriptors")[face_id]["look"])
@@ -122,7 +126,8 @@ def test_undo_does_not_bring_back_a_deleted_photos_labels(family):
     action = family.unlabel(photo.faces[0].id)
     family.delete_photo(photo.id)
     family.undo(action.id)
-    assert family.get_person("beth").labelled_count == 1
+    beth = family.get_person("beth")
+    assert (beth.labelled_count, beth.reference_count) == (0, 1)
 
 
 def test_a_late_retry_does_not_bring_back_a_photo(library):
@@ -372,4 +377,4 @@ def test_a_queued_photo_keeps_the_face_of_someone_whose_name_alone_was_deleted(s
         library.queue_photo(NewPhoto(photo_of(BETH), photo_id="later", portrait_of="cy"))
     with drained_queue(start) as library:
         assert said_in(library) == {("mention", "mention", "beth"), ("later", "person", "cy")}
-        assert len(stored(library, "descriptors")) == library.describe().face_count == 8
+        assert len(stored(library, "descriptors")) == len(every_face(library)) == 8
