@@ -174,3 +174,19 @@ def test_a_platform_that_hangs_locks_out_nobody_with_a_key(tmp_path, models):
 def test_public_keys_come_only_over_tls():
     with pytest.raises(whosin.InvalidArgumentError, match="https"):
         Platform("http://photos.invalid/jwks.json", issuer="photos")
+
+
+def test_a_signed_token_names_a_subject_and_albums(trusted):
+    token = signed(whosin_role="tag", whosin_subject="kim", whosin_albums=["party"])
+    with whosin.connect(trusted.address, token=token) as client:
+        caller = client.access.describe_caller()
+        with pytest.raises(whosin.PermissionDeniedError, match="album 'other'"):
+            list(client.library("mine").list_photos(album_id="other"))
+    assert (caller.subject, caller.album_ids) == ("kim", ["party"])
+
+
+@pytest.mark.parametrize("claim", ["whosin_subject", "whosin_albums"])
+@pytest.mark.parametrize("value", ["", [], [""], 7, [7], "\ud800"], ids=ascii)
+def test_a_limit_that_is_empty_or_no_id_is_refused(trusted, claim, value):
+    with pytest.raises(whosin.UnauthenticatedError, match=claim):
+        describe(trusted, signed(**{claim: value}))

@@ -126,3 +126,27 @@ def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data
 def test_an_argument_in_another_encoding_is_named(command, family, data):
     code, _, errors = command(f"people add Zo\udceb --data {data} --library {family.id}")
     assert (code, errors) == (1, "whosin: 'Zo\\udceb' is not UTF-8 text\n")
+
+
+def test_a_photos_details_are_set_and_it_is_searched_by_a_selfie(ask, family, tmp_path):
+    photo = family.add_photo(photo_of(ANN, BETH))
+    (selfie := tmp_path / "selfie.jpg").write_bytes(photo_of(BETH, shot=5))
+    [edited] = ask(f"photos edit {photo.id} --date 1985-07 --caption Hello --album a --album b")
+    assert (edited["taken_at"], edited["caption"]) == ("1985-07", "Hello")
+    assert [m["face"]["id"] for m in ask(f"faces search {selfie} --album b")] == [photo.faces[1].id]
+    ask(f"photos edit {photo.id} --visibility hidden --album ''")
+    assert ask("photos list") == ask(f"faces search {selfie}") == []
+    [hidden] = ask("photos list --visibility hidden")
+    assert "album_ids" not in hidden
+
+
+def test_people_and_libraries_are_shown_as_chosen(ask, command, data, family, server):
+    ask("people edit beth --favourite")
+    assert [person["id"] for person in ask("people list --by-count")] == ["beth", "ann"]
+    ask("people edit ann --hidden")
+    assert (ask("people list an"), len(ask("people list an --hidden"))) == ([], 1)
+    [library] = ask("libraries configure --title Wedding --guest-search")
+    assert (library["title"], library["settings"]["guest_search"]) == ("Wedding", True)
+    _, token, _ = command(f"keys token {family.id} --role guest --album a --data {data}")
+    with whosin.connect(server, token=token.strip()) as guest:
+        assert guest.access.describe_caller().album_ids == ["a"]

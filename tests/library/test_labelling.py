@@ -148,7 +148,7 @@ def test_faces_are_listed_by_person_and_state(family):
     suggested = family.list_faces(person_id="ann", states=[FaceState.FACE_STATE_SUGGESTED])
     assert [face.id for face in suggested] == [photo.faces[0].id]
     ann = family.get_person("ann")
-    assert (ann.labelled_count, ann.suggested_count) == (1, 1)
+    assert (ann.reference_count, ann.suggested_count) == (1, 1)
     assert family.get_crop(ann.cover_face_id).startswith(b"\xff\xd8")
 
 

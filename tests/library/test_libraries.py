@@ -164,3 +164,10 @@ def test_a_late_retry_of_a_deletion_spares_the_next_library_of_that_id(client, l
     client.create_library(library.id, reuse_deleted_id=True).create_person("Ann")
     client.api.DeleteLibrary(request)
     assert library.describe().person_count == 1
+
+
+def test_a_library_is_renamed(client, library):
+    assert library.configure(title=" Our  wedding ").title == "Our wedding"
+    assert library.configure(ignore_gender=False).title == "Our wedding"
+    assert client.create_library(library.id).describe().title == "Our wedding"
+    assert library.configure(title="").title == ""

@@ -1,8 +1,9 @@
 import pytest
+from PIL import ImageFilter
 
 import whosin
 from tests.scenes import ANN, BETH, first_names, photo_of
-from whosin.v1.library_people_pb2 import CreatePersonRequest
+from whosin.v1.library_people_pb2 import CreatePersonRequest, ListPeopleRequest
 
 
 def test_two_people_may_share_a_name(library):
@@ -72,7 +73,7 @@ def test_merging_people_moves_labels_and_can_be_undone(family):
 
     family.merge_people("annie", into="ann")
     ann = family.get_person("ann")
-    assert (ann.labelled_count, ann.nicknames, ann.birth_date) == (2, ["Annie"], "1956-11-19")
+    assert (ann.labelled_count, ann.nicknames, ann.birth_date) == (1, ["Annie"], "1956-11-19")
     assert family.get_photo(photo.id).mentioned_person_ids == ["ann"]
     with pytest.raises(whosin.NotFoundError):
         family.get_person("annie")
@@ -115,3 +116,73 @@ def test_the_only_person_is_not_suggested_before_they_have_a_label(library):
     assert first_names(photo) == [""]
     library.settle()
     assert first_names(library.get_photo(photo.id)) == [""]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "names"),
+    [
+        ("zoe", ["Zoë Müller-Ødegård"]),
+        ("MUL", ["Zoë Müller-Ødegård"]),
+        ("odega", ["Zoë Müller-Ødegård"]),
+        ("łuk", ["Lukas", "Łukasz"]),
+        ("wooki", ["Łukasz"]),
+        ("kas", []),
+        ("%", []),
+    ],
+)
+def test_people_are_found_by_the_start_of_any_word_without_accents(library, prefix, names):
+    library.create_person("Zoë Müller-Ødegård")
+    library.create_person("Łukasz", nicknames=["Wookie"])
+    library.create_person("Lukas")
+    assert [person.name for person in library.list_people(prefix=prefix)] == names
+
+
+def test_people_are_hidden_made_favourites_and_sorted_by_count(family):
+    def listed(**options):
+        return [person.id for person in family.list_people(**options)]
+
+    family.create_person("Abe", person_id="abe")
+    list(family.add_photos([photo_of(ANN, BETH), photo_of(BETH)]))
+    family.settle()
+    assert listed(by_count=True) == ["beth", "ann", "abe"]
+    family.update_person("abe", favourite=True)
+    family.update_person("abe", name="Zeb")
+    assert (listed(by_count=True), listed(favourites_only=True)) == (
+        ["abe", "beth", "ann"],
+        ["abe"],
+    )
+    request = ListPeopleRequest(library_id=family.id, order="PEOPLE_ORDER_COUNT", page_size=2)
+    request.page_token = family.api.ListPeople(request).next_page_token
+    assert [person.id for person in family.api.ListPeople(request).people] == ["ann"]
+
+    assert family.update_person("ann", hidden=True).hidden
+    assert (listed(), listed(name="ann")) == (["beth", "abe"], ["ann"])
+    assert listed(include_hidden=True) == ["ann", "beth", "abe"]
+
+
+def test_a_cover_is_the_clearest_face_unless_one_is_chosen(library):
+    def cover():
+        return library.get_person("ann").cover_face_id
+
+    library.create_person("Ann", person_id="ann")
+    blurred = ANN.crop((20, 20, 180, 240)).resize(ANN.size).filter(ImageFilter.GaussianBlur(3))
+    large, sharp, other = library.add_photo(photo_of(blurred, ANN, BETH)).faces
+    assert large.box.height > sharp.box.height
+    library.label([large.id, sharp.id], "ann")
+    assert cover() == sharp.id
+    library.update_person("ann", cover_face_id=large.id)
+    assert cover() == large.id
+    with pytest.raises(whosin.FailedPreconditionError, match="a face of this person"):
+        library.update_person("ann", cover_face_id=other.id)
+    library.reject(large.id, "ann")
+    assert cover() == sharp.id
+
+
+def test_counts_and_searches_by_person_use_the_auto_tag_threshold(family):
+    photo = family.add_photo(photo_of(ANN))
+    family.configure(auto_tag_threshold=1)
+    family.settle()
+    ann = family.get_person("ann")
+    assert (ann.suggested_count, ann.unsure_count) == (0, 1)
+    assert not list(family.list_photos(people=["ann"]))
+    assert [p.id for p in family.list_photos(people=["ann"], min_probability=0.5)] == [photo.id]

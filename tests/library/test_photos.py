@@ -250,7 +250,7 @@ def test_once_settled_the_order_of_arrival_does_not_matter(client):
         for photo in order:
             library.add_photo(photo)
             library.settle()
-        listed = library.list_photos(strategy="adaptive")
+        listed = library.list_photos(strategy="adaptive", include_references=True)
         rankings.append([face.ranking for photo in listed for face in photo.faces])
         library.delete()
     assert len(rankings[0]) == 7

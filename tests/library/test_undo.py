@@ -133,7 +133,7 @@ def test_a_new_person_who_has_a_portrait_by_now_outlives_the_undo(library, group
     (person,) = library.list_people()
     library.add_portrait(person.id, photo_of(ANN, shot=99))
     library.undo()
-    assert library.get_person(person.id).labelled_count == 1
+    assert library.get_person(person.id).reference_count == 1
 
 
 def test_a_refused_answer_adds_nobody(library):

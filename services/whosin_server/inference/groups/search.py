@@ -26,6 +26,7 @@ _OF_PEOPLE = (
     states.FACE_STATE_IGNORED,
 )
 _NEAREST = 32
+_HOPELESS_LOG_ODDS = -8.0
 _PLACED_BY_CONTEXT = 0.7
 """The probability that a face belongs in its unnamed group when its looks do not say so."""
 
@@ -81,7 +82,9 @@ class PersonSearch:
         first = int(chances.argmax())
         best = np.full(len(near), near[first])
         log_odds = self._log_odds(self._pools[near], person[0 * near], best)
-        log_odds += [self._apart(int(near[first]), pool) for pool in near.tolist()]
+        is_alike = log_odds > _HOPELESS_LOG_ODDS
+        log_odds[is_alike] += [self._apart(int(best[0]), pool) for pool in near[is_alike].tolist()]
+        log_odds[~is_alike] = -np.inf
         is_same = self._model.sureness(log_odds)
         is_same[first] = 0
         joined = chances + chances[first] * is_same

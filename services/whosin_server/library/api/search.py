@@ -116,7 +116,8 @@ def _listed(scope: Scope, face_ids: Sequence[str], request: pb.SearchFacesReques
         event_id = scene_ids.current(scope, "event", request.event_id)
         in_event = scope.query(photos).filter_by(id=listed.c.photo_id, event_id=event_id)
         query = query.where(in_event.exists())
-    for batch in batches(face_ids, _FACES_IN_QUERY):
+    first = paging.page_limit(request.page_size) + 1  # which is all, unless some are left out
+    for batch in (face_ids[:first], *batches(face_ids[first:], _FACES_IN_QUERY)):
         allowed = set(scope.connection.scalars(query.where(listed.c.id.in_(batch))))
         yield from (face_id for face_id in batch if face_id in allowed)
 
