@@ -2,13 +2,12 @@
 
 import io
 from collections.abc import Callable, Iterable
-from typing import IO
 
 import numpy as np
 
 from whosin.errors import FailedPreconditionError, InvalidArgumentError
 from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse, DetectVideoFacesRequest
-from whosin.videos import is_video
+from whosin.videos import VideoRequests, is_video
 from whosin_server.common import videos
 from whosin_server.common.arrays import Doubles
 from whosin_server.common.limits import MAX_PREVIEW_SIDE
@@ -32,7 +31,10 @@ class DetectionServicer:
         known_boxes = _known_boxes(request)
         if is_video(image := request.image):
             videos.refuse_boxes(request.known_boxes)
-            return self._search_video(io.BytesIO(image), request.preview_size)
+            each, side = DetectVideoFacesRequest(), request.preview_size
+            return self.detect_video_faces(
+                VideoRequests(io.BytesIO(image), each, preview_size=side)
+            )
         _check_preview_size(request.preview_size)
         photo = decode(image, draft=True)
         pyramid = Pyramid(
@@ -54,14 +56,11 @@ class DetectionServicer:
     def detect_video_faces(
         self, requests: Iterable[DetectVideoFacesRequest]
     ) -> DetectFacesResponse:
-        with videos.received(requests) as (first, file):
-            return self._search_video(file, first.preview_size)
-
-    def _search_video(self, file: IO[bytes], preview_size: int) -> DetectFacesResponse:
-        _check_preview_size(preview_size)
         if self._recognition is None:
             raise FailedPreconditionError("a video needs a recogniser, and this detector has none")
-        return search_video(file, self._detector, self._recognition(), preview_size)
+        with videos.received(requests) as (first, file):
+            _check_preview_size(first.preview_size)
+            return search_video(file, self._detector, self._recognition(), first.preview_size)
 
 
 def _check_preview_size(side: int) -> None:

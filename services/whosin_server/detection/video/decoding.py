@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, cast
+from typing import IO
 
 import cv2
 import numpy as np
@@ -13,8 +13,9 @@ from whosin_server.common.arrays import Bytes
 from whosin_server.common.limits import MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS, MAX_VIDEO_SECONDS
 from whosin_server.detection.video.tags import read_tags
 
-# With no protocol, FFmpeg can open nothing but the file that it is handed.
-_ALLOWED = "format_whitelist;mov,matroska|codec_whitelist;h264,hevc,vp9|protocol_whitelist;none"
+# With no other protocol, FFmpeg can open nothing but the descriptor that it is handed. OpenCV could
+# read a Python file instead, but then fails on a large one and crashes on a damaged index.
+_ALLOWED = "format_whitelist;mov,matroska|codec_whitelist;h264,hevc,vp9|protocol_whitelist;fd"
 _CODECS = (b"h264", b"avc1", b"hevc", b"hvc1", b"hev1", b"vp90", b"vp09")
 
 _KEY_FRAME_GAP = 1.25
@@ -76,12 +77,12 @@ class Video:
 @contextmanager
 def _opened(file: IO[bytes], skipped: str, *properties: int) -> Iterator[cv2.VideoCapture]:
     # OpenCV takes FFmpeg's options in no other way.
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"{_ALLOWED}|avdiscard;{skipped}"
+    options = f"{_ALLOWED}|fd;{file.fileno()}|avdiscard;{skipped}"
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = options
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    file.seek(0)
-    settings = [cv2.CAP_PROP_N_THREADS, 1, *properties]
-    capture = cv2.VideoCapture(cast(Any, file), cv2.CAP_FFMPEG, settings)
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    capture = cv2.VideoCapture("fd:", cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1, *properties])
     try:
         if not capture.isOpened():
             raise _damaged("is damaged, or holds no picture in H.264, HEVC or VP9")
