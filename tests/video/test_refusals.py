@@ -152,7 +152,7 @@ def test_a_movie_whose_data_lies_elsewhere_opens_nothing(reason_for, outside):
     path, movie, url = outside
     for place in (bytes(path), url.encode()):
         name = place + bytes(2 - len(place) % 2)
-        alias = bytes(10 + 28 + 12 + 64 + 16) + struct.pack(">HH", 1, 1) + bytes(16)
+        alias = bytes(10 + 28 + 12 + 64 + 16) + struct.pack(">hh", -1, -1) + bytes(16)
         alias += struct.pack(">HH", 2, len(name)) + name + b"\xff\xff\0\0"
         for kind, content in ((b"url ", name), (b"alis", alias)):
             entry = struct.pack(">I4sI", 12 + len(content), kind, 0) + content

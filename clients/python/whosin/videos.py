@@ -62,19 +62,19 @@ class VideoRequests(Generic[_Request]):
         self._each = each
         self._reading = threading.Lock()  # a broken attempt's sender may still be at work
         self.file = file
-        self.first = self._request(size=self._size, **first)
+        self.first = self._request(0, size=self._size, **first)
 
     def __iter__(self) -> Iterator[_Request]:
         yield self.first
-        for start in range(0, self._size, CHUNK_BYTES):
-            with self._reading:
-                if self.file.closed:  # the call was refused before it was all sent
-                    return
-                self.file.seek(start)
-                chunk = self.file.read(min(CHUNK_BYTES, self._size - start))
-            yield self._request(chunk=chunk)
+        for start in range(CHUNK_BYTES, self._size, CHUNK_BYTES):
+            if self.file.closed:  # the call was refused before it was all sent
+                return
+            yield self._request(start)
 
-    def _request(self, **fields: Any) -> _Request:
+    def _request(self, start: int, **fields: Any) -> _Request:
+        with self._reading:
+            self.file.seek(start)
+            fields["chunk"] = self.file.read(min(CHUNK_BYTES, self._size - start))
         request = type(self._each)(**fields)
         request.MergeFrom(self._each)
         return request
