@@ -141,14 +141,18 @@ async def _pieces_of(
     request: Request, photo: pb.AddPhotoRequest
 ) -> AsyncIterator[UploadVideoRequest]:
     """Gather the body into large pieces, since the key is looked up again for each."""
-    yield UploadVideoRequest(library_id=photo.library_id, photo=photo)
+    size = int(request.headers.get("content-length", 0))
+    piece = UploadVideoRequest(library_id=photo.library_id, photo=photo, size=size)
     gathered = bytearray()
     try:
         async for chunk in request.stream():
             gathered += chunk
-            if len(gathered) >= CHUNK_BYTES:
-                yield UploadVideoRequest(library_id=photo.library_id, chunk=bytes(gathered))
-                gathered.clear()
+            while len(gathered) >= CHUNK_BYTES:
+                piece.chunk = bytes(gathered[:CHUNK_BYTES])
+                del gathered[:CHUNK_BYTES]
+                yield piece
+                piece = UploadVideoRequest(library_id=photo.library_id)
     except ClientDisconnect:
         raise UnavailableError("the caller hung up") from None
-    yield UploadVideoRequest(library_id=photo.library_id, chunk=bytes(gathered))
+    piece.chunk = bytes(gathered)
+    yield piece
