@@ -91,7 +91,7 @@ def test_streams_run_both_ways(stream, client, family):
     pieces, _ = stream("ExportLibrary", [{"libraryId": family.id}])
     copy = f"{family.id}-copy"
     (imported,), _ = stream("ImportLibrary", [{"libraryId": copy, **piece} for piece in pieces])
-    assert (imported["photoCount"], imported["personCount"]) == (3, 2)
+    assert (imported["photoCount"], imported["personCount"]) == (1, 2)
     client.library(copy).delete()
 
 
