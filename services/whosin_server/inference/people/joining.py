@@ -16,6 +16,8 @@ _PARTNERS = 5
 _MOST_SEARCHED = 2048
 """Of the unnamed, only so many of the largest are searched, so that time grows with the library
 and not with its square. The rest are met as look-alikes."""
+_SAME_LABEL = 3.0
+"""Added to the log odds of two clusters of one person. A portrait may well show another look."""
 _ROWS_AT_ONCE = 256
 _MAX_LAST_ROUNDS = 6
 _HOPELESS = 4.0
@@ -35,6 +37,8 @@ def agglomerate(
     for step, bar in enumerate([*bars, *[bars[-1]] * _MAX_LAST_ROUNDS]):
         found = nearest(clusters.summaries, clusters.owners, changed, _PARTNERS)
         first, second, log_odds = weigh_pairs(clusters, np.hstack([pairs, found]), frame, model)
+        is_labelled = (clusters.owners != UNKNOWN) & (clusters.summaries.sightings > 0)
+        log_odds += _SAME_LABEL * is_labelled[first]
         targets, joined = _choose_joins(clusters, first, second, log_odds, bar)
         _, into = np.unique(targets, return_inverse=True)
         weakest = np.minimum(weakest, np.where(clusters.owners == UNKNOWN, joined, np.inf)[numbers])
