@@ -22,10 +22,11 @@ class Threshold:
 # Set by judgement: composed albums have no days out and no changes of venue to fit them on.
 _NEAR_IN_SECONDS = Threshold(middle=8 * 3600.0, slope=-1 / 3600)
 _NEAR_IN_METRES = Threshold(middle=30_000.0, slope=-1 / 4000)
-_PULL = 0.2
-"""Of a face of the same moment whose clothes are not seen, where the whole library's is 1."""
+_PULL = 0.35
+"""Of a face of the same moment whose clothes are not seen, where the whole library's is 1. Like the
+next two, it is a round value that did best on the composed albums of the fit split."""
 _FADING_SECONDS, _FADING = 300.0, 0.5
-_CLOTHES_POWER = 0.7
+_CLOTHES_POWER = 0.8
 
 
 def nearness(seconds: Doubles | Floats, metres: Doubles | Floats) -> Doubles:
