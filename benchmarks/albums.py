@@ -79,7 +79,8 @@ class Bench:
         settled = ranker.settle(album, options)
         rankings = ranker.rank(album, settled, album.photos.by_id, options)
         index = ranker.index_of(album.photos)
-        return Outcome(rankings, group_faces(index, album.statements, settled, rankings))
+        groups = group_faces(index, album.statements, settled, rankings)
+        return Outcome(rankings, list(groups.values()))
 
     def ours(self, library: KnownLibrary, strategy: str = "adaptive", *without: str) -> Figures:
         outcome = self.run(library, strategy, *without)

@@ -116,13 +116,16 @@ def _unit(vector: Doubles) -> Doubles:
 
 
 def store(database: Database, library_id: str, album: Album) -> None:
-    """Fill an empty library as if the album's photos had been added, but with no pictures."""
+    """Write an album into a library as if its photos had been added, but with no pictures."""
     photos = album.photos.by_id.values()
     faces = [(photo.id, face) for photo in photos for face in photo.faces]
-    clothes_model = next(face.clothes.model for _, face in faces if face.clothes)
-    models = Describers(faces[0][1].look.model, clothes_model)._asdict()
     with database.write(library_id) as scope:
-        scope.update_library(**models, photo_count=len(photos))
+        library = scope.library
+        models = Describers(
+            next((face.look.model for _, face in faces), library.recogniser),
+            next((face.clothes.model for _, face in faces if face.clothes), library.clothes_model),
+        )._asdict()
+        scope.update_library(**models, photo_count=library.photo_count + len(photos))
         scope.insert(schema.photos, ({**_photo_row(p), "revision": scope.revision} for p in photos))
         scope.insert(schema.faces, ({**_face_row(f), **models, "photo_id": p} for p, f in faces))
         scope.insert(schema.descriptors, (_descriptor_row(face) for _, face in faces))

@@ -9,13 +9,15 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.speed.batches import batches, settling
+from benchmarks.speed.batches import batches
 from benchmarks.speed.bench import Bench, Table, Target, progress
 from benchmarks.speed.growth import growth, postgresql
 from benchmarks.speed.latency import latency
 from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
+from benchmarks.speed.settling import changes, rebuild, stream
 from benchmarks.speed.throughput import throughput
+from benchmarks.speed.videos import videos
 from whosin_server.common import runtime
 
 ROOT = Path(__file__).parents[2]
@@ -27,10 +29,13 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
         growth,
         postgresql,
         batches,
-        settling,
+        changes,
+        rebuild,
+        stream,
         memory,
         storage,
         operations,
+        videos,
     )
 }
 _CORES = 2

@@ -103,7 +103,9 @@ def _multiply(url: str, count: int) -> list[str]:
     with database.writing() as connection:
         connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # no key checks
         for table in schema.metadata.sorted_tables:
-            if table is schema.libraries or table.info.get("archived"):
+            if table is schema.libraries or (
+                "archived" in table.info and table is not schema.access_keys
+            ):
                 key = table.c.id if table is schema.libraries else table.c.library_id
                 columns = [cast(numbers.c.number, Text) if c is key else c for c in table.c]
                 copies = select(*columns).join_from(numbers, table, true())

@@ -92,7 +92,7 @@ class World:
     def groups(self, **said):
         album = self.album(**said)
         settled, index = self.ranker.settle(album), self.ranker.index_of(album.photos)
-        found = group_faces(index, album.statements, settled, self.rank(album, settled))
+        found = group_faces(index, album.statements, settled, self.rank(album, settled)).values()
         return {frozenset(group) for group in found}
 
     def _clothes(self, outfit):

@@ -121,52 +121,6 @@ def test_a_library_of_many_segments_is_ranked_in_bounded_pieces(world):
     assert answers(alone) == pytest.approx(answers(rankings["1024-joe"]), abs=1e-4)
 
 
-def test_following_changes_ranks_exactly_as_starting_afresh(world):
-    world.enrol(*GUESTS[:3])
-    for number in range(4500):
-        world.snap(str(number), GUESTS[number % 5], 0.5, minutes=number)
-    settled = world.ranker.settle(album := world.album())
-
-    def follow(photo_id):
-        nonlocal album
-        before, album = album, world.album()
-        if album.photos.by_id == before.photos.by_id:
-            album = Album(before.photos, album.statements)
-        world.ranker.follow(before, album, [photo_id])
-        asked = {"0", "1023", "1500", "2048", "3300", "4499", photo_id} & world.photos.keys()
-        fresh = Ranker(world.workers).rank(album, settled, asked)
-        assert world.ranker.rank(album, settled, asked) == fresh
-
-    follow("0")
-    world.snap("latest", "ann", minutes=5000)
-    follow("latest")
-    world.labels["latest"] = "ann"
-    follow("latest")
-    world.labels["latest"] = "eve"
-    follow("latest")
-    world.photo("copy", replace(world.photos["1500"].faces[0], id="copy"), minutes=3500)
-    follow("copy")
-    world.photo("latest", *world.photos["latest"].faces, minutes=700)
-    follow("latest")
-    world.photo("landscape", minutes=1)
-    follow("landscape")
-    del world.photos["latest"], world.labels["latest"]
-    follow("latest")
-
-
-def test_a_burst_of_unsettled_photos_ranks_exactly_as_starting_afresh(parties):
-    settled = parties.ranker.settle(album := parties.album())
-    shown = ["ann", "eve", "bob", "eve", "ann", "cat"]
-    # The last two replace earlier photos with ones of other people.
-    for minute, (photo_id, who) in enumerate(zip("abcdba", shown, strict=True)):
-        parties.snap(photo_id, who, 0.5, minutes=minute)
-        before, album = album, Album(Photos(dict(parties.photos)), album.statements)
-        parties.ranker.follow(before, album, [photo_id])
-        for options in (Options(), Options(without=frozenset({"face"})), Options()):
-            fresh = Ranker(parties.workers).rank(album, settled, [photo_id], options)
-            assert parties.ranker.rank(album, settled, [photo_id], options) == fresh
-
-
 def test_threads_agree(parties):
     album = parties.album()
     settled = Ranker(parties.workers).settle(album)

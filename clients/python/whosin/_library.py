@@ -56,9 +56,12 @@ class LibraryClient(
         )
         return self.api.UpdateLibrary(request)
 
-    def settle(self) -> pb.Library:
-        """Wait until priors, groups, events and indexes reflect every earlier write."""
-        return self.api.SettleLibrary(pb.SettleLibraryRequest(library_id=self.id))
+    def settle(self, *, rebuild: bool = False) -> pb.Library:
+        """Wait until suggestions, groups and events reflect every earlier write.
+
+        With `rebuild`, all of them are worked out again, and not only those that a write touched.
+        """
+        return self.api.SettleLibrary(pb.SettleLibraryRequest(library_id=self.id, rebuild=rebuild))
 
     def list_jobs(self) -> Sequence[jobs.Job]:
         """Return the library's unfinished long work, with its progress."""

@@ -51,6 +51,8 @@ class Setup:
     """For the libraries that have none of their own."""
     provider: str = ""
     """One of ONNX Runtime's execution providers, in place of the CPU."""
+    takes_jobs: bool = True
+    """Whether a library server does background work, or leaves it to others on its database."""
 
     @property
     def local_services(self) -> list[Service]:

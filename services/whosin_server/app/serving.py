@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Protocol
 
 from whosin.transport.addresses import Address, host_and_port
 from whosin_server.app.assembly import Setup, build_core, reach_worker
-from whosin_server.app.settling import ChildSettler
 from whosin_server.transport.access import admin_key
 from whosin_server.transport.access.settings import Access
 from whosin_server.transport.access.worker_guard import WorkerGuard
@@ -106,7 +105,8 @@ def _start_library(
     keys, secret = KeyStore(core.database), access.admin_key or admin_key.ensure_in(data)
     # A key from one replica's folder must not lock out the callers of the others.
     keys.set_admin_key(secret, may_replace=bool(access.admin_key) or not setup.database_url)
-    scheduler = Scheduler(core, ChildSettler(setup, data), gateway.is_busy, observing.job)
+    core.settler.only_waits = not setup.takes_jobs
+    scheduler = Scheduler(core, observing.job, takes_jobs=setup.takes_jobs)
     cleanup.callback(scheduler.stop, _BACKGROUND_GRACE_SECONDS)
     scheduler.start()
     offered = {s.descriptor: reach_worker(s, setup, cleanup) for s in services if s in WORKERS}

@@ -45,6 +45,15 @@ def serve(
     crops: platform_options.CropsUrl = "",
     quota: platform_options.Quotas = None,
     provider: platform_options.Provider = "",
+    jobs: Annotated[
+        bool,
+        typer.Option(
+            envvar="WHOSIN_JOBS",
+            help="Settle libraries and add queued photos here. With --no-jobs, only answer calls; "
+            "another server on the same database must then do that work.",
+            rich_help_panel="For a platform",
+        ),
+    ] = True,
     health_port: Annotated[
         int | None,
         typer.Option(
@@ -98,6 +107,7 @@ def serve(
         crops_url=crops,
         quota=platform_options.quota_from(quota),
         provider=provider,
+        takes_jobs=jobs,
     )
     listening = Listening(
         host=host,

@@ -1,19 +1,15 @@
 """A library's faces in one order, which depends on neither arrival nor ids."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
-from typing import Self
 
 import numpy as np
 
 from whosin_server.common.arrays import Floats, Indices
 from whosin_server.inference.album import Face, Photo
-
-SEGMENT_FACES = 1024
-"""At most so many faces are worked on at once, unless one photo has more."""
+from whosin_server.inference.cutting import SEGMENT_FACES, cut
 
 
 class FaceIndex:
@@ -23,8 +19,10 @@ class FaceIndex:
         self.photos = sorted(photos, key=_order_of)
         self.faces = [face for photo in self.photos for face in photo.faces]
         self._starts = np.array([0, *accumulate(len(p.faces) for p in self.photos)], np.intp)
-        self._seconds = np.array([photo.seconds for photo in self.photos])
-        self._derive()
+        seconds, counts = np.array([photo.seconds for photo in self.photos]), np.diff(self._starts)
+        self.photo_of = np.repeat(np.arange(len(self.photos)), counts)
+        self.seconds = seconds[self.photo_of]
+        self._cuts = np.array([0, *cut(seconds, counts)])
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -75,44 +73,6 @@ class FaceIndex:
         after = int(np.searchsorted(self._cuts, place, side="right"))
         first, end = self._cuts.take([after - 2, after + 1], mode="clip").tolist()
         return slice(first, end), slice(*self._starts[[first, end]].tolist())
-
-    def revised(self, gone: Sequence[Photo], new: Sequence[Photo]) -> Self:
-        """Return the index that would be made without some photos and with others."""
-        index = copy(self)
-        vars(index).pop("row_of", None)
-        index.photos, index.faces = self.photos.copy(), self.faces.copy()
-        for photo in gone:
-            index._splice(index.place_of(photo), 1, [])
-        for photo in new:
-            index._splice(index.place_of(photo), 0, [photo])
-        index._derive()
-        return index
-
-    def _splice(self, place: int, count: int, photos: list[Photo]) -> None:
-        old = np.arange(place, place + count)
-        self.photos[place : place + count] = photos
-        self.faces[slice(*self._starts[[place, place + count]])] = [
-            face for photo in photos for face in photo.faces
-        ]
-        counts = np.delete(np.diff(self._starts), old)
-        self._starts = np.cumsum(np.r_[0, np.insert(counts, place, [len(p.faces) for p in photos])])
-        self._seconds = np.insert(np.delete(self._seconds, old), place, [p.seconds for p in photos])
-
-    def _derive(self) -> None:
-        self.photo_of = np.repeat(np.arange(len(self.photos)), np.diff(self._starts))
-        self.seconds = self._seconds[self.photo_of]
-        self._cuts = np.array([0, *self._cut(0, len(self.photos))])
-
-    def _cut(self, first: int, end: int) -> list[int]:
-        """Return where the segments of some photos end. A long run is cut at the longest gap in
-        time of its middle half, so events stay whole and a new photo seldom moves a cut."""
-        if self._starts[end] - self._starts[first] <= SEGMENT_FACES or end - first == 1:
-            return [end]
-        margin = (end - first) // 4
-        with np.errstate(invalid="ignore"):
-            gaps = np.nan_to_num(np.diff(self._seconds[first + margin : end - margin]))
-        cut = first + margin + 1 + int(gaps.argmax())
-        return self._cut(first, cut) + self._cut(cut, end)
 
 
 def _order_of(photo: Photo) -> tuple[float, bytes, str]:

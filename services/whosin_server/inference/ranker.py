@@ -1,6 +1,7 @@
 """Who each face of a library may be. The library chooses and relays; fusion combines."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from whosin.errors import NotFoundError
@@ -8,7 +9,8 @@ from whosin.v1.ranking_pb2 import Ranking
 from whosin.v1.recognition_pb2 import Calibration, DescribeFacesRequest
 from whosin_server.common.workers import Workers
 from whosin_server.inference.album import Album, Photo, Photos
-from whosin_server.inference.face_index import SEGMENT_FACES, FaceIndex
+from whosin_server.inference.cutting import SEGMENT_FACES
+from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import Frame
 from whosin_server.inference.inquirer import Inquirer
 from whosin_server.inference.neighbours import Neighbours, find_neighbours
@@ -16,27 +18,25 @@ from whosin_server.inference.options import Options
 from whosin_server.inference.people.constants import FITTED, Constants
 from whosin_server.inference.people.looks import SettledState, current_looks
 from whosin_server.inference.people.matching import Matcher
-from whosin_server.inference.people.model import Model
+from whosin_server.inference.people.model import Census, Model
 from whosin_server.inference.people.pictures import find_copies
 from whosin_server.inference.people.settling import Settling
-from whosin_server.inference.people.summaries import Summaries
+from whosin_server.inference.segments.excerpt import Sums
+from whosin_server.inference.segments.outside import Outside
 
 _DEFAULT_OPTIONS = Options()
 _CELLS = 200_000
 """Faces times hypotheses in one inquiry, which keeps it under 10 MB."""
-_MOST_SPLICES = 16
-"""Past this many photos, making an index anew is about as quick."""
 
 
 class _Derived:
     """What is kept for one `Photos`, which it must not hold. Racing threads at worst derive a
     thing twice."""
 
-    def __init__(self, index: FaceIndex, calibration: Calibration | None = None) -> None:
-        self.index, self.calibration = index, calibration
+    def __init__(self, index: FaceIndex) -> None:
+        self.index = index
         self.neighbours: dict[tuple[int, int], Neighbours] = {}
         """Of whole segments, by their first row and length. Settling goes over each many times."""
-        self.summaries: WeakKeyDictionary[SettledState, Summaries] = WeakKeyDictionary()
         self.latest: tuple[object, Inquirer] | None = None
 
 
@@ -46,9 +46,17 @@ class Ranker:
     def __init__(self, workers: Workers, constants: Constants = FITTED) -> None:
         self._workers, self._constants = workers, constants
         self._derived: WeakKeyDictionary[Photos, _Derived] = WeakKeyDictionary()
+        self._calibrations: dict[str, Calibration] = {}
 
-    def settle(self, album: Album, options: Options = _DEFAULT_OPTIONS) -> SettledState:
-        """Find the whole library's people, named or not. Only `options.without` matters."""
+    def settle(
+        self,
+        album: Album,
+        options: Options = _DEFAULT_OPTIONS,
+        *,
+        outside: Outside | None = None,
+        copies: Mapping[str, str] | None = None,
+    ) -> SettledState:
+        """Find an album's people, named or not. Only `options.without` matters."""
         derived = self._derived_from(album.photos)
         for rows in derived.index.segments():
             if (key := (int(rows[0]), len(rows))) not in derived.neighbours:
@@ -56,8 +64,13 @@ class Ranker:
                     derived.index, rows, self._workers.clothing
                 )
         segments = [derived.neighbours[key] for key in sorted(derived.neighbours)]
-        frame = Frame(album.statements, find_copies(derived.index, album.statements))
-        return Settling(derived.index, frame, self.model_of(album, options), segments).run()
+        if copies is None:
+            copies = find_copies(derived.index, album.statements)
+        said, model = album.statements, self.model_of(album, options)
+        if outside:
+            census = outside.others.census(outside.looks, said.people, model)
+            said, model = outside.said, replace(model, elsewhere=census)
+        return Settling(derived.index, Frame(said, copies), model, segments, outside).run()
 
     def rank(
         self,
@@ -65,12 +78,11 @@ class Ranker:
         settled: SettledState,
         photo_ids: Iterable[str],
         options: Options = _DEFAULT_OPTIONS,
+        sums: Sums | None = None,
     ) -> dict[str, Ranking]:
         """Rank every face of these photos, by the album's current labels."""
-        derived, inquirer = (
-            self._derived_from(album.photos),
-            self._inquirer(album, settled, options),
-        )
+        inquirer = self._inquirer(album, settled, options, sums)
+        derived = self._derived_from(album.photos)
         index = derived.index
         rows = index.rows_of(_photo(album, photo_id) for photo_id in photo_ids)
         elsewhere = options.evidence.keys() - index.ids_at(rows)
@@ -91,50 +103,40 @@ class Ranker:
         settled: SettledState,
         photo_id: str,
         options: Options = _DEFAULT_OPTIONS,
+        sums: Sums | None = None,
     ) -> Ranking:
         """Rank who else may be in a photo, besides its faces and mentions, by context alone."""
-        return self._inquirer(album, settled, options).rank_names(_photo(album, photo_id), options)
-
-    def follow(self, before: Album, after: Album, photo_ids: Collection[str]) -> None:
-        """Carry what was derived from an album over to the next, so that a change costs little.
-
-        Their photos may differ only in these.
-        """
-        known, old, new = self._derived.get(before.photos), before.photos.by_id, after.photos.by_id
-        changed = [each for each in photo_ids if old.get(each) is not new.get(each)]
-        if known and after.photos is not before.photos and len(changed) <= _MOST_SPLICES:
-            gone, added = ([side[each] for each in changed if each in side] for side in (old, new))
-            derived = _Derived(known.index.revised(gone, added), known.calibration)
-            for reference in () if gone else known.summaries.keyrefs():
-                if (settled := reference()) and not any(
-                    face.id in settled.look_of for photo in added for face in photo.faces
-                ):
-                    derived.summaries[settled] = known.summaries[settled]
-            self._derived[after.photos] = derived
+        inquirer = self._inquirer(album, settled, options, sums)
+        return inquirer.rank_names(_photo(album, photo_id), options)
 
     def index_of(self, photos: Photos) -> FaceIndex:
         return self._derived_from(photos).index
 
     def model_of(self, album: Album, options: Options = _DEFAULT_OPTIONS) -> Model:
-        derived = self._derived_from(album.photos)
-        if derived.calibration is None and derived.index.faces:
-            request = DescribeFacesRequest(model=derived.index.faces[0].look.model)
-            derived.calibration = self._workers.recognition.describe_faces(request).calibration
-        without = options.without | (set() if album.statements.use_gender else {"gender"})
-        return Model(self._constants, derived.calibration or Calibration(scatter=1), without)
-
-    def _inquirer(self, album: Album, settled: SettledState, options: Options) -> Inquirer:
-        derived, basis = (
-            self._derived_from(album.photos),
-            (album.statements, settled, options.without),
+        faces = (face for photo in album.photos.by_id.values() for face in photo.faces)
+        recogniser = next((face.look.model for face in faces), None)
+        calibration = (
+            Calibration(scatter=1) if recogniser is None else self._calibration(recogniser)
         )
+        without = options.without | (set() if album.statements.use_gender else {"gender"})
+        return Model(self._constants, calibration, without)
+
+    def _calibration(self, recogniser: str) -> Calibration:
+        if recogniser in self._calibrations:
+            return self._calibrations[recogniser]
+        described = self._workers.recognition.describe_faces(DescribeFacesRequest(model=recogniser))
+        return self._calibrations.setdefault(described.model, described.calibration)
+
+    def _inquirer(
+        self, album: Album, settled: SettledState, options: Options, sums: Sums | None
+    ) -> Inquirer:
+        derived = self._derived_from(album.photos)
+        basis = album.statements, settled, options.without
         if (latest := derived.latest) and latest[0] == basis:
             return latest[1]
-        if (summaries := derived.summaries.get(settled)) is None:
-            summaries = settled.summarise(derived.index)
-            if derived.index.faces:  # until then, the width of an embedding is not known
-                derived.summaries[settled] = summaries
-        frame, model = Frame(album.statements, settled.copies), self.model_of(album, options)
+        summaries, census = sums or (settled.summarise(derived.index), Census())
+        frame = Frame(album.statements, settled.copies)
+        model = replace(self.model_of(album, options), elsewhere=census)
         looks = current_looks(settled, summaries, derived.index, frame, model)
         matcher = Matcher(derived.index, frame, looks, model, settled.clothes_weight)
         inquirer = Inquirer(self._workers, derived.index, frame, model, matcher)

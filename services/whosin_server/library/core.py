@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from whosin.errors import NotFoundError
 from whosin_server.common.workers import Workers
+from whosin_server.inference.album import Album
 from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analyser
 from whosin_server.library.analysis.reembedding import Reembedder
@@ -16,10 +17,14 @@ from whosin_server.library.db.schema import people, photos
 from whosin_server.library.ingest.ingester import Ingester
 from whosin_server.library.jobs.erasing import Eraser
 from whosin_server.library.jobs.granting import Granter
+from whosin_server.library.jobs.planning import Planner
 from whosin_server.library.jobs.region_review import RegionReviewer
+from whosin_server.library.jobs.segment_settling import SegmentSettler
 from whosin_server.library.jobs.settling import Settler
 from whosin_server.library.jobs.upgrades import Upgrader
 from whosin_server.library.jobs.uploads import UploadQueue
+from whosin_server.library.reading.cache import Cache
+from whosin_server.library.reading.excerpts import Excerpts
 from whosin_server.library.reading.overviews import Overviews
 from whosin_server.library.reading.snapshots import Snapshots
 from whosin_server.library.reading.suggestions import Suggester
@@ -57,15 +62,13 @@ class Core:
         self.crop_store = CropStore(database, bucket)
         self.ranker = Ranker(workers)
         self.reembedder = Reembedder(database, self.analyser, self.crop_store)
-        self.snapshots = Snapshots(database, self.reembedder, self.ranker)
-        self.suggester = Suggester(self.ranker)
+        self.cache = Cache()
+        self.snapshots = Snapshots(database, self.reembedder, self.cache)
+        excerpts = Excerpts(database, self.ranker, self.cache)
+        self.suggester = Suggester(self.ranker, excerpts)
         self.eraser = Eraser(database, self.snapshots, self.suggester)
         self.granter = Granter(database, self.analyser, self.snapshots, self.quotas)
-        regions = RegionReviewer(database, workers.recognition, self.snapshots)
-        self.settler = Settler(
-            database, self.snapshots, self.ranker, self.eraser, regions, workers.clothing
-        )
-        self.overviews = Overviews(database, self.snapshots, self.ranker)
+        self.overviews = Overviews(database, self.snapshots, self.ranker, self.cache)
         self.ingester = Ingester(
             database,
             self.analyser,
@@ -83,9 +86,22 @@ class Core:
             self.crop_store,
             self.leases,
         )
+        self.settler = Settler(
+            database,
+            self.leases,
+            self.snapshots,
+            self.reembedder,
+            Planner(excerpts, self.ranker.model_of(Album())),
+            SegmentSettler(database, self.snapshots, excerpts, self.ranker),
+            self.eraser,
+            RegionReviewer(database, workers.recognition),
+            self.upgrader,
+            workers.clothing,
+        )
 
     def after_erasing(self, library_id: str) -> None:
-        """Remove the copies that live outside the database."""
+        """Remove the sums that held it, and the copies that live outside the database."""
+        self.settler.remove_erased(library_id)
         self.snapshots.purge(library_id)
         if self.on_erased:
             self.on_erased(library_id, partial(self._stored_ids, library_id))

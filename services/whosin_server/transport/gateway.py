@@ -1,7 +1,6 @@
 """The way every call takes, whichever port it came through: a permit, a place, then its turn."""
 
 import contextvars
-import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Protocol, Self
@@ -19,8 +18,6 @@ from whosin_server.transport.telemetry import metrics, observing
 
 _REFUSING_THREADS = 16
 """For refusals, which must not wait behind the calls that were let in."""
-_BUSY_SECONDS = 0.1
-"""A call is often followed by another within this time."""
 
 
 class Guard(Protocol):
@@ -86,7 +83,6 @@ class Gateway:
         self._guard: Guard | None = None
         self._is_stopping = False
         self._until_stopping = Deadline()
-        self._busy_until = 0.0
 
     def start(self, handlers: Mapping[ServiceDescriptor, Methods], guard: Guard) -> None:
         self._handlers = handlers
@@ -97,14 +93,10 @@ class Gateway:
         self._is_stopping = True
         self._until_stopping.cancel()
 
-    def is_busy(self) -> bool:
-        return time.monotonic() < self._busy_until or any(lane.taken for lane in self.lanes.working)
-
     def admit(
         self, port: str, method: MethodDescriptor, headers: Mapping[str, str], seconds: float
     ) -> Call:
         """Let a call in or refuse it, from its headers alone."""
-        self._busy_until = time.monotonic() + _BUSY_SECONDS
         lane, observation = self._lane_of[method], observing.incoming(port, method, headers)
         try:
             with observation.preparing():

@@ -60,8 +60,7 @@ class Lanes:
         self._others = Lane("calls", running=16, places=64)
         self.watches = Lane("watches", running=MAX_WATCHES, places=MAX_WATCHES)
         """For the streams that never end by themselves, and mostly wait."""
-        self.working = (self._analyses, self._streams, self._uploads, self._others)
-        self.all = (*self.working, self.watches)
+        self.all = (self._analyses, self._streams, self._uploads, self._others, self.watches)
 
     def of(self, method: MethodDescriptor) -> Lane:
         if method.name == "WatchChanges":

@@ -357,14 +357,20 @@ class SettleLibraryRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     LIBRARY_ID_FIELD_NUMBER: builtins.int
+    REBUILD_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
+    rebuild: builtins.bool
+    """Work everything out again from the photos and statements alone, and not only what has changed.
+    The result does not depend on the order in which they came. Reads go on meanwhile.
+    """
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
+        rebuild: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "rebuild", b"rebuild"]) -> None: ...
 
 global___SettleLibraryRequest = SettleLibraryRequest
 

@@ -98,6 +98,18 @@ def delete(session: Session, yes: Yes = False) -> None:
     session.library.delete()
 
 
+@libraries.command()
+@in_session
+def settle(
+    session: Session,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Work everything out again, not only what changed.")
+    ] = False,
+) -> None:
+    """Wait until suggestions, groups and events reflect every earlier write."""
+    session.show([session.library.settle(rebuild=rebuild)], _columns)
+
+
 @libraries.command("export")
 @in_session
 def export_archive(session: Session, file: Path) -> None:

@@ -87,9 +87,9 @@ class Clusters:
             np.array(list(map(frame.bound_to, face_ids)), np.intp),
             resemblance.maximum(resemblance.T),
             table(present, index.photo_of[present], weights[present], (count, len(index.photos))),
-            _sides(frame, face_ids),
-            _entries(claims, (count, frame.size)),
-            _entries(objections, (count, frame.size)),
+            sides_of(frame, face_ids),
+            entries(claims, (count, frame.size)),
+            entries(objections, (count, frame.size)),
         )
 
     def __len__(self) -> int:
@@ -177,20 +177,20 @@ def _has_double(index: FaceIndex, summaries: Summaries, model: Model) -> Bools:
     return has_double
 
 
-def _sides(frame: Frame, face_ids: Sequence[str]) -> Sparse:
+def sides_of(frame: Frame, face_ids: Sequence[str]) -> Sparse:
     said = frame.said.cannot_link
     names = sorted({side[1:] for sides in said.values() for side in sides})
     column_of = {
         sign + name: 2 * n + (sign == "+") for n, name in enumerate(names) for sign in "+-"
     }
-    entries = (
+    listed = (
         (row, column_of[side], 1.0)
         for row, face in enumerate(face_ids)
         for side in said.get(face, ())
     )
-    return _entries(entries, (len(face_ids), len(column_of)))
+    return entries(listed, (len(face_ids), len(column_of)))
 
 
-def _entries(entries: Iterable[tuple[int, int, float]], shape: tuple[int, int]) -> Sparse:
-    rows, columns, values = np.reshape(list(entries), (-1, 3)).T
+def entries(listed: Iterable[tuple[int, int, float]], shape: tuple[int, int]) -> Sparse:
+    rows, columns, values = np.reshape(list(listed), (-1, 3)).T
     return table(rows.astype(np.intp), columns.astype(np.intp), values, shape)

@@ -52,12 +52,22 @@ class Shares:
 
 
 @dataclass(frozen=True)
+class Census:
+    """What a library holds besides the looks at hand."""
+
+    sightings: float = 0.0
+    lone_faces: float = 0.0
+    people: int = 0
+
+
+@dataclass(frozen=True)
 class Model:
     constants: Constants
     calibration: Calibration
     """The recogniser's, of which `constants` gives multiples."""
     without: Set[str] = frozenset()
     """The sources that are switched off."""
+    elsewhere: Census = Census()
 
     def compare(
         self, one: Appearance, other: Appearance, resemblance: Doubles, share: float
@@ -103,7 +113,7 @@ class Model:
         """Share a library out among its looks, given who each is taken to be."""
         is_named, sizes = owners >= FIRST_PERSON, summaries.sizes
         own_sizes = np.bincount(owners, sizes, FIRST_PERSON)
-        people = np.count_nonzero(own_sizes[FIRST_PERSON:])
+        people = np.count_nonzero(own_sizes[FIRST_PERSON:]) + self.elsewhere.people
         bonus = self.constants.named_sightings / (1 + people / _PEOPLE_MET)
         # A lone face that cannot be recognised is no sign of one more person.
         is_lone = (sizes == 1) & (owners == UNKNOWN)
@@ -113,10 +123,10 @@ class Model:
         reality = np.where(is_lone, clarity, 1.0)
         sightings = reality * summaries.sightings
         sightings += is_named * bonus * sizes / own_sizes[owners].clip(min=1)
-        total = sightings.sum() + _IMAGINED_FACES
+        total = sightings.sum() + self.elsewhere.sightings + _IMAGINED_FACES
         if "popularity" in self.without:
             sightings = (sizes > 0) * total / max(len(sizes), _IMAGINED_FACES)
-        lone = reality[is_lone].sum() + _IMAGINED_NEWCOMERS
+        lone = reality[is_lone].sum() + self.elsewhere.lone_faces + _IMAGINED_NEWCOMERS
         return Shares(sightings, total, self.constants.newcomers * lone / total, reality, bonus)
 
     def prior_log_odds(self, joining: Appearance, share: Doubles, new: float) -> Doubles:

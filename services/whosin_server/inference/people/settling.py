@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -30,16 +31,35 @@ _UNMARKED = 0.1
 """What each other face of a look counts, beside one that a user said is not a face."""
 
 
+class Outside(Protocol):
+    """Looks whose faces are in other segments. Each has an id that statements speak of."""
+
+    ids: list[str]
+    labels: Doubles
+    non_faces: Doubles
+    thing_log_odds: Doubles
+
+    def after(self, faces: Clusters, frame: Frame) -> Clusters: ...
+
+
 class Settling:
-    """One settling. Between its steps, an array gives each row's look, or NO_LOOK."""
+    """One settling. Between its steps, an array gives each row's look, or NO_LOOK.
+
+    The rows are the index's faces, and after them any looks from `outside` it.
+    """
 
     def __init__(
-        self, index: FaceIndex, frame: Frame, model: Model, segments: Sequence[Neighbours]
+        self,
+        index: FaceIndex,
+        frame: Frame,
+        model: Model,
+        segments: Sequence[Neighbours],
+        outside: Outside | None = None,
     ) -> None:
         self._index, self._frame, self._model, self._segments = index, frame, model, segments
         summaries = Summaries.of(index, np.arange(len(index)))
         self._faces = Clusters.of(index, summaries, frame, model, segments)
-        self._ids = [face.id for face in index.faces]
+        self._ids = [face.id for face in index.faces] + (outside.ids if outside else [])
         said = frame.said
         self._is_labelled = self._among(said.labels.keys())
         self._is_bound = self._is_labelled | self._among(said.pins.keys())
@@ -47,6 +67,14 @@ class Settling:
         self._detected, self._thing_log_odds = not_a_face_log_odds(
             index.faces, model, is_alone=False
         )
+        self._labels: Doubles = self._is_labelled.astype(np.float64)
+        self._non_faces: Doubles = self._is_no_face.astype(np.float64)
+        if outside:
+            self._faces = outside.after(self._faces, frame)
+            self._labels[len(index) :] *= outside.labels
+            self._non_faces[len(index) :] = outside.non_faces
+            self._detected = np.append(self._detected, np.zeros(len(outside.ids)))
+            self._thing_log_odds = np.append(self._thing_log_odds, outside.thing_log_odds)
 
     def run(self) -> SettledState:
         bar = self._model.constants.look_bar
@@ -62,7 +90,7 @@ class Settling:
         rows = np.flatnonzero(looks != NO_LOOK)
         doubted = rows[self._is_labelled[rows] & (trust[looks[rows]] < 0.5)]
         return SettledState(
-            look_of=dict(zip(self._index.ids_at(rows), looks[rows].tolist(), strict=True)),
+            look_of={self._ids[row]: int(looks[row]) for row in rows.tolist()},
             address_book=self._frame.people,
             owners=np.where(is_thing, NOT_A_FACE, owners).tolist(),
             sureness=np.where(is_thing, thing, sureness).tolist(),
@@ -112,10 +140,10 @@ class Settling:
         known = Looks(clusters.summaries, clusters.owners, np.ones(len(clusters)), look_of)
         matcher = Matcher(self._index, self._frame, known, self._model, clothes_weight)
         is_free = (looks != NO_LOOK) & ~self._is_bound & (np.diff(self._faces.sides.indptr) == 0)
+        is_free[len(self._index) :] = False
         chosen = np.where(is_free, len(clusters) + np.arange(len(looks)), looks)
-        taken = set(
-            zip(self._index.photo_of[~is_free].tolist(), looks[~is_free].tolist(), strict=True)
-        )
+        held = np.flatnonzero(~is_free[: len(self._index)])
+        taken = set(zip(self._index.photo_of[held].tolist(), looks[held].tolist(), strict=True))
         for segment in self._segments:
             rows, homes, odds = self._offers(matcher, segment)
             for at in np.argsort(-odds, kind="stable")[
@@ -156,7 +184,7 @@ class Settling:
         clusters, said = self._faces.merged(looks), self._frame.said
         is_portrait = self._faces.summaries.sightings == 0
         is_vouched_for = self._is_labelled & (is_portrait | self._among(said.confirmed))
-        labels, vouchers = (_by_look(looks, it) for it in (self._is_labelled, is_vouched_for))
+        labels, vouchers = (_by_look(looks, it) for it in (self._labels, is_vouched_for))
         trust = weigh_labels(clusters, labels, vouchers > 0, self._frame, self._model)
         return replace(clusters, owners=np.where(trust < 0.5, UNKNOWN, clusters.owners)), trust
 
@@ -181,7 +209,9 @@ class Settling:
 
     def _thing_probabilities(self, looks: Indices) -> Doubles:
         """A lone face is left to its own evidence, unless a user has spoken of it."""
-        sizes, marked = _by_look(looks, np.ones(len(looks))), _by_look(looks, self._is_no_face)
+        sizes, marked = (
+            _by_look(looks, it) for it in (self._faces.summaries.sizes, self._non_faces)
+        )
         by_looks = expit(_by_look(looks, self._thing_log_odds) / sizes) * (sizes > 1)
         by_users = marked / (marked + _UNMARKED * (sizes - marked))
         return np.asarray(np.maximum(by_looks, by_users))

@@ -29,7 +29,7 @@ class FaceMethods(Methods):
             snapshot = self._core.snapshots.current(request.library_id)
             options = options_from(request.ranking)
             if request.evidence:
-                evidence = in_library_frame(request, sorted(snapshot.album.statements.people))
+                evidence = in_library_frame(request, sorted(snapshot.people))
                 options = replace(options, evidence={face.id: evidence})
             rankings = self._core.suggester.rank(snapshot, [face.photo_id], options)
             views.show_rankings([face], rankings)

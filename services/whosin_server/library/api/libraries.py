@@ -121,8 +121,7 @@ class LibraryMethods(Methods):
     def settle_library(self, request: pb.SettleLibraryRequest) -> pb.Library:
         with as_library():
             self._core.granter.catch_up_library(request.library_id)
-            self._core.snapshots.current(request.library_id)  # which fills in missing descriptors
-            self._core.settler.settle(request.library_id)
+            self._core.settler.settle(request.library_id, rebuild=request.rebuild)
         return self._library(request.library_id)
 
     def export_library(

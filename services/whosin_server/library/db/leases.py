@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, exists, tuple_
 from whosin.errors import NotFoundError, UnavailableError
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import leases
-from whosin_server.library.db.scope import Condition
+from whosin_server.library.db.scope import Condition, Scope
 
 LEASE_SECONDS = 10.0
 RENEWAL_SECONDS = LEASE_SECONDS / 4
@@ -19,6 +19,11 @@ RENEWAL_SECONDS = LEASE_SECONDS / 4
 def is_held(library_id: ColumnElement[str] | str, name: ColumnElement[str] | str) -> Condition:
     this = (leases.c.library_id == library_id, leases.c.name == name)
     return exists().where(*this, leases.c.until > time.time())
+
+
+def held_names(scope: Scope) -> set[str]:
+    query = scope.query(leases, leases.c.name).where(leases.c.until > time.time())
+    return set(scope.connection.scalars(query))
 
 
 class Leases:

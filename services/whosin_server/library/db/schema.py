@@ -100,6 +100,9 @@ libraries = Table(
     _required("recogniser", _TEXT, ""),
     _required("clothes_model", _TEXT, ""),
     _required("has_stale_faces", Boolean, False),
+    # The recogniser before this one, and when it was left.
+    _added("former_recogniser", _TEXT, "''"),
+    _added("switched_at", Double, "0"),
     Column("quota", LargeBinary),
     _required("booked_until", Double, 0.0),
     _required("photo_count", BigInteger, 0),
@@ -113,9 +116,6 @@ Index(
     sqlite_where=IS_UNSETTLED,
     postgresql_where=IS_UNSETTLED,
 )
-
-# Apart from the library's row, which every call reads.
-priors = _in_library("priors", [], _required("packed", LargeBinary))
 
 people = _in_library(
     "people",
@@ -407,7 +407,6 @@ plans = _in_library(
     _required("revision", BigInteger),
     # What settling reads besides photos and statements, as it was at that revision.
     _required("basis", LargeBinary),
-    _required("wants_rebuild", Boolean),
     archived=False,
 )
 
@@ -422,8 +421,8 @@ segments = _in_library(
     _required("revision", BigInteger),
     _required("doubted", LargeBinary),
     _required("beliefs", LargeBinary),
-    # Sums of embeddings, so biometric. Empty in a library of one segment.
-    _required("summaries", LargeBinary),
+    # In a library of several segments this holds sums of embeddings, and so is biometric.
+    _required("parts", LargeBinary),
     archived=False,
 )
 

@@ -35,15 +35,11 @@ def unenrolled_faces(
         photo, caption=given.get("caption", ""), comments=tuple(given.get("comments") or ())
     )
     mentioned = [each.subject for each in said if each.kind == Kind.MENTION]
-    snapshot = suggester.with_photo(snapshots.current(library.id), photo, mentioned)
-
-    known, tags = snapshot.album.statements, defaultdict[str, dict[str, float]](dict)
+    tags = defaultdict[str, dict[str, float]](dict)
     for each in said:
-        if each.kind == Kind.MACHINE_TAG and each.subject in known.people:
+        if each.kind == Kind.MACHINE_TAG:
             tags[each.face_id or photo.id][each.subject] = each.probability
-    if tags:
-        known = replace(known, machine_tags={**known.machine_tags, **tags})
-        snapshot = replace(snapshot, album=replace(snapshot.album, statements=known))
+    snapshot = suggester.with_photo(snapshots.current(library.id), photo, mentioned, tags)
     rankings = suggester.rank(snapshot, [photo.id], Options(max_candidates=1))
     return {
         i for i, face in enumerate(photo.faces) if not rankings[face.id].candidates[0].person_id

@@ -50,7 +50,7 @@ class Eraser:
         with self._database.read(library_id) as scope:
             if not (pending := pending_erasures.read(scope)):
                 return {}
-        album = self._snapshots.current(library_id).album
+        album = self._snapshots.current(library_id).album_with_excluded
         stand_ins = {f"\0{erasure_id}": held for erasure_id, held in pending.items()}
         with self._database.read(library_id) as scope:
             album = loading.with_erased_people(scope, album, stand_ins)

@@ -19,7 +19,7 @@ from whosin_server.library.db.schema import faces
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.ingest import names, photo_store, regions
 from whosin_server.library.ingest.regions import Reference, References
-from whosin_server.library.reading.snapshots import Snapshots
+from whosin_server.library.reading import loading
 from whosin_server.library.store import erasure, listings, region_checks, statements
 from whosin_server.library.store.region_checks import NO_FACE, RegionCheck
 
@@ -30,18 +30,21 @@ _Found = Mapping[int, FaceDescriptor]
 
 
 class RegionReviewer:
-    def __init__(self, database: Database, recognition: Recognition, snapshots: Snapshots) -> None:
+    def __init__(self, database: Database, recognition: Recognition) -> None:
         self._database = database
         self._recognition = recognition
-        self._snapshots = snapshots
 
-    def review(self, library_id: str) -> None:
-        # The labels of a photo that is no longer in doubt count for more in the next round.
-        while self._review_once(library_id):
-            pass
+    def review(self, library_id: str) -> bool:
+        """Return whether anything was revised.
 
-    def _review_once(self, library_id: str) -> bool:
-        """Return whether any photo ceased to be in doubt."""
+        The labels of a photo that is no longer in doubt count for more in the next round.
+        """
+        rounds = [self._review_once(library_id)]
+        while not all(check.is_open for check in rounds[-1]):
+            rounds.append(self._review_once(library_id))
+        return any(rounds)
+
+    def _review_once(self, library_id: str) -> list[RegionCheck]:
         with self._database.read(library_id) as scope:
             checks = region_checks.standing(scope, schema.region_checks.c.is_open)
             has_void = bool(scope.run(region_checks.photo_ids(scope, region_checks.IS_VOID)))
@@ -54,12 +57,13 @@ class RegionReviewer:
                 for photo_id, check in revised.items():
                     if standing.get(photo_id) == checks[photo_id]:
                         _restate(scope, photo_id, check)
-        return not all(check.is_open for check in revised.values())
+        return list(revised.values())
 
     def _revised(
         self, library_id: str, checks: Mapping[str, RegionCheck]
     ) -> dict[str, RegionCheck]:
-        stored = self._snapshots.current(library_id).album.photos.by_id
+        with self._database.read(library_id) as scope:
+            stored = loading.load(scope, dict.fromkeys(checks, 0), with_clothes=False).photos.by_id
         by_id = {f.id: f.look for photo in checks.keys() & stored for f in stored[photo].faces}
         found = {
             photo_id: {

@@ -1,162 +1,182 @@
-"""Bringing all that is inferred level with a library's photos and labels."""
+"""Bringing all that is inferred level with a library's writes, one stale piece at a time.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+Any number of processes may take steps on one library at once. Leases only spare them from doing
+the same step twice: a step stores nothing that a faster one has overtaken.
+"""
 
-from whosin.v1.ranking_pb2 import Ranking
+import time
+from contextlib import suppress
+from functools import partial
+
+from sqlalchemy import func
+
+from whosin.errors import NotFoundError
+from whosin.transport.deadlines import deadline
 from whosin_server.common.workers import Clothing
-from whosin_server.inference.context import Scenes
-from whosin_server.inference.groups.members import group_faces
-from whosin_server.inference.groups.naming import name_clusters
-from whosin_server.inference.options import Options
-from whosin_server.inference.people.looks import SettledState
-from whosin_server.inference.ranker import Ranker
-from whosin_server.library.db import idempotency, schema
+from whosin_server.library.analysis.reembedding import Reembedder
+from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
-from whosin_server.library.db.schema import faces, people, photos
-from whosin_server.library.db.scope import Record, Scope
+from whosin_server.library.db.leases import Leases, held_names
+from whosin_server.library.db.schema import pending_erasures, stale_segments
+from whosin_server.library.db.scope import Scope
 from whosin_server.library.jobs import clocks
 from whosin_server.library.jobs.erasing import Eraser
+from whosin_server.library.jobs.planning import Planner
 from whosin_server.library.jobs.region_review import RegionReviewer
-from whosin_server.library.reading.snapshots import Snapshot, Snapshots
-from whosin_server.library.store import listings, retention
-from whosin_server.library.store.listings import Listing
+from whosin_server.library.jobs.segment_settling import SegmentSettler
+from whosin_server.library.jobs.upgrades import Upgrader
+from whosin_server.library.reading.snapshots import Snapshots
+from whosin_server.library.store import guests, retention, segments
+from whosin_server.library.store.segments import PLACES, REBUILD
 
-_INDEX = (*Listing._fields, "is_picture", "group_id", "found_group_id")
-_STEPS = 10_000
-_Columns = dict[str, object]
-
-
-@dataclass(frozen=True)
-class _Findings:
-    snapshot: Snapshot
-    suggestions: Mapping[str, Listing]
-    """By face id."""
-    clusters: Sequence[Sequence[str]]
-    pictures: Mapping[str, str]
-    """Face id to the person of whom it is a picture, by a user's word or as a copy of one."""
-    scenes: Scenes
-
-    @property
-    def pins(self) -> Mapping[str, str]:
-        return self.snapshot.album.statements.pins
+_PLAN = 0
+_POLL_SECONDS = 0.05
 
 
 class Settler:
     def __init__(
         self,
         database: Database,
+        leases: Leases,
         snapshots: Snapshots,
-        ranker: Ranker,
+        reembedder: Reembedder,
+        planner: Planner,
+        segment_settler: SegmentSettler,
         eraser: Eraser,
         regions: RegionReviewer,
+        upgrader: Upgrader,
         clothing: Clothing,
     ) -> None:
-        self._database = database
-        self._snapshots = snapshots
-        self._ranker = ranker
-        self._eraser = eraser
-        self._regions = regions
-        self._clothing = clothing
+        self._database, self._leases, self._snapshots = database, leases, snapshots
+        self._reembedder, self._planner, self._segments = reembedder, planner, segment_settler
+        self._eraser, self._regions, self._clothing = eraser, regions, clothing
+        self._upgrader = upgrader
+        self.only_waits = False
+        """Whether `settle` leaves the steps to other processes."""
 
-    def settle(self, library_id: str) -> None:
+    def settle(self, library_id: str, *, rebuild: bool = False) -> None:
         """Return once every write made before the call is reflected."""
+        self._snapshots.current(library_id)  # which notices a change of models
+        self._eraser.erase_due(library_id)
+        if rebuild:
+            with self._database.write(library_id) as scope:
+                segments.mark_stale(scope, [REBUILD], scope.revision)
         with self._database.read(library_id) as scope:
             are_clocks_due = clocks.are_due(scope)
-        self._settle_once(library_id)
+        self._wait(library_id)
         if are_clocks_due:
             clocks.correct_clocks(self._database, self._clothing, library_id)
-            self._settle_once(library_id)
+            self._wait(library_id)
 
-    def _settle_once(self, library_id: str) -> None:
-        self._eraser.erase_due(library_id)
+    def step(self, library_id: str) -> bool:
+        """Do one piece of a library's work; return False if none is free to be taken."""
+        if self._snapshots.current(library_id).is_outdated:
+            return self._upgrader.work_a_little(library_id)
         with self._database.read(library_id) as scope:
-            if scope.library.settled_revision == scope.revision:
-                return
-        self._regions.review(library_id)
-        snapshot = self._snapshots.current(library_id)
-        while self._eraser.finish_pending(library_id):
-            snapshot = self._snapshots.current(library_id)
-        album, said = snapshot.album, snapshot.album.statements
-        settled, index = self._ranker.settle(album), self._ranker.index_of(album.photos)
-        rankings = self._ranker.rank(album, settled, album.photos.by_id, Options(max_candidates=1))
-        findings = _Findings(
-            snapshot,
-            {face_id: _listed(ranking) for face_id, ranking in rankings.items()},
-            group_faces(index, said, settled, rankings),
-            {**settled.copies, **said.pictures},
-            Scenes(index.photos),
-        )
-        if self._store(library_id, findings, settled):
-            self._snapshots.take_settled(library_id, snapshot, settled)
+            library, tasks, held = scope.library, _tasks(scope), held_names(scope)
+        if self._reembedder.can_describe(library):
+            tasks = [_PLAN]
+        for task in (task for task in tasks if _lease(task) not in held):
+            with self._leases.hold(library_id, _lease(task)) as is_ours:
+                if is_ours:
+                    self._do(library_id, task)
+                    self._note_progress(library_id)
+                    return True
+        return not tasks and self._note_progress(library_id)
 
-    def _store(self, library_id: str, findings: _Findings, settled: SettledState) -> bool:
-        """Return False if a later settling came first. Writers wait only for the rows that
-        change, since those are found beforehand."""
-        snapshot, packed = findings.snapshot, settled.to_bytes()
+    def correct_clocks(self, library_id: str) -> None:
+        clocks.correct_clocks(self._database, self._clothing, library_id)
+
+    def remove_erased(self, library_id: str) -> None:
+        """Take what was erased out of the stored sums, without waiting for a settling."""
+        with suppress(NotFoundError), self._database.write(library_id, unsettles=False) as scope:
+            self._planner.remove_erased(scope, self._snapshots.of(scope).people)
+
+    def _wait(self, library_id: str) -> None:
+        wanted = None
         while True:
             with self._database.read(library_id) as scope:
-                compared_with = scope.library.settled_revision
-                rows = scope.rows(faces, ~faces.c.erased)
-                group_of = _name_groups(findings, rows)
-                outdated = _face_updates(scope, findings, group_of, rows)
-                photo_updates = _photo_updates(scope, findings.scenes)
-            with self._database.write(library_id, unsettles=False) as scope:
                 library = scope.library
-                if library.epoch != snapshot.epoch or library.settled_revision > snapshot.revision:
-                    return False
-                if library.settled_revision != compared_with:
-                    continue
-                rows = [face for face in scope.rows_among(faces, "id", outdated) if not face.erased]
-                listings.save(scope, rows, _face_updates(scope, findings, group_of, rows))
-                scope.update_each(photos, photo_updates)
-                # The old state may still speak of what was erased.
-                scope.has_erased = library.erased_revision > library.settled_revision
-                scope.delete(schema.priors)
-                scope.insert(schema.priors, [{"packed": packed}])
-                scope.update_library(settled_revision=snapshot.revision)
-                retention.mark_unenrolled(scope)
-                idempotency.drop_old_receipts(scope)
-                return True
+            wanted = library.revision if wanted is None else wanted
+            is_described = not self._reembedder.can_describe(library)
+            if is_described and library.settled_revision >= min(wanted, library.revision):
+                return
+            if not is_described:
+                wanted = None  # describing faces is a write too
+            deadline.get().check()
+            if self.only_waits or not self.step(library_id):
+                deadline.get().sleep(_POLL_SECONDS)
+
+    def _do(self, library_id: str, task: int) -> None:
+        work = {_PLAN: self._plan, PLACES: self._segments.find_places, REBUILD: self._rebuild}
+        work.get(task, partial(self._segments.settle, segment_id=task))(library_id)
+
+    def _plan(self, library_id: str) -> None:
+        """First do what may itself write to the library."""
+        self._eraser.erase_due(library_id)
+        with self._database.read(library_id) as scope:
+            library = scope.library
+        if library.has_stale_faces:
+            self._reembedder.reembed_stale(library)
+        has_written = True
+        while has_written:
+            with self._database.read(library_id) as scope:
+                revision = scope.revision
+            has_written = self._regions.review(library_id)
+            has_written |= bool(self._eraser.finish_pending(library_id))
+        with self._database.write(library_id, unsettles=False) as scope:
+            if not scope.count(pending_erasures, pending_erasures.c.id <= revision):
+                people = self._snapshots.of(scope).people
+                self._planner.remove_erased(scope, people)
+                self._planner.plan(scope, people, min(revision, scope.revision))
+
+    def _rebuild(self, library_id: str) -> None:
+        """Nobody else settles a segment meanwhile, so the order of the steps is always the same."""
+        with self._database.read(library_id) as scope:
+            marks = scope.rows(stale_segments, stale_segments.c.segment_id == REBUILD)
+        if not (marks and self._segments.start_afresh(library_id, min(m.revision for m in marks))):
+            return
+        latest = max(mark.revision for mark in marks)
+        while True:
+            with self._database.read(library_id) as scope:
+                tasks = _stale(scope, latest)
+            if not (task := next((each for each in tasks if each != REBUILD), None)):
+                break
+            self._do(library_id, task)
+        with self._database.write(library_id, unsettles=False) as scope:
+            segments.unmark(scope, REBUILD, [mark.id for mark in marks])
+
+    def _note_progress(self, library_id: str) -> bool:
+        with self._database.write(library_id, unsettles=False) as scope:
+            revision = segments.reflected_revision(scope)
+            if revision <= scope.library.settled_revision:
+                return False
+            scope.update_library(settled_revision=revision, unsettled_since=time.time())
+            retention.mark_unenrolled(scope)
+            idempotency.drop_old_receipts(scope)
+            guests.forget_old(scope)
+        return True
 
 
-def _listed(ranking: Ranking) -> Listing:
-    """Any write moves every probability a little, so rounding spares most rows a rewrite."""
-    listing = Listing.suggested_by(ranking)
-    return listing._replace(probability=int(listing.probability * _STEPS) / _STEPS)
+def _tasks(scope: Scope) -> list[int]:
+    is_planned = segments.planned_revision(scope) >= scope.revision
+    stale = _stale(scope)
+    if REBUILD in stale:
+        marks = scope.rows(stale_segments, stale_segments.c.segment_id == REBUILD)
+        is_ready = segments.planned_revision(scope) >= min(mark.revision for mark in marks)
+        return [REBUILD] if is_ready else [_PLAN]
+    # What is already known to be stale comes first, or steady writes would keep it waiting.
+    return stale if is_planned else [*stale[:1], _PLAN, *stale[1:]]
 
 
-def _name_groups(findings: _Findings, rows: Sequence[Record]) -> dict[str, str]:
-    previous, pins = {face.id: face.group_id for face in rows}, findings.pins
-    return name_clusters(findings.clusters, previous, pins, {face.found_group_id for face in rows})
+def _stale(scope: Scope, up_to: int | None = None) -> list[int]:
+    """Return first what a write touched itself, and of that what has waited longest."""
+    marks = stale_segments.c
+    query = scope.query(stale_segments, marks.segment_id).group_by(marks.segment_id)
+    query = query.order_by(func.min(marks.revision), func.min(marks.hops), marks.segment_id)
+    query = query if up_to is None else query.where(marks.revision <= up_to)
+    return list(scope.connection.scalars(query))
 
 
-def _face_updates(
-    scope: Scope, findings: _Findings, group_of: Mapping[str, str], rows: Sequence[Record]
-) -> dict[str, _Columns]:
-    """Return new groups and suggestions, but none that a write since the snapshot outdated."""
-    recognisable, updates = {"", *scope.ids(people, ~people.c.opted_out)}, {}
-    for face in rows:
-        suggestion = findings.suggestions.get(face.id)
-        if suggestion is None or face.said_revision > findings.snapshot.revision:
-            continue
-        stored = {column: getattr(face, column) for column in _INDEX}
-        index = stored | {"group_id": group_of.get(face.id, "")}
-        if suggestion.person_id in recognisable:
-            index |= Listing.of(face).updated_by(suggestion)._asdict()
-        index["is_picture"] = findings.pictures.get(face.id) == index["person_id"]
-        if face.id not in findings.pins:
-            index["found_group_id"] = index["group_id"]
-        if index != stored:
-            updates[face.id] = index
-    return updates
-
-
-def _photo_updates(scope: Scope, scenes: Scenes) -> dict[str, _Columns]:
-    event_of, place_of = map(scenes.first_photos, (scenes.event_of, scenes.place_of))
-    updates: dict[str, _Columns] = {}
-    for photo in scope.run(scope.query(photos, *photos.c["id", "event_id", "place_id"])):
-        event_id, place_id = event_of.get(photo.id, ""), place_of.get(photo.id, "")
-        if (event_id, place_id) != (photo.event_id, photo.place_id):
-            updates[photo.id] = {"event_id": event_id, "place_id": place_id}
-    return updates
+def _lease(task: int) -> str:
+    return f"settle {task}"

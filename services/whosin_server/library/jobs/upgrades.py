@@ -6,11 +6,13 @@ from sqlalchemy import exists, literal, select
 
 from whosin.errors import FailedPreconditionError, NotFoundError
 from whosin.v1 import library_jobs_pb2 as pb
+from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED
 from whosin.v1.photo_pb2 import FaceCrop
 from whosin.v1.recognition_pb2 import DescribeFacesRequest, FaceDescriptor
 from whosin_server.common.workers import Recognition
+from whosin_server.inference.album import Album
 from whosin_server.library.analysis.analyser import Analyser
-from whosin_server.library.analysis.reembedding import FACES_IN_BATCH
+from whosin_server.library.analysis.reembedding import FACES_IN_BATCH, note_recogniser
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases, is_held
@@ -18,6 +20,7 @@ from whosin_server.library.db.schema import descriptors, faces, photos, upgrades
 from whosin_server.library.db.schema import spare_looks as staged
 from whosin_server.library.db.scope import Condition, Record, Scope
 from whosin_server.library.jobs.model_scores import recognised
+from whosin_server.library.reading import loading
 from whosin_server.library.reading.snapshots import Snapshots
 from whosin_server.library.store import crop_encoding
 from whosin_server.library.store.crop_store import CropStore
@@ -68,10 +71,11 @@ class Upgrader:
             scope.delete(upgrades)
             scope.insert(upgrades, [row])
 
-    def work_a_little(self) -> bool:
+    def work_a_little(self, library_id: str | None = None) -> bool:
         """Do one batch of the upgrade that has had the fewest; return whether there was one."""
         is_open = upgrades.c.state == pb.UPGRADE_STATE_RUNNING
         waiting = select(upgrades).where(is_open, ~is_held(upgrades.c.library_id, LEASE))
+        waiting = waiting if library_id is None else waiting.filter_by(library_id=library_id)
         with self._database.reading() as connection:
             upgrade = connection.execute(waiting.order_by(upgrades.c.batches).limit(1)).first()
         if upgrade is None:
@@ -114,15 +118,7 @@ class Upgrader:
 
     def _finish(self, upgrade: Record) -> None:
         self._lost_crops.pop(upgrade.library_id, None)
-        album = self._snapshots.current(upgrade.library_id).album
-        labelled = sorted(album.statements.labels)[:_MAX_SCORED_FACES]
-        with self._database.read(upgrade.library_id) as scope:
-            rows = scope.rows_among(staged, "face_id", labelled)
-        new = {
-            r.face_id: FaceDescriptor.FromString(r.look) for r in rows if r.model == upgrade.model
-        }
-        old = {f.id: f.look for p in album.photos.by_id.values() for f in p.faces if f.id in new}
-        before, after = (recognised(self._recognition, album, each) for each in (old, new))
+        before, after = self._scores(upgrade)
         is_worse = sum(after) < sum(before) - _TOLERATED_LOSS * len(before)
         is_held_back = is_worse and not upgrade.forced
 
@@ -138,6 +134,26 @@ class Upgrader:
             )
             if not is_held_back:
                 _switch(scope, upgrade.model)
+
+    def _scores(self, upgrade: Record) -> tuple[list[bool], list[bool]]:
+        """Say which labelled faces each recogniser names rightly, if both are on offer."""
+        if self._analyser.describers(upgrade.previous_model).recogniser != upgrade.previous_model:
+            return [], []
+        with self._database.read(upgrade.library_id) as scope:
+            is_labelled = faces.c.state == FACE_STATE_LABELLED, ~faces.c.erased
+            query = scope.query(faces, faces.c.id, faces.c.photo_id).where(*is_labelled)
+            labelled = dict(
+                map(tuple, scope.run(query.order_by(faces.c.id).limit(_MAX_SCORED_FACES)))
+            )
+            found = loading.load(scope, dict.fromkeys(labelled.values(), 0), with_clothes=False)
+            people = self._snapshots.of(scope).people
+            album = Album(found.photos, loading.statements_about(scope, found.revisions, people))
+            rows = scope.rows_among(staged, "face_id", labelled.keys() & album.statements.labels)
+        new = {
+            r.face_id: FaceDescriptor.FromString(r.look) for r in rows if r.model == upgrade.model
+        }
+        old = {f.id: f.look for p in album.photos.by_id.values() for f in p.faces if f.id in new}
+        return recognised(self._recognition, album, old), recognised(self._recognition, album, new)
 
 
 def has_staged_descriptor(model: str) -> Condition:
@@ -164,4 +180,5 @@ def _switch(scope: Scope, model: str) -> None:
     scope.update(faces, faces.c.id.in_(swapped), recogniser=model)
     scope.delete(staged, staged.c.model == model)
     scope.update(photos, revision=scope.revision)
-    scope.update_library(recogniser=model, has_stale_faces=True)  # some may have only just come
+    note_recogniser(scope, model)
+    scope.update_library(has_stale_faces=True)  # some may have only just come

@@ -22,7 +22,7 @@ from whosin_server.common.failures import as_whosin_error
 from whosin_server.library.analysis.analyser import Analyser
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases, is_held
-from whosin_server.library.db.schema import photos, uploads
+from whosin_server.library.db.schema import opt_out_templates, photos, uploads
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.ingest.ingester import Ingester
 from whosin_server.library.ingest.requests import NewPhoto, people_in
@@ -111,7 +111,7 @@ class UploadQueue:
         turn = (own_last or front or 0) + 1
         scope.delete(uploads, uploads.c.photo_id == photo_id)
         row = {"photo_id": photo_id, "backfill": backfill, "turn": turn, "request": payload}
-        scope.insert(uploads, [row | {"queued_at": time.time()}])
+        scope.insert(uploads, [row | {"queued_at": time.time(), "owner": scope.viewer.subject}])
         scope.update_library(queued_in_run=scope.library.queued_in_run + 1 if waiting else 1)
 
     def _add(self, library_id: str, photo_id: str, attempt: int) -> None:
@@ -126,7 +126,11 @@ class UploadQueue:
         with self._database.write(library_id, unsettles=False) as scope:
             # The original may have faces that the library may not keep.
             has_lost_people = bool(removed_people.since_queued(scope, photo_id, people_in(request)))
-            scope.has_erased = scope.library.enrolled_only or has_lost_people
+            scope.has_erased = (
+                scope.library.enrolled_only
+                or has_lost_people
+                or bool(scope.count(opt_out_templates))
+            )
             this = uploads.c.photo_id == photo_id
             if failure is None:
                 scope.delete(uploads, this)

@@ -1,18 +1,21 @@
-"""Reading a library into an `Album`: all of it the first time, and then only what changed."""
+"""Reading a library into `Album`s: only the photos that are wanted, and only those that changed."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
+
+from sqlalchemy import null
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor
 from whosin.v1.evidence_pb2 import Gender, MassFunction
+from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED
 from whosin.v1.photo_pb2 import Box
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common import clocks
 from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
 from whosin_server.library.db.schema import descriptors, faces, photos
-from whosin_server.library.db.scope import Condition, Record, Scope
+from whosin_server.library.db.scope import Condition, Record, Scope, batches
 from whosin_server.library.store import records
 from whosin_server.library.store.pending_erasures import HeldFace, PendingErasure
 from whosin_server.library.store.statements import (
@@ -23,38 +26,83 @@ from whosin_server.library.store.statements import (
     matching,
 )
 
+IS_INCLUDED = photos.c.visibility != VISIBILITY_EXCLUDED
 
-def photos_since(scope: Scope, revision: int, before: Photos) -> Photos:
-    """Return `before` itself if nothing changed, so that what was derived from it stays good."""
-    is_newer = photos.c.revision > revision
-    changed = scope.rows(photos, is_newer)
-    any_deleted = scope.library.erased_revision > revision
-    if not changed and not any_deleted:
-        return before
-    by_id = dict(before.by_id)
-    if any_deleted:
-        by_id = {kept: by_id[kept] for kept in scope.ids(photos) if kept in by_id}
-    faces_of = _faces_by_photo(scope, is_newer)
-    for row in changed:
-        by_id[row.id] = Photo(
-            id=row.id,
-            faces=_left_to_right(faces_of[row.id]),
-            taken_at=records.moment_of(row),
-            position=records.position_of(row),
-            is_reference=row.is_reference,
-            caption=row.caption,
-            comments=tuple(row.comments or ()),
-        )
-    return Photos(by_id)
+_BYTES_OF_A_PHOTO, _BYTES_OF_A_FACE = 1000, 4000
+"""In memory, besides the descriptors, with what ranking derives from them."""
 
 
-def _faces_by_photo(scope: Scope, of_photos: Condition) -> defaultdict[str, list[Face]]:
+@dataclass(frozen=True)
+class Loaded:
+    """Some photos, with the revision at which each was read."""
+
+    photos: Photos = field(default_factory=Photos)
+    revisions: Mapping[str, int] = field(default_factory=dict)
+    size_in_bytes: int = 0
+
+
+def revisions_of(scope: Scope, *where: Condition, limit: int | None = None) -> dict[str, int]:
+    """With a limit, return the photos that changed last."""
+    query = scope.query(photos, photos.c.id, photos.c.revision).where(*where)
+    if limit:
+        query = query.order_by(photos.c.revision.desc(), photos.c.id).limit(limit)
+    return dict(map(tuple, scope.run(query)))
+
+
+def load(
+    scope: Scope,
+    revisions: Mapping[str, int],
+    known: Loaded | None = None,
+    *which_faces: Condition,
+    with_clothes: bool = True,
+) -> Loaded:
+    """Return `known` itself if nothing changed, so that what was derived from it stays good."""
+    known = known or Loaded()
+    if known.revisions == revisions:
+        return known
+    old = known.photos.by_id
+    by_id = {id_: old[id_] for id_, at in revisions.items() if known.revisions.get(id_) == at}
+    for batch in batches(revisions.keys() - by_id.keys(), 2000):
+        faces_of = _faces_by_photo(scope, batch, which_faces, with_clothes)
+        for row in scope.run(scope.query(photos, *PHOTO_COLUMNS).where(photos.c.id.in_(batch))):
+            by_id[row.id] = photo_of(row, faces_of[row.id])
+    found = [face for photo in by_id.values() for face in photo.faces]
+    sample = (part for face in found[:16] for part in (face.look, face.clothes) if part)
+    each = _BYTES_OF_A_FACE + sum(part.ByteSize() for part in sample) // max(len(found[:16]), 1)
+    return Loaded(Photos(by_id), revisions, _BYTES_OF_A_PHOTO * len(by_id) + each * len(found))
+
+
+PHOTO_COLUMNS = photos.c[
+    "id",
+    *("file_taken_at", "given_taken_at", "clock_offset", "file_position", "given_position"),
+    *("is_reference", "caption", "comments"),
+]
+
+
+def photo_of(row: Record, found: Iterable[Face] = ()) -> Photo:
+    return Photo(
+        id=row.id,
+        faces=_left_to_right(found),
+        taken_at=records.moment_of(row),
+        position=records.position_of(row),
+        is_reference=row.is_reference,
+        caption=row.caption,
+        comments=tuple(row.comments or ()),
+    )
+
+
+def _faces_by_photo(
+    scope: Scope, photo_ids: list[str], which: Iterable[Condition], with_clothes: bool
+) -> defaultdict[str, list[Face]]:
     library = scope.library
-    query = scope.query(faces, *faces.c, *descriptors.c["detection", "look", "clothes"])
+    clothes = descriptors.c.clothes if with_clothes else null().label("clothes")
+    columns = faces.c["id", "photo_id", "x", "y", "width", "height", "clothes_model"]
+    query = scope.query(faces, *columns, *descriptors.c["detection", "look"], clothes)
     query = query.join(descriptors).where(
-        faces.c.photo_id.in_(scope.query(photos, photos.c.id).where(of_photos)),
+        faces.c.photo_id.in_(photo_ids),
         # A face under another model comes in when it has been described again.
         faces.c.recogniser == library.recogniser,
+        *which,
     )
     faces_of = defaultdict[str, list[Face]](list)
     for row in scope.run(query):
@@ -115,6 +163,17 @@ def all_statements(scope: Scope, people: Mapping[str, Person]) -> Statements:
     return _gathered(scope, matching(scope), people, erased)
 
 
+def statements_about(
+    scope: Scope, photo_ids: Collection[str], people: Mapping[str, Person]
+) -> Statements:
+    said = about_photos(scope, photo_ids)
+    spoken_of = batches({each.face_id for each in said})
+    gone = {
+        face for ids in spoken_of for face in scope.ids(faces, faces.c.id.in_(ids), faces.c.erased)
+    }
+    return _gathered(scope, said, people, gone)
+
+
 def touched_since(scope: Scope, revision: int) -> set[str]:
     """Return the photos that have changed, or of which something has been said."""
     return {
@@ -130,18 +189,16 @@ def statements_again(
 
     Return `before` itself if nothing changed, so that what was derived from it stays good.
     """
-    their_faces = scope.rows_among(faces, "photo_id", touched)
-    erased = {face.id for face in their_faces if face.erased}
-    news = _gathered(scope, about_photos(scope, touched), people, erased)
-    keys = {*touched, *(face.id for face in their_faces)}
+    news = statements_about(scope, touched, people)
+    keys = {*touched, *(face.id for face in scope.rows_among(faces, "photo_id", touched))}
 
     changes = {}
-    for field in fields(Statements):
-        old, new = getattr(before, field.name), getattr(news, field.name)
-        if field.name not in ("people", "use_gender"):
+    for each in fields(Statements):
+        old, new = getattr(before, each.name), getattr(news, each.name)
+        if each.name not in ("people", "use_gender"):
             new = _patched(old, new, keys)
         if new is not old and new != old:
-            changes[field.name] = new
+            changes[each.name] = new
     return replace(before, **changes) if changes else before
 
 

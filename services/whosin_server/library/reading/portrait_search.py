@@ -33,7 +33,7 @@ def search(
     suggester: Suggester, recognition: Recognition, snapshot: Snapshot, portrait: Photo
 ) -> Found:
     """`portrait` has one face."""
-    (subject,), album = portrait.faces, snapshot.album
+    (subject,), album = portrait.faces, snapshot.album_with_excluded
     looks = {face.id: face.look for photo in album.photos.by_id.values() for face in photo.faces}
 
     def has_unmistakable(face_ids: Iterable[str]) -> bool:

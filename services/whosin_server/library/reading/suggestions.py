@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from whosin.errors import InvalidArgumentError
+from whosin.errors import InvalidArgumentError, UnavailableError
 from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.common import validation
-from whosin_server.inference.album import Album, Photo, Photos
+from whosin_server.inference.album import Album, Photo, Photos, Statements
 from whosin_server.inference.options import Options
 from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.analysis.outages import ClothingDownError, without_clothes
+from whosin_server.library.reading.excerpts import Excerpts
 from whosin_server.library.reading.snapshots import Snapshot
 from whosin_server.library.store import records
 
@@ -38,30 +39,53 @@ def unstored_photo(
 
 
 class Suggester:
-    def __init__(self, ranker: Ranker) -> None:
-        self._ranker = ranker
+    def __init__(self, ranker: Ranker, excerpts: Excerpts) -> None:
+        self._ranker, self._excerpts = ranker, excerpts
 
     def with_photo(
-        self, snapshot: Snapshot, photo: Photo, mentions: Collection[str] = ()
+        self,
+        snapshot: Snapshot,
+        photo: Photo,
+        mentions: Collection[str] = (),
+        machine_tags: Mapping[str, Mapping[str, float]] | None = None,
     ) -> Snapshot:
         """Return a library as it would be with one more photo, which is not stored."""
-        before, said = snapshot.album, snapshot.album.statements
-        if mentioned := frozenset(said.people.keys() & mentions):
-            said = replace(said, mentions={**said.mentions, photo.id: mentioned})
-        album = Album(Photos({**before.photos.by_id, photo.id: photo}), said)
-        self._ranker.follow(before, album, [photo.id])
-        return replace(snapshot, album=album)
+        if snapshot.is_outdated:
+            raise UnavailableError(
+                f"library {snapshot.library_id!r} is being moved to another recogniser, and can "
+                "recognise nobody new until that is done; ListJobs shows how far it is",
+                reason="MODEL_CHANGED",
+            )
+        mentioned = frozenset(snapshot.people.keys() & mentions)
+        said = Statements(
+            mentions={photo.id: mentioned} if mentioned else {}, machine_tags=machine_tags or {}
+        )
+        return replace(snapshot, unstored=Album(Photos({photo.id: photo}), said))
 
     def rank(
         self, snapshot: Snapshot, photo_ids: Iterable[str], options: Options
     ) -> Mapping[str, Ranking]:
+        """While a library is outdated there are no rankings, and its stored suggestions stand."""
+        rankings: dict[str, Ranking] = {}
+        for together in (
+            () if snapshot.is_outdated else self._excerpts.by_segment(snapshot, photo_ids)
+        ):
+            rankings |= self._rank_together(snapshot, together, options)
+        return rankings
+
+    def _rank_together(
+        self, snapshot: Snapshot, photo_ids: Sequence[str], options: Options
+    ) -> dict[str, Ranking]:
+        album, settled, sums = self._excerpts.around(
+            snapshot, photo_ids, with_references=not options.is_adaptive
+        )
         # A photo may have been deleted since the caller read its id.
-        present = [photo_id for photo_id in photo_ids if photo_id in snapshot.album.photos.by_id]
-        album, lacks_clothes = snapshot.album, snapshot.lacks_clothes
+        present = [photo_id for photo_id in photo_ids if photo_id in album.photos.by_id]
+        lacks_clothes = snapshot.lacks_clothes
         try:
-            rankings = self._ranker.rank(album, snapshot.settled, present, options)
+            rankings = self._ranker.rank(album, settled, present, options, sums)
         except ClothingDownError:
-            rankings = self._ranker.rank(without_clothes(album), snapshot.settled, present, options)
+            rankings = self._ranker.rank(without_clothes(album), settled, present, options, sums)
             lacks_clothes = True
         for ranking in rankings.values():
             _name(ranking.candidates, snapshot)
@@ -84,9 +108,10 @@ class Suggester:
     def rank_names(
         self, snapshot: Snapshot, photo_id: str, options: Options
     ) -> Sequence[Candidate]:
-        if photo_id not in snapshot.album.photos.by_id:
+        album, settled, sums = self._excerpts.around(snapshot, [photo_id])
+        if snapshot.is_outdated or photo_id not in album.photos.by_id:
             return []
-        ranking = self._ranker.rank_names(snapshot.album, snapshot.settled, photo_id, options)
+        ranking = self._ranker.rank_names(album, settled, photo_id, options, sums)
         _name(ranking.candidates, snapshot)
         return ranking.candidates
 

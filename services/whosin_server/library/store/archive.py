@@ -28,7 +28,7 @@ _MANIFEST = "library.json"
 _TABLES = [table for table in schema.metadata.sorted_tables if table.info.get("archived")]
 _TABLES_OF_FORMAT_1 = {
     *("action_statements", "actions", "crops", "descriptors", "faces", "people", "photos"),
-    *("previews", "priors", "receipts", "spare_looks", "statements", "tombstones", "upgrades"),
+    *("previews", "receipts", "spare_looks", "statements", "tombstones", "upgrades"),
     "uploads",
 }
 _SCHEDULE = dict.fromkeys(("settle_after", "unsettled_since", "booked_until"), 0.0)
@@ -93,7 +93,7 @@ def _read_manifest(archive: ZipFile) -> tuple[bool, dict[str, Any]]:
     row = checked_row(schema.libraries, manifest.get("library"), is_format_1=number == 1)
     if max(row["settled_revision"], row["erased_revision"]) > row["revision"]:
         raise ValueError("revision is below settled_revision or erased_revision")
-    return number == 1, row | _SCHEDULE
+    return number == 1, row | _SCHEDULE | {"settled_revision": 0}  # no segments come with it
 
 
 def _rows(archive: ZipFile, table: Table, is_format_1: bool) -> Iterator[dict[str, Any]]:

@@ -23,6 +23,8 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("faces", "tagged_person_id", TEXT, "''"),
     ("libraries", "auto_tag_threshold", sa.Double(), "0.9"),
     ("libraries", "salt", TEXT, "''"),
+    ("libraries", "former_recogniser", TEXT, "''"),
+    ("libraries", "switched_at", sa.Double(), "0"),
     ("photos", "mentions_revision", sa.BigInteger(), "0"),
     *(("photos", name, sa.Double(), "0") for name in ("taken_span", "clock_offset", "duration")),
     *(("photos", name, TEXT, "''") for name in ("file_camera", "camera", "owner", "caption")),
@@ -129,8 +131,10 @@ def _create_what_sharing_needs() -> None:
 
 
 def _create_segments() -> None:
+    op.drop_table("priors")
+    op.execute("UPDATE libraries SET settled_revision = 0")
     big, blob = sa.BigInteger(), sa.LargeBinary()
-    _create_table("plans", [], revision=big, basis=blob, wants_rebuild=sa.Boolean())
+    _create_table("plans", [], revision=big, basis=blob)
     _create_table(
         "segments",
         ["id"],
@@ -139,7 +143,7 @@ def _create_segments() -> None:
         photo_count=sa.Integer(),
         version=big,
         revision=big,
-        **dict.fromkeys(("doubted", "beliefs", "summaries"), blob),
+        **dict.fromkeys(("doubted", "beliefs", "parts"), blob),
     )
     _create_table("segment_photos", ["photo_id"], photo_id=TEXT, segment_id=big)
     _create_index("segment_photos", "segment_id")

@@ -1,0 +1,1 @@
+"""Settling a library one segment at a time, with the other segments present only as sums."""
