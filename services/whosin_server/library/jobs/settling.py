@@ -10,14 +10,14 @@ from functools import partial
 
 from sqlalchemy import func
 
-from whosin.errors import NotFoundError
+from whosin.errors import NotFoundError, UnavailableError
 from whosin.transport.deadlines import deadline
 from whosin_server.common.workers import Clothing
-from whosin_server.library.analysis.reembedding import Reembedder
+from whosin_server.library.analysis.reembedding import MOST_FACES_IN_A_CALL, Reembedder
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.leases import Leases, held_names
-from whosin_server.library.db.schema import pending_erasures, stale_segments
+from whosin_server.library.db.schema import faces, pending_erasures, stale_segments
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.jobs import clocks
 from whosin_server.library.jobs.erasing import Eraser
@@ -67,6 +67,14 @@ class Settler:
         if are_clocks_due:
             clocks.correct_clocks(self._database, self._clothing, library_id)
             self._wait(library_id)
+
+    def settle_if_small(self, library_id: str) -> None:
+        """Leave a large library, or one whose workers are down, to the background."""
+        with self._database.read(library_id) as scope:
+            is_small = scope.count(faces) <= MOST_FACES_IN_A_CALL
+        if is_small:
+            with suppress(UnavailableError):
+                self.settle(library_id)
 
     def step(self, library_id: str) -> bool:
         """Do one piece of a library's work; return False if none is free to be taken."""
