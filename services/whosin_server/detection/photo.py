@@ -106,6 +106,9 @@ def _decode_as(content: bytes, format_name: str, draft: bool) -> Photo:
                 raise EOFError("some of its picture is missing")
             if format_name == "JPEG":
                 picture = _jpeg_pixels(image, content, stream.tell(), reduction << draft)
+            elif format_name == "HEIF" and image.mode == "RGB" and reduction == 1:
+                picture = _heif_pixels(content)
+                height, width, _ = picture.shape
             else:
                 picture = _pixels(image, reduction)
                 width, height = image.size
@@ -162,6 +165,13 @@ def _jpeg_pixels(image: Image.Image, content: bytes, first_scan: int, reduction:
             return picture[:height, :width]
     image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
     return _pixels(image, 1)
+
+
+def _heif_pixels(content: bytes) -> Bytes:
+    """Copying them into Pillow's layout and out again would add a quarter to the time."""
+    import pillow_heif
+
+    return np.asarray(pillow_heif.open_heif(content))
 
 
 def _pixels(image: Image.Image, reduction: int) -> Bytes:
