@@ -40,10 +40,9 @@ def crop_of(face):
     return from_pixels(face.crop.pixels, "crop").astype(float)
 
 
-def eye_line(face):
-    """In a picture twice as wide as it is high."""
+def eye_line(face, aspect=2):
     right, left = face.landmarks[:2]
-    return complex(2 * (left.x - right.x), left.y - right.y)
+    return complex(aspect * (left.x - right.x), left.y - right.y)
 
 
 def test_a_portrait_gives_a_box_landmarks_crops_and_evidence(detect):
@@ -121,6 +120,57 @@ def test_a_clear_face_upside_down_does_not_cost_a_doubtful_upright_one(detect):
     canvas.paste(PORTRAIT.rotate(180), (320, 0))
     faces = detect(saved(canvas)).faces
     assert [face.landmarks[0].y < face.landmarks[3].y for face in faces] == [True, False]
+
+
+@pytest.mark.parametrize("degrees", [90, 135, 180, 270])
+def test_a_turned_face_is_found_beside_upright_ones_in_a_large_photo(detect, degrees):
+    canvas = Image.new("RGB", TWELVE_MP, (110, 130, 150))
+    for x, head in enumerate([ANN, ANN, BETH.rotate(degrees, expand=True)]):
+        canvas.paste(ImageOps.scale(head, 2), (400 + 1200 * x, 1000))
+    *_, upright, lying = faces = detect(saved(canvas)).faces
+    assert len(faces) == 3
+    turn = eye_line(upright, 4 / 3) / eye_line(lying, 4 / 3)
+    assert abs(np.angle(turn / 1j ** (degrees / 90), deg=True)) < 20
+
+
+def test_prints_may_lie_any_way_on_a_scanned_page(detect):
+    page = Image.new("RGB", (2480, 3508), "white")
+    for quarters in range(4):
+        print_ = ImageOps.scale(Image.open(io.BytesIO(photo_of(ANN, BETH))), 2)
+        corner = 200 + 1100 * (quarters % 2), 400 + 1500 * (quarters // 2)
+        page.paste(print_.rotate(90 * quarters, expand=True), corner)
+    assert sum(probability_of(face) > 0.9 for face in detect(saved(page)).faces) == 8
+
+
+def test_the_vote_on_which_way_is_up_drops_no_face(detect):
+    canvas = Image.new("RGB", (640, 240))
+    canvas.paste(covered(PORTRAIT).filter(ImageFilter.GaussianBlur(6)))
+    (alone,) = detect(saved(canvas, "PNG")).faces
+    canvas.paste(PORTRAIT.rotate(90), (320, 0))
+    doubtful, _ = detect(saved(canvas, "PNG")).faces
+    assert box_of(doubtful) == pytest.approx(box_of(alone), abs=0.04)
+
+
+def faded(picture):
+    grey = np.asarray(picture.convert("L").filter(ImageFilter.GaussianBlur(1)), float)
+    grainy = 0.35 * grey + 80 + np.random.default_rng(0).normal(0, 6, grey.shape)
+    return ImageOps.colorize(Image.fromarray(grainy.astype(np.uint8)), "#2b1a0a", "#fff0d0")
+
+
+def test_the_faces_of_a_faded_print_are_found_and_their_crops_restored(detect):
+    picture = ImageOps.scale(Image.open(io.BytesIO(photo_of(ANN, BETH, ANN, BETH))), 0.6)
+    originals, faces = (detect(saved(each, "PNG")).faces for each in (picture, faded(picture)))
+    assert [probability_of(face) > 0.5 for face in faces] == [True] * 4
+    for face, original in zip(faces, originals, strict=True):
+        restored, wanted = (crop_of(each)[40:120, 40:120, 1] for each in (face, original))
+        assert restored.std() == pytest.approx(wanted.std(), rel=0.4)
+        assert np.abs(np.diff(restored)).mean() < 1.5 * np.abs(np.diff(wanted)).mean()
+
+
+@pytest.mark.parametrize("name", ["gravel", "grass", "brick", "coffee", "moon"])
+def test_a_faded_print_of_things_has_no_likely_face(detect, name):
+    faces = detect(saved(faded(Image.fromarray(getattr(data, name)())))).faces
+    assert [face for face in faces if probability_of(face) > 0.5] == []
 
 
 def covered(picture):

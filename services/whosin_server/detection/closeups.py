@@ -6,10 +6,8 @@ view of just that costs a fiftieth of a scan, and a smaller one a hundredth.
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from whosin_server.common.arrays import Bytes
 from whosin_server.detection.faces import Faces
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models.yunet import YuNet
@@ -27,10 +25,6 @@ _REACH = 1 / 3
 """A face further than this from the middle is a neighbour."""
 _AGREEMENT = 1 / 6
 """Cells whose faces lie this near to the best cell's are averaged with it."""
-_AROUND_CHEEKS = 3 / 8
-
-_WELL_LIT = 110
-_MOST_GAIN = 6
 
 
 @dataclass(frozen=True)
@@ -64,14 +58,12 @@ class Closeups:
             return faces
         steps = faces.turns * faces.heights / (_FACE_HEIGHT * side)
         origins = faces.centres - steps * complex(side, side) / 2
-        views = np.array(
-            [
-                self.pyramid.quick_view(origin, step, side, side, mirrored=mirrored)
-                for origin, step in zip(origins.tolist(), steps.tolist(), strict=True)
-            ]
-        )
-        _light(views)
-        fired = self.detector.look(views, _FAINTEST)
+        light, cut = self.pyramid.restoration.for_closeup, self.pyramid.quick_view
+        views = [
+            light(cut(origin, step, side, side, mirrored=mirrored), 1 / abs(step))
+            for origin, step in zip(origins.tolist(), steps.tolist(), strict=True)
+        ]
+        fired = self.detector.look(np.array(views), _FAINTEST)
         cells = Faces.in_cells(fired).mirrored(side) if mirrored else Faces.in_cells(fired)
 
         nearness = 1 - (np.abs(cells.centres - complex(side, side) / 2) / (_REACH * side)) ** 2
@@ -88,13 +80,3 @@ class Closeups:
         means = (weights @ column for column in (cells.centres, cells.sizes, cells.landmarks))
         found = Faces(scores.max(axis=1), faces.hints[seen], *means)
         return unseen.improved(seen, found.moved(origins[seen], steps[seen]))
-
-
-def _light(views: Bytes) -> None:
-    """Brighten the views of dim faces, in place."""
-    margin = int(_AROUND_CHEEKS * views.shape[1])
-    brightness = views[:, margin:-margin, margin:-margin].mean(axis=(1, 2, 3))
-    gains = _WELL_LIT / np.maximum(brightness, _WELL_LIT / _MOST_GAIN)
-    for view, gain in zip(views, gains.tolist(), strict=True):
-        if gain > 1:
-            cv2.convertScaleAbs(view, view, gain)

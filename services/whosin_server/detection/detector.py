@@ -16,16 +16,19 @@ from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, to_extents, to_xy
 from whosin_server.detection.known import include_known
 from whosin_server.detection.pyramid import Pyramid
+from whosin_server.detection.restoration import noise_of, unfaded
 from whosin_server.detection.search import find_faces
 from whosin_server.detection.torso import cut_torsos
 from whosin_server.models import ModelStore
 from whosin_server.models.alignment import CROP_SIDE, align
+from whosin_server.models.scout import Scout
 from whosin_server.models.yunet import YuNet
 
-MODEL = "yunet-2023mar.4"
+MODEL = "yunet-2023mar.5"
 
 _WORTH_REPORTING = 0.2
 """The least probability of being a face. Each one reported costs an embedding."""
+_PATCH_SIDE = 32
 _PREVIEW_QUALITY = 85
 _NO_BOXES = np.empty((0, 4))
 
@@ -33,7 +36,7 @@ _NO_BOXES = np.empty((0, 4))
 class FaceDetector:
     def __init__(self, models: ModelStore) -> None:
         cv2.setNumThreads(1)  # Calls already run one to a core.
-        self._detector = YuNet(models)
+        self._detector, self._scout = YuNet(models), Scout(models)
         self._calibration = Calibration.shipped()
 
     def detect(
@@ -43,7 +46,7 @@ class FaceDetector:
 
         A known box is its left, top, right and bottom, as fractions.
         """
-        faces = find_faces(self._detector, pyramid)
+        faces = find_faces(self._detector, self._scout, pyramid)
         faces = faces[self._calibration.probabilities(faces) > _WORTH_REPORTING]
         check_count(found := len(faces), "The photo")
 
@@ -71,10 +74,7 @@ def check_count(faces: int, holder: str) -> None:
 def _to_messages(faces: Faces, probabilities: Doubles, pyramid: Pyramid) -> list[DetectedFace]:
     size = pyramid.width, pyramid.height
     boxes, landmarks = faces.boxes, to_xy(faces.landmarks)
-    crops = [
-        pyramid.view(origin, step, CROP_SIDE, CROP_SIDE)
-        for origin, step in zip(*align(faces.landmarks), strict=True)
-    ]
+    crops = [_crop(pyramid, *view) for view in zip(*align(faces.landmarks), strict=True)]
     finest = pyramid.finest
     torsos = cut_torsos(pyramid.level(finest), to_extents(boxes) / finest, landmarks / finest)
     return [
@@ -93,6 +93,18 @@ def _to_messages(faces: Faces, probabilities: Doubles, pyramid: Pyramid) -> list
             to_extents((boxes / np.tile(size, 2)).clip(0, 1))
         )
     ]
+
+
+def _crop(pyramid: Pyramid, origin: complex, step: complex) -> Bytes:
+    crop = pyramid.view(origin, step, CROP_SIDE, CROP_SIDE)
+    if not pyramid.restoration.is_monochrome:
+        return crop
+    # The noise is measured on the picture's own pixels, since resampling would smooth it.
+    reduction = pyramid.level_for(abs(step))
+    middle = (origin + step * CROP_SIDE * (0.5 + 0.5j)) / reduction
+    corner = np.round(middle - _PATCH_SIDE * (0.5 + 0.5j)) * reduction
+    patch = pyramid.quick_view(corner, reduction, _PATCH_SIDE, _PATCH_SIDE)
+    return unfaded(crop, noise_of(patch) * reduction / abs(step))
 
 
 def _evidence(probability: float) -> MassFunction:

@@ -17,6 +17,8 @@ from whosin_server.models.alignment import Points, mirror
 from whosin_server.models.yunet import Cells
 
 _EYES_TO_MOUTH = np.array([-1, -1, 0, 1, 1])
+_USUAL_LANDMARKS = np.array([-0.18 - 0.13j, 0.18 - 0.13j, 0.07j, -0.15 + 0.23j, 0.15 + 0.23j])
+"""From the centre of an upright face's box, in heights of that box."""
 
 _SAME_FACE = 0.3
 """Boxes with a greater intersection over union show one face."""
@@ -40,6 +42,12 @@ class Faces:
     @classmethod
     def in_cells(cls, cells: Cells) -> Self:
         return cls(cells.scores, cells.scores, cells.centres, cells.sizes, cells.landmarks)
+
+    @classmethod
+    def upright(cls, scores: Doubles, centres: Points, sizes: Doubles) -> Self:
+        """Make faces whose landmarks are in the usual places."""
+        landmarks = centres[:, None] + sizes[:, 1:] * _USUAL_LANDMARKS
+        return cls(scores, scores, centres, sizes, landmarks)
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
@@ -106,8 +114,12 @@ class Faces:
             column[rows[better]] = values[better]
         return type(self)(*columns)
 
+    def same_as(self, others: Self) -> Bools:
+        """Return, for each of these faces and each of the others, whether they are one."""
+        return overlaps(self.boxes, others.boxes) > _SAME_FACE
+
     def among(self, others: Self) -> Bools:
-        return np.asarray((overlaps(self.boxes, others.boxes) > _SAME_FACE).any(axis=1))
+        return np.asarray(self.same_as(others).any(axis=1))
 
     def nested_with(self, others: Self) -> Bools:
         """Return which faces' boxes lie inside one of the others', or around it."""
@@ -119,8 +131,7 @@ class Faces:
         if len(self) < 2:
             return self
         kept = self.distinct()
-        same = overlaps(kept.boxes, self.boxes) > _SAME_FACE
-        return replace(kept, hints=(same * self.hints).max(axis=1, initial=0))
+        return replace(kept, hints=(kept.same_as(self) * self.hints).max(axis=1, initial=0))
 
     def distinct(self, most: int | None = None) -> Self:
         """Keep the best of each cluster of boxes, best first."""

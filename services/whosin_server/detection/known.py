@@ -16,8 +16,6 @@ _SAME_BOX = 0.5
 
 _USEFUL_LANDMARKS = 0.5
 """Below this score, the usual places are a better guess than the detector's."""
-_USUAL_LANDMARKS = np.array([-0.18 - 0.13j, 0.18 - 0.13j, 0.07j, -0.15 + 0.23j, 0.15 + 0.23j])
-"""From the centre of an upright face's box, in heights of that box."""
 
 
 def include_known(faces: Faces, boxes: Doubles, closeups: Closeups) -> tuple[Faces, Indices]:
@@ -47,10 +45,7 @@ def _faces_in(boxes: Doubles, closeups: Closeups) -> Faces:
     """Keep the boxes as drawn, with the detector's landmarks where it sees upright ones."""
     sizes = boxes[:, 2:] - boxes[:, :2]
     centres = (boxes[:, :2] + sizes / 2) @ np.array([1, 1j])
-    scores = np.zeros(len(boxes))
-    drawn = Faces(
-        scores, scores, centres, sizes, centres[:, None] + sizes[:, 1:] * _USUAL_LANDMARKS
-    )
+    drawn = Faces.upright(np.zeros(len(boxes)), centres, sizes)
     seen = closeups.refine(closeups.recheck(drawn))
     useful = (seen.scores > _USEFUL_LANDMARKS) & (seen.quarter_turns == 0)
     landmarks = np.where(useful[:, None], seen.landmarks, drawn.landmarks)

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from whosin_server.common.arrays import Bools, Bytes, Doubles
+from whosin_server.detection.restoration import Restoration
 from whosin_server.models.alignment import to_matrix
 
 _BILINEAR_LIMIT = 1.4
 """Bilinear sampling skips detail, and so aliases, with more source pixels to a view's pixel."""
 _SHARP_FACE = 48
 """From this height in pixels, more detail does not make a face any easier to recognise."""
+_THUMBNAIL_PIXELS = 50_000
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -27,6 +30,14 @@ class Pyramid:
         self.height: int = picture.shape[0] * self.finest
         self.width: int = picture.shape[1] * self.finest
         self._levels = {self.finest: picture}
+
+    @cached_property
+    def restoration(self) -> Restoration:
+        return Restoration.of(self.level(self.reduction_to(_THUMBNAIL_PIXELS)))
+
+    def reduction_to(self, pixels: int) -> int:
+        """Return the least reduction that leaves no more than this many pixels."""
+        return 1 << max(math.ceil(math.log(self.width * self.height / pixels, 4)), 0)
 
     def blurs(self, face_heights: Doubles) -> Bools:
         """Return which faces would gain from `sharpen`."""

@@ -1,37 +1,39 @@
-"""Decides where the detector looks, and pays for a further pass only on a sign that it will help.
+"""Decides where the detector looks.
 
-Scans of the whole picture give hints, at a threshold so low that hardly a face escapes. Close looks
-then sort the hints into faces and clutter.
+An overview shows the level faces, and gives every other place its chance of a turned or a small
+one. A close look goes to each place whose chance repays it, and faces that are found raise the
+chance of more like them.
 """
 
-import math
-from itertools import product, takewhile
+from dataclasses import replace
 
 import numpy as np
 
-from whosin_server.common.boxes import overlaps
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces
-from whosin_server.detection.pyramid import Pyramid, set_upright
-from whosin_server.detection.spots import is_colourless, scan_spots
+from whosin_server.detection.pyramid import Pyramid
+from whosin_server.detection.scans import Scan, Scanner
+from whosin_server.models.scout import Scout
 from whosin_server.models.yunet import YuNet
 
 # The detector's scores, from a trace to beyond doubt.
-_HINT = 0.1
-_SMALL_HINT = 0.15
-"""At the smallest sizes, every rock and leaf gives a trace."""
 _PLAUSIBLE = 0.3
 _LIKELY = 0.5
 _CONFIDENT = 0.8
 _TURNED = 0.85
-"""Clutter has three more chances when it is turned, so a turned face must do better."""
+"""Clutter has more chances when it may be turned, so a turned face must do better."""
 _UPRIGHT = 0.9
 """A face that is far from level can score up to this, with landmarks as if it were."""
 _CLEAR_GAP = 0.1
 """Two fair views of one face seldom differ by this much."""
 
-_TRIAL_TURNS = np.exp(1j * np.radians([45, -45, 100, -100, 180]))
+_WORTH_A_LOOK = 0.15
+"""The least chance, by the scout, that repays a close look."""
+_MOST_LOOKS = 100
+"""At prospects of one kind, in one round."""
+
+_SAME_ANGLE = np.radians(30)
 
 _SMALLEST_FACE = 14
 """A hint's height, in the picture's pixels."""
@@ -39,97 +41,63 @@ _SMALLEST_SEEN, _LARGEST_SEEN = 17, 200
 """The heights between which a scan is dependable, in the pixels of the level that it scans."""
 
 _OVERVIEW_PIXELS = 800_000
-_DISTANT_VIEW = 4
+_DISTANT_VIEWS = 4, 16
 _FINEST_SCAN = 2
 """Few faces that need the unreduced picture can be named, so only a group earns a scan of it."""
 _GROUP = 3
 _MOST_SCANNED_PIXELS = 17_000_000
-_NARROWEST_SCAN = 32
-_TILE, _TILE_OVERLAP = 704, 48
-"""A larger picture overflows the processor's cache, and takes twice as long for each pixel."""
 _MOST_HINTS = 3 * MAX_FACES_IN_PHOTO
 
 
-def find_faces(detector: YuNet, pyramid: Pyramid) -> Faces:
+def find_faces(detector: YuNet, scout: Scout, pyramid: Pyramid) -> Faces:
     """Return every face, and some clutter with low scores, whichever way up the picture is."""
-    search = _Search(detector, pyramid)
-    faces = search.upright()
-    quarters = search.quarter_turns(faces)
-    if quarters:
+    faces = _Search(detector, scout, pyramid).faces()
+    if quarters := _quarter_turns(faces):
         upright, origin = pyramid.set_upright(quarters)
-        turned = _Search(detector, upright).upright().moved(origin, 1j**quarters)
-        # The vote may have been won by one person who lies down among upright ones.
-        kept = faces[(faces.scores > _CONFIDENT) & ~faces.among(turned[turned.scores > _TURNED])]
-        faces = Faces.join([kept, turned[~turned.among(kept)]])
+        turned = _Search(detector, scout, upright).faces().moved(origin, 1j**quarters)
+        # The vote may have been won by one person who lies down, or by clutter: no face is dropped.
+        kept = faces[~faces.among(turned[turned.scores > _TURNED])]
+        faces = _without_nested(Faces.join([kept, turned]).distinct())
     x, y = faces.centres.real, faces.centres.imag
     return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
 
 
 class _Search:
-    def __init__(self, detector: YuNet, pyramid: Pyramid) -> None:
-        self._detector, self._pyramid = detector, pyramid
-        self._closeups = Closeups(detector, pyramid)
-        excess = pyramid.width * pyramid.height / _OVERVIEW_PIXELS
-        self._overview = 1 << max(math.ceil(math.log(excess, 4)), 0)
+    def __init__(self, detector: YuNet, scout: Scout, pyramid: Pyramid) -> None:
+        self._pyramid = pyramid
+        self._scanner, self._closeups = Scanner(scout, pyramid), Closeups(detector, pyramid)
 
-    def upright(self) -> Faces:
+    def faces(self) -> Faces:
         """Search on the assumption that most faces are upright."""
-        reduction = self._overview
-        distant = self._scan(reduction * _DISTANT_VIEW)
-        halvings = (reduction >> times for times in range(1, reduction.bit_length()))
-        large = distant[distant.heights > _LARGEST_SEEN * reduction]
-        faces = self._examine(_best_hints(Faces.join([self._scan(reduction), large])))
-        for level in takewhile(self._can_scan, halvings):
-            if level >= _FINEST_SCAN:
-                spots = scan_spots(self._detector, self._pyramid, level, _PLAUSIBLE)
-                faces = self._add(faces, spots)
-            faces = self._add_smaller(faces, level)
-        return _without_nested(self._try_turning(self._sharpened(faces)))
+        reduction = self._pyramid.reduction_to(_OVERVIEW_PIXELS)
+        scan = self._overview(reduction)
+        faces = self._add_angled(self._examine(_best_hints(scan.hints)), scan.angled)
+        if reduction > _FINEST_SCAN or (reduction > 1 and self._pyramid.restoration.is_monochrome):
+            faces = self._add_small(faces, scan.small)
+        while (reduction := reduction // 2) and self._repays_scan(faces, reduction):
+            scan = self._scanner.tiles(reduction)
+            faces = self._add(faces, scan.hints)
+            if reduction > 1:
+                faces = self._add_small(faces, scan.small)
+        return _without_nested(self._sharpened(faces))
 
-    def quarter_turns(self, faces: Faces) -> int:
-        """Return how far the picture's content is turned clockwise, given the faces so far."""
-        if not (faces.scores > _CONFIDENT).any():
-            hints = Faces.join(self._scan(2 * self._overview, quarters) for quarters in (1, 2, 3))
-            faces = self._examine(_best_hints(hints[hints.scores > _PLAUSIBLE]))
-        votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
-        quarters = int(votes.argmax())
-        return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
+    def _overview(self, reduction: int) -> Scan:
+        """Scan one level, and two far coarser ones for the faces that fill the frame."""
+        near = self._scanner.whole(reduction)
+        far = [self._scanner.whole(reduction * distance) for distance in _DISTANT_VIEWS]
+        large = far[0].hints[far[0].hints.heights > _LARGEST_SEEN * reduction]
+        angled = Faces.join(scan.angled for scan in (near, *far))
+        return Scan(Faces.join([near.hints, large]), angled, near.small)
 
-    def _add_smaller(self, faces: Faces, reduction: int) -> Faces:
-        """Add the faces that are too small for the coarser levels, if there is a sign of any."""
-        enough = 1 if reduction >= _FINEST_SCAN else _GROUP
-        # At small sizes, both the choice of spots and the detector lean on colour.
-        is_grey = is_colourless(self._pyramid.level(self._overview * _DISTANT_VIEW))
-        if is_grey or _count_small(faces, 2 * reduction) >= enough:
-            faces = self._add(faces, self._scan_tiles(reduction))
-        return faces
-
-    def _can_scan(self, reduction: int) -> bool:
-        width, height = self._pyramid.width, self._pyramid.height
-        small_enough = width * height <= _MOST_SCANNED_PIXELS * reduction**2
-        return small_enough and min(width, height) >= _NARROWEST_SCAN * reduction
-
-    def _scan(self, reduction: int, quarters: int = 0) -> Faces:
-        picture, origin = set_upright(self._pyramid.level(reduction), quarters)
-        faces = Faces.in_cells(self._detector.look(picture[None], _HINT))
-        return faces.moved(origin * reduction, reduction * 1j**quarters)
-
-    def _scan_tiles(self, reduction: int) -> Faces:
-        """Return hints of the faces that a coarser level may have missed."""
-        picture = self._pyramid.level(reduction)
-        starts = (
-            range(0, max(side - _TILE_OVERLAP, 1), _TILE - _TILE_OVERLAP)
-            for side in picture.shape[:2]
-        )
-
-        def scan(corner: tuple[int, ...]) -> Faces:
-            top, left = corner
-            tile = picture[top : top + _TILE, left : left + _TILE]
-            faces = Faces.in_cells(self._detector.look(tile[None], _SMALL_HINT))
-            small = faces[faces.heights < _TILE_OVERLAP]
-            return small.moved(complex(left, top) * reduction, reduction)
-
-        return Faces.join(map(scan, product(*starts)))
+    def _repays_scan(self, faces: Faces, reduction: int) -> bool:
+        """Where there is one face that the coarser level often misses, there are often more."""
+        if self._pyramid.width * self._pyramid.height > _MOST_SCANNED_PIXELS * reduction**2:
+            return False
+        small = (faces.scores > _CONFIDENT) & (faces.heights < 2 * _SMALLEST_SEEN * reduction)
+        if reduction < _FINEST_SCAN:
+            return bool(small.sum() >= _GROUP)
+        # At small sizes the scout leans on colour.
+        return bool(small.any()) or self._pyramid.restoration.is_monochrome
 
     def _examine(self, hints: Faces) -> Faces:
         seen = self._closeups.recheck(hints)
@@ -146,6 +114,39 @@ class _Search:
         new = hints[~hints.among(faces[faces.scores > _CONFIDENT])]
         return Faces.join([faces, self._examine(new)]).merged() if len(new) else faces
 
+    def _glance(self, prospects: Faces) -> Faces:
+        """Look once at the likeliest prospects, and return as hints those that show a face."""
+        prospects = prospects[np.argsort(-prospects.scores)[:_MOST_LOOKS]]
+        seen = self._closeups.recheck(prospects)
+        # The first view may be off centre, so a good prospect has a second.
+        lost = np.flatnonzero((prospects.scores > _LIKELY) & (seen.scores < _LIKELY))
+        seen = seen.improved(lost, self._closeups.refine(seen[lost]))
+        hints = np.sqrt(prospects.scores * np.maximum(seen.scores, _LIKELY))
+        return replace(seen, hints=hints)[seen.scores > np.minimum(_LIKELY, 1 - prospects.scores)]
+
+    def _add_small(self, faces: Faces, prospects: Faces) -> Faces:
+        prospects = prospects[prospects.scores > _WORTH_A_LOOK]
+        outside = ~prospects.nested_with(faces[faces.scores > _CONFIDENT])
+        return self._add(faces, self._glance(prospects[outside]))
+
+    def _add_angled(self, faces: Faces, prospects: Faces) -> Faces:
+        """Add the faces that are tilted, lying or upside down, some of which were doubtful ones."""
+        # With no face to show which way is up, the whole photo may be turned.
+        least = _WORTH_A_LOOK if (faces.scores > _CONFIDENT).any() else _WORTH_A_LOOK / 2
+        prospects = prospects[prospects.scores > least]
+        within = np.abs(prospects.centres[:, None] - faces.centres) < faces.heights / 2
+        reach = np.where(faces.scores > _CONFIDENT, 2 * _SAME_ANGLE, _SAME_ANGLE)
+        alike = (prospects.turns[:, None] / faces.turns).real > np.cos(reach)
+        prospects = prospects[~(within & (alike | (faces.scores > _UPRIGHT))).any(axis=1)]
+        # Each look shows only a part of the tilt that remains.
+        seen = self._closeups.recheck(self._glance(prospects).distinct())
+        seen = self._closeups.refine(seen[seen.scores > _CONFIDENT - _CLEAR_GAP])
+        rivals = (seen.same_as(faces) * faces.scores).max(axis=1, initial=0)
+        # Most faces are upright, so a slight gain does not justify turning one over.
+        decisive = seen.scores > np.minimum(rivals + _CLEAR_GAP, _UPRIGHT)
+        clear = (seen.scores > _TURNED) & (decisive | (seen.quarter_turns == 0))
+        return Faces.join([faces, seen[clear]]).merged() if clear.any() else faces
+
     def _sharpened(self, faces: Faces) -> Faces:
         """Look again at the faces that a draft blurs, if one is worth decoding the whole photo."""
         small = self._pyramid.blurs(faces.heights)
@@ -155,25 +156,12 @@ class _Search:
         again = self._closeups.refine(self._closeups.recheck(faces[small]))
         return Faces.join([faces[~small], again]).merged()
 
-    def _try_turning(self, faces: Faces) -> Faces:
-        """See whether a doubtful face is a clear one that is tilted, lying or upside down."""
-        is_upright_photo = (faces.scores > _UPRIGHT).any()
-        least_hint = _LIKELY if is_upright_photo else _HINT
-        rows = np.flatnonzero((faces.scores < _UPRIGHT) & (faces.hints > least_hint))
-        if not len(rows):
-            return faces
-        level = faces[rows].levelled()
-        trials = self._closeups.recheck(Faces.join(level.turned(turn) for turn in _TRIAL_TURNS))
-        best = trials.scores.reshape(-1, len(rows)).argmax(axis=0)
-        seen = trials[best * len(rows) + np.arange(len(rows))]
-        promising = seen.scores > np.maximum(level.scores, _LIKELY)
-        # Each look shows only a part of the tilt that remains.
-        rows, seen = rows[promising], self._closeups.refine(self._closeups.recheck(seen[promising]))
-        not_a_neighbour = overlaps(seen.boxes, faces.boxes).argmax(axis=1) == rows
-        # Most faces are upright, so a slight gain does not justify turning one over.
-        decisive = seen.scores > np.minimum(faces.scores[rows] + _CLEAR_GAP, _UPRIGHT)
-        clear = (seen.scores > _TURNED) & not_a_neighbour & (decisive | (seen.quarter_turns == 0))
-        return faces.improved(rows[clear], seen[clear]).merged() if clear.any() else faces
+
+def _quarter_turns(faces: Faces) -> int:
+    """Return how far the picture's content is turned clockwise, as its faces vote."""
+    votes = np.bincount(faces.quarter_turns, (faces.scores - _CONFIDENT).clip(0), minlength=4)
+    quarters = int(votes.argmax())
+    return quarters if (faces.scores[faces.quarter_turns == quarters] > _TURNED).any() else 0
 
 
 def _best_hints(hints: Faces) -> Faces:
@@ -184,8 +172,3 @@ def _without_nested(faces: Faces) -> Faces:
     """Drop doubtful boxes that show only a part of a confident face, or it and its surroundings."""
     confident = faces.scores > _CONFIDENT
     return faces[confident | ~faces.nested_with(faces[confident])]
-
-
-def _count_small(faces: Faces, reduction: int) -> int:
-    """Count the faces that were found although a scan at this level often misses their like."""
-    return int(((faces.scores > _CONFIDENT) & (faces.heights < _SMALLEST_SEEN * reduction)).sum())

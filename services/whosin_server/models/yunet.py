@@ -30,20 +30,23 @@ class YuNet:
 
     def look(self, pictures: Bytes, threshold: float) -> Cells:
         """Return the cells that score above the threshold, in a stack of RGB pictures."""
-        batch = _padded_planes(pictures)
-        scores: Floats
+        batch = padded_planes(pictures)
         scores, shapes = self._session.run(None, {"pictures": batch})
-
-        owners, fired = np.divmod(np.flatnonzero(scores > threshold), scores.shape[1])
-        corners, strides = _places_of(fired, *batch.shape[2:])
-        values = shapes[owners, :, fired].astype(np.float64, order="C")
-        points = (values.view(np.complex128) + corners[:, None]) * strides[:, None]
-        sizes = np.exp(values[:, 2:4]) * strides[:, None]
-        kept = scores[owners, fired].astype(np.float64)
-        return Cells(owners, kept, points[:, 0], sizes, points[:, 2:])
+        return to_cells(scores, shapes, batch.shape[2:], threshold)
 
 
-def _padded_planes(pictures: Bytes) -> Bytes:
+def to_cells(scores: Floats, shapes: Floats, size: tuple[int, ...], threshold: float) -> Cells:
+    """Read the network's outputs for padded pictures of this height and width."""
+    owners, fired = np.divmod(np.flatnonzero(scores > threshold), scores.shape[1])
+    corners, strides = _places_of(fired, *size)
+    values = shapes[owners, :, fired].astype(np.float64, order="C")
+    points = (values.view(np.complex128) + corners[:, None]) * strides[:, None]
+    sizes = np.asarray(np.exp(values[:, 2:4]) * strides[:, None], np.float64)
+    kept = scores[owners, fired].astype(np.float64)
+    return Cells(owners, kept, points[:, 0], sizes, points[:, 2:])
+
+
+def padded_planes(pictures: Bytes) -> Bytes:
     count, height, width, _ = pictures.shape
     padded = (-(-side // _COARSEST) * _COARSEST for side in (height, width))
     batch = np.zeros((count, 3, *padded), np.uint8)

@@ -9,6 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,41 +17,33 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from training.albums import compose
+from training.detection.scenes import SCENERY, garments, read
 from whosin_server.common.arrays import Bools, Bytes, Doubles
 from whosin_server.detection.calibration import SHIPPED, Calibration, cues_of
 from whosin_server.detection.faces import Faces, to_xy
-from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.search import find_faces
 from whosin_server.models import ModelStore
+from whosin_server.models.scout import Scout
 from whosin_server.models.yunet import YuNet
 
 _ALBUMS = (("varied", 0), ("varied", 1), ("varied", 2), ("poses", 0))
 _REACH = 0.4
-
-# The nature album is left out, to test on.
-_SCENES = (
-    "formats/avif/8bit-sRGB.avif",
-    "formats/heic/IMG_2682.heic",
-    "formats/webp/denali.webp",
-    "metadata/gps-position/empty_gps.jpg",
-    "metadata/gps-position/thompson-springs.jpg",
-)
 _VIEWS = 100
 _VIEW_WIDTH, _VIEW_HEIGHT = 1024, 768
 _GARMENTS_ACROSS = 4
 
 
-def fit(shared: Path, work: Path, models: Path) -> None:
-    detector = YuNet(ModelStore(models))
+def fit(shared: Path, work: Path, models: ModelStore) -> None:
+    search = partial(find_faces, YuNet(models), Scout(models))
     cues, real = [], []
     for scenario, seed in _ALBUMS:
         for picture, listed in _album_photos(compose(shared, work, scenario, seed)):
-            faces = find_faces(detector, Pyramid(picture))
+            faces = search(Pyramid(picture))
             cues.append(cues_of(faces))
             real.append(_matches(faces, listed, picture))
     for picture in _clutter(shared / "data", np.random.default_rng(0)):
-        cues.append(cues_of(find_faces(detector, Pyramid(picture))))
+        cues.append(cues_of(search(Pyramid(picture))))
         real.append(np.zeros(len(cues[-1]), bool))
     model = LogisticRegression().fit(np.concatenate(cues), np.concatenate(real))
     calibration = Calibration(model.coef_[0].round(3).tolist(), round(model.intercept_.item(), 3))
@@ -64,7 +57,7 @@ def _album_photos(album: Path) -> Iterator[tuple[Bytes, Doubles]]:
         for row in csv.DictReader(table):
             listed[row["file"]].append([float(row[key]) for key in ("x", "y", "size")])
     for name, rows in listed.items():
-        yield _read(album / "photos" / name), np.array(rows)
+        yield read(album / "photos" / name), np.array(rows)
 
 
 def _matches(faces: Faces, listed: Doubles, picture: Bytes) -> Bools:
@@ -74,18 +67,17 @@ def _matches(faces: Faces, listed: Doubles, picture: Bytes) -> Bools:
 
 
 def _clutter(data: Path, rng: np.random.Generator) -> Iterator[Bytes]:
-    scenes = [_read(data / "formats" / "immich" / name) for name in _SCENES]
-    fit_outfits = sorted((data / "outfits").iterdir())[1::2]
-    garments = [path for outfit in fit_outfits for path in sorted(outfit.glob("*.jpg"))]
+    scenes = [read(data / "formats" / "immich" / name) for name in SCENERY]
+    clothes = garments(data)
     for _ in range(_VIEWS):
-        for scene in [*scenes, _patchwork(garments, rng)]:
+        for scene in [*scenes, _patchwork(clothes, rng)]:
             yield _random_view(Pyramid(scene), rng)
 
 
-def _patchwork(garments: list[Path], rng: np.random.Generator) -> Bytes:
+def _patchwork(clothes: list[Path], rng: np.random.Generator) -> Bytes:
     side = _VIEW_WIDTH // _GARMENTS_ACROSS
-    chosen = rng.integers(len(garments), size=(_GARMENTS_ACROSS, _GARMENTS_ACROSS))
-    rows = [[cv2.resize(_read(garments[index]), (side, side)) for index in row] for row in chosen]
+    chosen = rng.integers(len(clothes), size=(_GARMENTS_ACROSS, _GARMENTS_ACROSS))
+    rows = [[cv2.resize(read(clothes[index]), (side, side)) for index in row] for row in chosen]
     return np.vstack([np.hstack(row) for row in rows]).astype(np.uint8)
 
 
@@ -97,7 +89,3 @@ def _random_view(scene: Pyramid, rng: np.random.Generator) -> Bytes:
     origin = complex(x, y) - step * complex(_VIEW_WIDTH, _VIEW_HEIGHT) / 2
     view = scene.view(origin, step, _VIEW_WIDTH, _VIEW_HEIGHT)
     return np.asarray(cv2.convertScaleAbs(view, alpha=rng.uniform(0.3, 1.2)), np.uint8)
-
-
-def _read(path: Path) -> Bytes:
-    return decode(path.read_bytes()).picture
