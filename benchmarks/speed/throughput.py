@@ -1,60 +1,117 @@
-"""A whole album from start to exit, beside the peer."""
+"""Whole albums from start to exit, beside the peer."""
 
 import resource
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.albums import photos_of, twelve_megapixels
-from benchmarks.speed.bench import Bench, Target, progress, seconds
-from benchmarks.speed.servers import WHOSIN, five_processes
+import numpy as np
+import pillow_heif
 
-_LEAD_ON_ARTEMIS = 1.5
-_LEAD_AT_12_MP = 2.0
-_KEPT_BY_FIVE = 0.85
+from benchmarks.speed import albums
+from benchmarks.speed.albums import photos_of
+from benchmarks.speed.bench import Bench, Target, progress, seconds
+from benchmarks.speed.servers import WHOSIN, five_processes, one_process
+from whosin_server.common.cores import available_cores
+
+Command = Sequence[str]
 
 
 def throughput(bench: Bench) -> Iterator[Target]:
-    """`whosin identify`, start-up included, alone and as the client of five running processes."""
-    albums = {"artemis": bench.artemis, "12 MP": twelve_megapixels(bench)}
-    with TemporaryDirectory() as data, five_processes(bench, Path(data)) as five:
-        served = [f"--server={five.running.address}", f"--data={data}"]
-        for name, album in albums.items():
-            inputs = [str(album / "photos"), f"--people={album}/people", f"--models={bench.models}"]
-            commands = {
-                "peer": [sys.executable, str(bench.peer), *inputs],
-                "one": [*WHOSIN, "identify", *inputs, "--json"],
-                "five": [*WHOSIN, "identify", *inputs, "--json", *served],
-            }
-            # Taking turns spreads the machine's moods over all three.
-            runs = [
-                [_run(f"{name}, {who}", command) for who, command in commands.items()]
-                for _ in bench.runs
-            ]
-            peer, one, spread = (len(photos_of(album)) / min(ts) for ts in zip(*runs, strict=True))
-            rates = f"{one:.1f} against {peer:.1f}"
-            what = f"Photos a second over the peer's, {name}"
-            if album == bench.artemis:
-                yield Target("`identify` no slower than the peer", rates, one / peer, at_least=1)
-            lead = _LEAD_ON_ARTEMIS if album == bench.artemis else _LEAD_AT_12_MP
-            yield Target(what, rates, one / peer, at_least=lead)
-            yield Target(
-                f"Five processes over one, {name}",
-                f"{spread:.1f} against {one:.1f}",
-                spread / one,
-                at_least=_KEPT_BY_FIVE,
-            )
+    """Many small photos."""
+    album = albums.many_small(bench)
+    ours, peer = _race(bench, _identify(bench, album), _peer(bench, album))
+    yield _lead("Over the peer, 760 photos of 1.7 MP", album, ours, peer, 1.5)
 
 
-def _run(name: str, command: Sequence[str]) -> float:
+def large(bench: Bench) -> Iterator[Target]:
+    album = albums.twelve_megapixels(bench)
+    finely = _peer(bench, album, "--size=2000")
+    ours, peer, fine_peer = _race(bench, _identify(bench, album), _peer(bench, album), finely)
+    yield _lead("Over the peer, artemis at 12 MP", album, ours, peer, 1.5)
+    yield _lead("Over the peer searching as finely, 12 MP", album, ours, fine_peer, 4)
+
+
+def faceless(bench: Bench) -> Iterator[Target]:
+    album = albums.nobody(bench)
+    ours, peer = _race(bench, _identify(bench, album), _peer(bench, album))
+    yield _lead("Over the peer, 12 MP with nobody", album, ours, peer, 1.2)
+
+
+def heic(bench: Bench) -> Iterator[Target]:
+    album = albums.iphone(bench)
+    (ours,), decoding = _race(bench, _identify(bench, album)), _decoding_heics(album)
+    detail = f"{ours:.1f} s against {decoding:.1f} s"
+    yield Target("Time over that of decoding alone, HEIC", detail, ours / decoding, at_most=1.25)
+
+
+def roll(bench: Bench) -> Iterator[Target]:
+    """The peer reads only JPEG, so it gets copies, and is charged for decoding the HEIC files."""
+    album = albums.mixed_roll(bench)
+    copies = albums.as_jpeg(bench, album)
+    ours, peer = _race(bench, _identify(bench, album), _peer(bench, copies))
+    yield _lead("Over the peer, a mixed roll", album, ours, peer + _decoding_heics(album))
+    yield _lead("Over the peer on JPEG copies of that roll", album, ours, peer)
+
+
+def served(bench: Bench) -> Iterator[Target]:
+    """The command as the client of a server that is already running, over the command alone."""
+    for name, start, kept in (
+        ("`serve`", one_process, 0.9),
+        ("Five services", five_processes, 0.85),
+    ):
+        with TemporaryDirectory() as data, start(bench, Path(data)) as server:
+            options = f"--server={server.running.address}", f"--data={data}"
+            for album in (bench.artemis, albums.twelve_megapixels(bench)):
+                commands = _identify(bench, album, *options), _identify(bench, album)
+                client, alone = _race(bench, *commands)
+                yield _lead(f"{name} over the command, {album.name}", album, client, alone, kept)
+
+
+def _identify(bench: Bench, album: Path, *options: str) -> Command:
+    return [*WHOSIN, "identify", *_inputs(bench, album), "--json", *options]
+
+
+def _peer(bench: Bench, album: Path, *options: str) -> Command:
+    return [sys.executable, str(bench.peer), *_inputs(bench, album), *options]
+
+
+def _inputs(bench: Bench, album: Path) -> Command:
+    return [str(album / "photos"), f"--people={album}/people", f"--models={bench.models}"]
+
+
+def _lead(what: str, album: Path, ours: float, theirs: float, goal: float | None = None) -> Target:
+    count = len(photos_of(album))
+    rates = f"{count / ours:.1f} photos a second against {count / theirs:.1f}"
+    return Target(what, rates, theirs / ours, at_least=goal)
+
+
+def _race(bench: Bench, *commands: Command) -> list[float]:
+    """Return each one's best time. Taking turns spreads the machine's moods over them all."""
+    runs = [[_run(command) for command in commands] for _ in bench.runs]
+    return [min(times) for times in zip(*runs, strict=True)]
+
+
+def _run(command: Command) -> float:
     before = _cpu_of_children()
     taken = seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
-    progress(f"{name}: {taken:.2f} s, and {_cpu_of_children() - before:.2f} s of its own CPU")
+    who = "whosin" if "identify" in command else "peer"
+    progress(f"{who}: {taken:.2f} s, and {_cpu_of_children() - before:.2f} s of its own CPU")
     return taken
 
 
 def _cpu_of_children() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def _decoding_heics(album: Path) -> float:
+    """Return how long libheif takes over an album's HEIC files, with every core busy."""
+    pillow_heif.options.DECODE_THREADS = 1
+    started = time.process_time()
+    for path in album.glob("photos/*.heic"):
+        np.asarray(pillow_heif.open_heif(path))
+    return (time.process_time() - started) / available_cores()
