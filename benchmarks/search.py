@@ -33,22 +33,22 @@ class Search(NamedTuple):
     matches: list[tuple[float, bool]]
     """For each listed face that was returned: its probability, and whether it is theirs."""
 
-    def count(self, *, right: bool) -> int:
+    def found(self, *, right: bool) -> int:
         return sum(p >= DEFAULT_MIN_PROBABILITY and it == right for p, it in self.matches)
 
 
 def artemis(bench: Bench) -> Iterator[Row]:
     yield "Selfie", "Their listed faces", "Found", "Others' listed faces"
     for search in _searches(bench.shared / "data" / "artemis", bench.work, bench.models):
-        found = f"{search.count(right=True)} ({search.count(right=True) / search.listed:.0%})"
-        yield search.name, str(search.listed), found, str(search.count(right=False))
+        found = f"{search.found(right=True)} ({search.found(right=True) / search.listed:.0%})"
+        yield search.name, str(search.listed), found, str(search.found(right=False))
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
     yield "Album", "Selfies", "Their faces found", "Matches that are theirs"
     for album in _ALBUMS:
         searches = _searches_in(bench, album)
-        right, wrong = (sum(each.count(right=it) for each in searches) for it in (True, False))
+        right, wrong = (sum(each.found(right=it) for each in searches) for it in (True, False))
         found = right / sum(each.listed for each in searches)
         yield album, str(len(searches)), f"{found:.1%}", f"{right / (right + wrong):.1%}"
 

@@ -63,7 +63,9 @@ def _calls(
 ) -> dict[str, Callable[[], object]]:
     api, search = limited.api, partial(SearchFacesRequest, library_id=LIBRARY)
     photos = partial(library_photos_pb2.ListPhotosRequest, library_id=LIBRARY)
-    people = library_people_pb2.ListPeopleRequest(library_id=LIBRARY, order="PEOPLE_ORDER_COUNT")
+    people = library_people_pb2.ListPeopleRequest(
+        library_id=LIBRARY, order=library_people_pb2.PEOPLE_ORDER_COUNT
+    )
     events = library_photos_pb2.ListEventsRequest(library_id=LIBRARY)
     groups = library_groups_pb2.ListGroupsRequest(library_id=LIBRARY)
     return {

@@ -20,11 +20,11 @@ class SearchCalls(LibraryCalls):
         face_id: str = "",
         album_id: str = "",
         event_id: str = "",
-        min_probability: float = 0.5,
+        min_probability: float = 0,
     ) -> Iterator[SearchMatch]:
         """Yield the faces of the person in a selfie, or in face `face_id`, the likeliest first.
 
-        Nothing of the selfie is stored.
+        Nothing of the selfie is stored. A `min_probability` of 0 stands for the server's default.
         """
         with arguments.naming(image):
             request = SearchFacesRequest(

@@ -51,7 +51,7 @@ def search(
     face: Annotated[str, typer.Option(help="Search by this face of the library instead.")] = "",
     album: Album = "",
     event: Annotated[str, typer.Option(help="Only the photos of this event.")] = "",
-    min_probability: Annotated[float, typer.Option(min=0, max=1)] = 0.5,
+    min_probability: Annotated[float, typer.Option(min=0, max=1, help="0 for the default.")] = 0,
 ) -> None:
     """Find one person's faces, the likeliest first. Nothing of the selfie is stored."""
     if bool(selfie) == bool(face):

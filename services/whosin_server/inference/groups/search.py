@@ -28,7 +28,10 @@ _OF_PEOPLE = (
 _NEAREST = 32
 _HOPELESS_LOG_ODDS = -8.0
 _PLACED_BY_CONTEXT = 0.7
-"""The probability that a face belongs in its unnamed group when its looks do not say so."""
+"""The probability that a face belongs in its unnamed group when its looks do not say so.
+
+It is set by hand, below the 0.85 to 0.9 of composed albums, whose clothes tell more than real ones.
+"""
 
 
 class PersonSearch:

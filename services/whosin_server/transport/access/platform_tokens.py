@@ -76,7 +76,7 @@ class PlatformTokens:
             raise _refusal(str(error)) from error
 
 
-def _limits_in(claims: dict[str, Any]) -> tuple[str | None, list[str]]:
+def _limits_in(claims: dict[str, Any]) -> tuple[str, list[str]]:
     """A claim that is empty or null is refused, since it would limit nothing."""
     try:
         subject = msgspec.convert(claims[SUBJECT_CLAIM], str) if SUBJECT_CLAIM in claims else None
@@ -86,7 +86,7 @@ def _limits_in(claims: dict[str, Any]) -> tuple[str | None, list[str]]:
         raise _refusal(
             f"{SUBJECT_CLAIM} must be an id, and {ALBUMS_CLAIM} a list of one or more ids"
         ) from error
-    return subject, album_ids
+    return subject or "", album_ids
 
 
 def _refusal(cause: str) -> UnauthenticatedError:
