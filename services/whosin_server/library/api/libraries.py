@@ -143,6 +143,7 @@ class LibraryMethods(Methods):
                 self._database, first.library_id, file, reuse_deleted_id=first.reuse_deleted_id
             )
         self._core.granter.catch_up_library(first.library_id)  # a profile may have gone since
+        self._core.settler.settle_if_small(first.library_id)
         return self._library(first.library_id)
 
     def _erase_unenrolled(self, library_id: str) -> None:
