@@ -5,7 +5,6 @@ x-whosin: &whosin
   image: whosin
   pull_policy: never # `models` builds it
   read_only: true
-  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -22,7 +21,7 @@ x-worker: &worker
   environment:
     <<: *environment
     WHOSIN_MODELS: /models
-  volumes: ["${MODELS:-models}:/models:ro"]
+  volumes: [/tmp, "${MODELS:-models}:/models:ro"]
   depends_on:
     models: {condition: service_completed_successfully}
 
@@ -32,6 +31,7 @@ services:
     command: [serve, --service, library, --service, fusion]
     restart: unless-stopped
     stop_grace_period: 30s
+    volumes: [/tmp] # on disk, since a video is spooled there
     networks: [default, workers, database]
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8051:8051"]
     environment:
@@ -71,7 +71,7 @@ services:
     build: {context: .., dockerfile: deploy/Dockerfile}
     pull_policy: build
     command: [models, /models]
-    volumes: ["${MODELS:-models}:/models"]
+    volumes: [/tmp, "${MODELS:-models}:/models"]
 
   postgres:
     image: postgres:17

@@ -18,7 +18,8 @@ from whosin_server.transport.services import WORKERS, Service
 
 NAMES = {f"whosin-{service}" for service in Service}
 MODELS = {"source": "volume", "volume": {"persistentVolumeClaim": {"claimName": "models"}}}
-VALUES = {"models": MODELS, "quota": {"max_photos": 1_000_000}}
+JOBS = {"autoscaling": {"targetBacklog": 20}}
+VALUES = {"services": {"jobs": JOBS}, "models": MODELS, "quota": {"max_photos": 1_000_000}}
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +41,9 @@ def test_each_service_has_its_parts_and_its_pods_are_admitted(release):
         "poddisruptionbudgets",
         "networkpolicies",
     ):
-        assert set(release.named(kind)) == NAMES
+        assert set(release.named(kind)) == {*NAMES, "whosin-jobs"}
     assert set(release.named("services")) == {*NAMES, "whosin-library-replicas"}
-    for pod in [*map(release.pod, Service), *release.migrations]:
+    for pod in [*map(release.pod, [*Service, "jobs"]), *release.migrations]:
         assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
 
 
@@ -134,7 +135,7 @@ def test_the_library_starts_with_its_own_account_and_looks_for_pods(cluster, rel
     assert not data.exists()  # in a pod, it could not be written
 
 
-def test_five_pods_settings_name_a_face_over_tls(release, models, tmp_path):
+def test_the_pods_settings_name_a_face_over_tls(release, models, tmp_path):
     """Slices refuse loopback, so the library finds its workers in a hosts table of the test's."""
     with ExitStack() as stack:
         workers = {}
@@ -147,19 +148,21 @@ def test_five_pods_settings_name_a_face_over_tls(release, models, tmp_path):
             port = workers[address.partition("=")[0]][1]["WHOSIN_GRPC_PORT"]
             addresses[index] = address.replace("kubernetes:", "").replace(":50051", f":{port}")
         (tmp_path / "sitecustomize.py").write_text(EVERY_NAME_IS_LOOPBACK)
-        library = stack.enter_context(
-            started(release, "library", WHOSIN_WORKERS=" ".join(addresses), PYTHONPATH=tmp_path)
+        changes = {"WHOSIN_WORKERS": " ".join(addresses), "PYTHONPATH": tmp_path}
+        library, jobs = (
+            stack.enter_context(started(release, it, **changes)) for it in ("library", "jobs")
         )
-        for process, variables in (*workers.values(), library):
+        for process, variables in (*workers.values(), library, jobs):
             await_probe(process, variables)
         with client_of(release, library[1], tmp_path) as client:
             album = client.create_library("album")
             album.create_person("Ann", person_id="ann")
             album.add_portrait("ann", photo_of(ANN, shot=99))
             photo = album.add_photo(photo_of(ANN))
+            assert album.settle().suggested_count == 1
         assert first_names(photo) == ["Ann"]
         assert not photo.faces[0].ranking.missing_sources
-        for process, _ in (library, *workers.values()):
+        for process, _ in (library, jobs, *workers.values()):
             process.terminate()
             assert process.wait(60) == 0
 

@@ -60,9 +60,9 @@ def test_a_wrong_value_is_named(setting, named):
 
 def test_one_service_can_differ_from_the_rest():
     options = "--set=services.fusion.autoscaling.enabled=false,services.fusion.replicas=7"
-    assert len(rendered("HorizontalPodAutoscaler", options)) == 4
+    assert len(rendered("HorizontalPodAutoscaler", options)) == 5
     replicas = {name: d.get("replicas") for name, d in rendered("Deployment", options).items()}
-    assert replicas == {f"whosin-{s}": 7 if s == "fusion" else None for s in Service}
+    assert replicas == {f"whosin-{s}": 7 if s == "fusion" else None for s in (*Service, "jobs")}
 
 
 def test_any_release_name_gives_valid_service_names():
@@ -79,8 +79,8 @@ def test_only_the_library_calls_workers_and_they_reach_only_what_they_need():
             policy = policies[f"whosin-{worker}"]
             assert policy["policyTypes"] == ["Ingress", "Egress"]
             (rule,) = (r for r in policy["ingress"] if r["ports"] != [{"port": "metrics"}])
-            (peer,) = rule["from"]
-            assert peer["podSelector"]["matchLabels"]["app.kubernetes.io/component"] == "library"
+            peers = [peer["podSelector"]["matchLabels"] for peer in rule["from"]]
+            assert [each["app.kubernetes.io/component"] for each in peers] == ["library", "jobs"]
             ports[worker] = {p["port"] for r in policy.get("egress", ()) for p in r["ports"]}
         return list(ports.values())
 
@@ -99,12 +99,12 @@ def test_behind_a_mesh_proxies_reach_their_control_plane_and_tunnel_only_for_cal
     policies = rendered(
         "NetworkPolicy", options, "--set=networkPolicy.libraryEgress[0].ports[0].port=5432"
     )
-    for policy in policies.values():
+    for name, policy in policies.items():
         assert any(53 in ports_of(rule) for rule in policy["egress"])
         assert "istio-system" in json.dumps(policy["egress"])
         assert {} not in policy["egress"]
-        (tunnel,) = (rule for rule in policy["ingress"] if 15008 in ports_of(rule))
-        assert "grpc" in ports_of(tunnel)
+        tunnels = [ports_of(rule) for rule in policy["ingress"] if 15008 in ports_of(rule)]
+        assert ["grpc" in ports for ports in tunnels] == [True] * (name != "whosin-jobs")
         assert [ports_of(rule) for rule in policy["ingress"] if "from" not in rule] == [{"health"}]
     assert {"grpc", 15008, 4143} in map(ports_of, policies["whosin-library"]["egress"])
     assert "15008" not in json.dumps(rendered("NetworkPolicy"))
@@ -123,8 +123,27 @@ def test_the_most_replicas_during_an_upgrade_fit_postgresqls_default_connections
     most = rendered("HorizontalPodAutoscaler")["whosin-library"]["maxReplicas"]
     surge = rendered("Deployment")["whosin-library"]["strategy"]["rollingUpdate"]["maxSurge"]
     pods = math.ceil(most * (1 + int(surge.removesuffix("%")) / 100))
-    settling, reserved = 2, 3
-    assert pods * (POSTGRES_CONNECTIONS + settling) <= 100 - reserved
+    jobs = rendered("HorizontalPodAutoscaler")["whosin-jobs"]["maxReplicas"]
+    threads_of_jobs, reserved = 10, 3
+    assert pods * POSTGRES_CONNECTIONS + jobs * threads_of_jobs <= 100 - reserved
+
+
+def test_jobs_run_apart_with_the_librarys_settings_and_scale_on_their_backlog():
+    variable = {"name": "PGSSLMODE", "value": "require"}
+    pods = rendered("Deployment", f"--set-json=services.library.env={json.dumps([variable])}")
+    library, jobs = (
+        pods[f"whosin-{it}"]["template"]["spec"]["containers"][0] for it in ("library", "jobs")
+    )
+    assert ("--no-jobs" in library["args"], jobs["args"]) == (
+        True,
+        ["serve", "--service", "library"],
+    )
+    assert variable in jobs["env"]
+    assert len(rendered("NetworkPolicy")["whosin-jobs"]["ingress"]) == 1  # for its metrics
+    scalers = rendered(
+        "HorizontalPodAutoscaler", "--set=services.jobs.autoscaling.targetBacklog=20"
+    )
+    assert scalers["whosin-jobs"]["metrics"][1]["external"]["metric"] == {"name": "whosin_backlog"}
 
 
 def test_no_clients_means_nobody_and_not_everybody():

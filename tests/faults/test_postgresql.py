@@ -103,7 +103,7 @@ def test_jobs_that_a_killed_replica_held_are_finished_by_another(replicas, url, 
             worker.process.send_signal(signal.SIGSTOP)
         library.create_person("Ann")
         library.queue_photo(photo_numbered(1))
-        eventually(lambda: held() == {"settle", "upload:photo-1"}, PATIENCE_SECONDS)
+        eventually(lambda: held() == {"settle 1", "upload:photo-1"}, PATIENCE_SECONDS)
         doomed.kill()
     finally:
         for worker in workers:

@@ -177,7 +177,7 @@ def test_a_full_queue_and_its_refusals_show(home, hub, stub, servers):
 
 def test_waiting_photos_and_libraries_show_with_their_age(home, hub, servers):
     def backlog():
-        is_backlog = re.compile("whosin_(queued|unsettled)_").match
+        is_backlog = re.compile("whosin_(queued_|unsettled_|backlog)").match
         samples = [s for s in samples_of(hub) if is_backlog(s.name)]
         return {s.name: s.value for s in samples if s.labels.get("kind") != "backfill"}
 
@@ -189,6 +189,7 @@ def test_waiting_photos_and_libraries_show_with_their_age(home, hub, servers):
         home.create_person("Someone else")
         later = backlog()
     assert later["whosin_queued_photos"] == later["whosin_unsettled_libraries"] == 1
+    assert later["whosin_backlog"] >= 2
     for age in ("whosin_queued_age_seconds", "whosin_unsettled_age_seconds"):
         assert later[age] > first[age] > 0
     eventually(lambda: not any(backlog().values()))

@@ -99,7 +99,7 @@ networkPolicy:
               matchExpressions:
                 - {key: kubernetes.io/metadata.name, operator: In, values: [istio-system, linkerd]}
 
-# What each of the five services has, unless `services` says otherwise.
+# What each service has, unless `services` says otherwise.
 defaults:
   autoscaling:
     enabled: true
@@ -130,12 +130,20 @@ defaults:
 
 services:
   library:
-    # Each replica opens up to 16 connections to PostgreSQL, and 2 more while it settles a large
-    # library. With the one that an upgrade adds, four fit the default max_connections of 100.
-    autoscaling: {maxReplicas: 4}
+    # Each replica opens up to 16 connections to PostgreSQL, and each of `jobs` up to 10. With the
+    # replica that an upgrade adds, three of each fit the default max_connections of 100.
+    autoscaling: {maxReplicas: 3}
     resources:
       requests: {memory: 1Gi}
       limits: {memory: 4Gi}
+  # Settling, queued photos and upgrades. These pods take the library's settings, and then these.
+  jobs:
+    autoscaling:
+      minReplicas: 1
+      maxReplicas: 3
+      # Stale segments and queued photos for each replica. It needs an adapter that offers
+      # max(whosin_backlog) as an external metric. With 0 they scale on CPU, which a backlog fills.
+      targetBacklog: 0
   detection:
     resources:
       limits: {memory: 3Gi}

@@ -44,7 +44,7 @@
 {{- else }}
 {{- include "whosin.variables" (dict "WHOSIN_PLAINTEXT" true) }}
 {{- end }}
-{{- if eq .service "library" }}
+{{- if include "whosin.hasDatabase" . }}
 {{- include "whosin.libraryEnvironment" .root }}
 {{- end }}
 {{- if include "whosin.hasModels" . }}

@@ -55,7 +55,14 @@ labels: {{- include "whosin.labels" . | nindent 2 }}
 {{- append $names "localhost" | uniq | toJson -}}
 {{- end }}
 
-{{/* A service's own settings laid over the defaults, as YAML. */}}
+{{/* Jobs run in a library's process too, but one that no Service leads to. */}}
+{{- define "whosin.hasDatabase" -}}
+{{- if has .service (list "library" "jobs") }}true{{ end -}}
+{{- end }}
+
+{{/* A service's own settings laid over the defaults, as YAML. Jobs start from the library's. */}}
 {{- define "whosin.settings" -}}
-{{ mergeOverwrite (deepCopy .root.Values.defaults) (deepCopy (get .root.Values.services .service)) | toYaml }}
+{{- $services := deepCopy .root.Values.services -}}
+{{- $inherited := ternary $services.library dict (eq .service "jobs") -}}
+{{ mergeOverwrite (deepCopy .root.Values.defaults) $inherited (get $services .service) | toYaml }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- range $service, $_ := .Values.services }}
 {{- $this := dict "root" $ "service" $service }}
 {{- $settings := include "whosin.settings" $this | fromYaml }}
-{{- $isLibrary := eq $service "library" }}
+{{- $isLibrary := eq (include "whosin.hasDatabase" $this) "true" }}
 {{- $mountsModels := and (include "whosin.hasModels" $this) (eq $.Values.models.source "volume") }}
 ---
 apiVersion: apps/v1
@@ -12,7 +12,11 @@ spec:
   replicas: {{ $settings.replicas }}
   {{- end }}
   strategy:
+    {{- if eq $service "jobs" }}
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0} # their work can wait, and connections are few
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
+    {{- end }}
   selector:
     matchLabels: {{- include "whosin.selector" $this | nindent 6 }}
   template:
@@ -39,8 +43,12 @@ spec:
       containers:
         - name: {{ $service }}
           {{- include "whosin.container" $this | nindent 10 }}
+          {{- if eq $service "library" }}
           {{- /* Clients may call fusion too, and reach it through the library. */}}
-          args: [serve, --service, {{ $service }}{{ if $isLibrary }}, --service, fusion{{ end }}]
+          args: [serve, --service, library, --service, fusion, --no-jobs]
+          {{- else }}
+          args: [serve, --service, {{ ternary "library" $service $isLibrary }}]
+          {{- end }}
           env: {{- include "whosin.environment" $this | trim | nindent 12 }}
           {{- if and $isLibrary $.Values.crops.secret }}
           envFrom:

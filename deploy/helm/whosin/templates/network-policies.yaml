@@ -1,6 +1,5 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
-{{- $library := dict "root" . "service" "library" }}
 {{- $mesh := ternary dict ($policy.mesh | default dict) .Values.tls.enabled }}
 {{- $tunnels := list }}
 {{- range $mesh.tunnelPorts }}
@@ -29,8 +28,8 @@ spec:
     - ports: [{port: health}] # a mesh may relay kubelet's probes from an address of its own
     {{- end }}
     {{- include "whosin.items" $settings.extraIngress | indent 4 }}
-  {{- if eq $service "library" }}
-    {{- with $policy.clients }}
+  {{- if include "whosin.hasDatabase" $this }}
+    {{- with and (eq $service "library") $policy.clients }}
     - from: {{ toJson . }}
       ports: {{ append $grpc (dict "port" "http") | toJson }}
     {{- end }}
@@ -43,8 +42,10 @@ spec:
     {{- $egress = concat $egress ($policy.libraryEgress | default (list dict)) }}
   {{- else }}
     - from:
+        {{- range list "library" "jobs" }}
         - podSelector:
-            matchLabels: {{- include "whosin.selector" $library | nindent 14 }}
+            matchLabels: {{- include "whosin.selector" (dict "root" $ "service" .) | nindent 14 }}
+        {{- end }}
       ports: {{ toJson $grpc }}
     {{- if and (include "whosin.hasModels" $this) (eq $.Values.models.source "hub") }}
     {{- $egress = append $egress (dict "ports" (list (dict "port" 443))) }}

@@ -25,5 +25,11 @@ spec:
         name: cpu
         container: {{ $service }}
         target: {type: Utilization, averageUtilization: {{ $settings.autoscaling.targetCpu }}}
+    {{- with and (eq $service "jobs") $settings.autoscaling.targetBacklog }}
+    - type: External
+      external:
+        metric: {name: whosin_backlog}
+        target: {type: AverageValue, averageValue: {{ quote . }}}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -11,7 +11,7 @@ spec:
     - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ ternary "tls" "grpc" .Values.tls.enabled }}}
     - {name: http, port: 8051, targetPort: http, appProtocol: {{ ternary "https" "http" .Values.tls.enabled }}}
 {{- /* Callers choose among the pods of these themselves, so they need no address of their own. */}}
-{{- range $service, $_ := .Values.services }}
+{{- range $service, $_ := omit .Values.services "jobs" }}
 ---
 apiVersion: v1
 kind: Service
