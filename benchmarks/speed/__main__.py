@@ -16,7 +16,9 @@ from benchmarks.speed.latency import latency
 from benchmarks.speed.memory import memory, storage
 from benchmarks.speed.operations import operations
 from benchmarks.speed.settling import changes, rebuild, stream
-from benchmarks.speed.throughput import throughput
+from benchmarks.speed.sharing import sharing
+from benchmarks.speed.stages import stages
+from benchmarks.speed.throughput import faceless, heic, large, roll, served, throughput
 from benchmarks.speed.videos import videos
 from whosin_server.common import runtime
 
@@ -25,6 +27,12 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
     section.__name__: section
     for section in (
         throughput,
+        large,
+        faceless,
+        heic,
+        roll,
+        served,
+        stages,
         latency,
         growth,
         postgresql,
@@ -35,6 +43,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Target | Table]]] = {
         memory,
         storage,
         operations,
+        sharing,
         videos,
     )
 }
