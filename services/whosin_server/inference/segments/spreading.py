@@ -16,10 +16,13 @@ from whosin_server.inference.segments.totals import Totals
 
 _MOVED = 0.15
 """A change in a probability that is worth settling a segment for."""
+_FAINT = 0.35
+"""Chance alone brings some of a large library's faces this near to any new look."""
 _NEAR = 0.2
 """The cosine below which one look has no bearing on another."""
 _COMPARED = 6
-_PRIOR_LOG_ODDS = -4.0
+_SHARE_OF_A_FACE, _LEAST_FACES, _MOST_FACES, _NEWCOMERS = 1 / 5000, 3, 50, 0.05
+"""A prior like the model's in a large library, but one that no change elsewhere moves."""
 _ROWS_AT_ONCE = 512
 
 
@@ -39,7 +42,9 @@ def with_resemblances(rows: Records, seen: Summaries, totals: Totals, model: Mod
         some = seen[np.arange(start, min(start + _ROWS_AT_ONCE, len(rows)))].appearance
         cosines = some.directions @ theirs.directions.T
         parts, found = largest(cosines, _COMPARED, cosines > _NEAR)
-        chances = expit(model.likeness(some[parts], theirs[found]) + _PRIOR_LOG_ODDS)
+        shares = _SHARE_OF_A_FACE * theirs.sizes[found].clip(_LEAST_FACES, _MOST_FACES)
+        priors = model.prior_log_odds(some[parts], shares, _NEWCOMERS)
+        chances = expit(model.likeness(some[parts], theirs[found]) + priors)
         parts, looks = parts + start, targets[found]
         named = chances * totals.sureness[looks] * is_named[looks]
         # Where several are sure, the first, which is the nearest, is written last.
@@ -92,7 +97,9 @@ def resembling_otherwise(
     old = totals.parts[checked]
     new = with_resemblances(old, seen[checked], totals, model)
     is_moved = _differ(old["nearest"], old["resemblance"], new["nearest"], new["resemblance"])
-    is_moved |= np.abs(old["rivalry"] - new["rivalry"]) > _MOVED
+    is_moved &= np.maximum(old["resemblance"], new["resemblance"]) > _FAINT
+    is_rivalled = np.maximum(old["rivalry"], new["rivalry"]) > _FAINT
+    is_moved |= is_rivalled & (np.abs(old["rivalry"] - new["rivalry"]) > _MOVED)
     return set(totals.segment_of[checked[is_moved]].tolist())
 
 
