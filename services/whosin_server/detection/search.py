@@ -55,8 +55,11 @@ def find_faces(detector: YuNet, scout: Scout, pyramid: Pyramid) -> Faces:
     if quarters := _quarter_turns(faces):
         upright, origin = pyramid.set_upright(quarters)
         turned = _Search(detector, scout, upright).faces().moved(origin, 1j**quarters)
-        # The vote may have been won by one person who lies down, or by clutter: no face is dropped.
         kept = faces[~faces.among(turned[turned.scores > _TURNED])]
+        # One vote may be that of clutter or of a person who lies down. Several are the photo's, and
+        # then what was doubtful the wrong way up is clutter.
+        if ((turned.scores > _UPRIGHT) & (turned.quarter_turns == quarters)).sum() > 1:
+            kept = kept[kept.scores > _CONFIDENT]
         faces = _without_nested(Faces.join([kept, turned]).distinct())
     x, y = faces.centres.real, faces.centres.imag
     return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
