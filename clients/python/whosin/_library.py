@@ -14,12 +14,20 @@ from whosin._faces import FaceCalls
 from whosin._groups import GroupCalls
 from whosin._people import PeopleCalls
 from whosin._photos import PhotoCalls
+from whosin._search import SearchCalls
 from whosin.v1 import library_jobs_pb2 as jobs
 from whosin.v1 import library_settings_pb2 as pb
 
 
 class LibraryClient(
-    PeopleCalls, ConsentCalls, PhotoCalls, FaceCalls, GroupCalls, ChangeCalls, CameraCalls
+    PeopleCalls,
+    ConsentCalls,
+    PhotoCalls,
+    FaceCalls,
+    SearchCalls,
+    GroupCalls,
+    ChangeCalls,
+    CameraCalls,
 ):
     """One address book with its photos."""
 

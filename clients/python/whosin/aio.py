@@ -132,6 +132,10 @@ class AsyncLibraryClient(_Async[LibraryClient]):
 
     get_face = _awaiting(LibraryClient.get_face)
     list_faces = _iterating(LibraryClient.list_faces)
+    search_faces = _iterating(LibraryClient.search_faces)
+    get_photos = _iterating(LibraryClient.get_photos)
+    get_faces = _iterating(LibraryClient.get_faces)
+    get_people = _iterating(LibraryClient.get_people)
     get_crop = _awaiting(LibraryClient.get_crop)
     label = _awaiting(LibraryClient.label)
     label_group = _awaiting(LibraryClient.label_group)

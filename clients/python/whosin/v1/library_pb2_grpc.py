@@ -13,6 +13,7 @@ from whosin.v1 import library_jobs_pb2 as whosin_dot_v1_dot_library__jobs__pb2
 from whosin.v1 import library_people_pb2 as whosin_dot_v1_dot_library__people__pb2
 from whosin.v1 import library_photos_pb2 as whosin_dot_v1_dot_library__photos__pb2
 from whosin.v1 import library_profiles_pb2 as whosin_dot_v1_dot_library__profiles__pb2
+from whosin.v1 import library_search_pb2 as whosin_dot_v1_dot_library__search__pb2
 from whosin.v1 import library_settings_pb2 as whosin_dot_v1_dot_library__settings__pb2
 from whosin.v1 import library_videos_pb2 as whosin_dot_v1_dot_library__videos__pb2
 
@@ -99,6 +100,11 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/GetPerson',
                 request_serializer=whosin_dot_v1_dot_library__people__pb2.GetPersonRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__people__pb2.Person.FromString,
+                _registered_method=True)
+        self.BatchGetPeople = channel.unary_unary(
+                '/whosin.v1.LibraryService/BatchGetPeople',
+                request_serializer=whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleResponse.FromString,
                 _registered_method=True)
         self.ListPeople = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListPeople',
@@ -225,6 +231,11 @@ class LibraryServiceStub(object):
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.GetPhotoRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Photo.FromString,
                 _registered_method=True)
+        self.BatchGetPhotos = channel.unary_unary(
+                '/whosin.v1.LibraryService/BatchGetPhotos',
+                request_serializer=whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosResponse.FromString,
+                _registered_method=True)
         self.ListPhotos = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListPhotos',
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.ListPhotosRequest.SerializeToString,
@@ -284,6 +295,16 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/GetFace',
                 request_serializer=whosin_dot_v1_dot_library__faces__pb2.GetFaceRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__faces__pb2.Face.FromString,
+                _registered_method=True)
+        self.BatchGetFaces = channel.unary_unary(
+                '/whosin.v1.LibraryService/BatchGetFaces',
+                request_serializer=whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesResponse.FromString,
+                _registered_method=True)
+        self.SearchFaces = channel.unary_unary(
+                '/whosin.v1.LibraryService/SearchFaces',
+                request_serializer=whosin_dot_v1_dot_library__search__pb2.SearchFacesRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__search__pb2.SearchFacesResponse.FromString,
                 _registered_method=True)
         self.ListFaces = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListFaces',
@@ -452,8 +473,15 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchGetPeople(self, request, context):
+        """Returns many people by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPeople(self, request, context):
-        """Lists people by name.
+        """Lists people by name or by count.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -630,6 +658,13 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchGetPhotos(self, request, context):
+        """Returns many photos by id, as last settled.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPhotos(self, request, context):
         """Lists photos, newest first and undated last, by people, date, place or event.
         """
@@ -716,6 +751,20 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchGetFaces(self, request, context):
+        """Returns many faces by id, as last settled.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchFaces(self, request, context):
+        """Finds the faces of the person in a selfie, turned and blurred ones too, and stores nothing of it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListFaces(self, request, context):
         """Lists faces by person, group or state, the likeliest first.
         """
@@ -738,7 +787,7 @@ class LibraryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Undo(self, request, context):
-        """Takes back the latest action that has not been taken back.
+        """Takes back the caller's latest action that has not been taken back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -888,6 +937,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=whosin_dot_v1_dot_library__people__pb2.GetPersonRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__people__pb2.Person.SerializeToString,
             ),
+            'BatchGetPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetPeople,
+                    request_deserializer=whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleResponse.SerializeToString,
+            ),
             'ListPeople': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPeople,
                     request_deserializer=whosin_dot_v1_dot_library__people__pb2.ListPeopleRequest.FromString,
@@ -1013,6 +1067,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=whosin_dot_v1_dot_library__photos__pb2.GetPhotoRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__photos__pb2.Photo.SerializeToString,
             ),
+            'BatchGetPhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetPhotos,
+                    request_deserializer=whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosResponse.SerializeToString,
+            ),
             'ListPhotos': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPhotos,
                     request_deserializer=whosin_dot_v1_dot_library__photos__pb2.ListPhotosRequest.FromString,
@@ -1072,6 +1131,16 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.GetFace,
                     request_deserializer=whosin_dot_v1_dot_library__faces__pb2.GetFaceRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__faces__pb2.Face.SerializeToString,
+            ),
+            'BatchGetFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetFaces,
+                    request_deserializer=whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesResponse.SerializeToString,
+            ),
+            'SearchFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchFaces,
+                    request_deserializer=whosin_dot_v1_dot_library__search__pb2.SearchFacesRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__search__pb2.SearchFacesResponse.SerializeToString,
             ),
             'ListFaces': grpc.unary_unary_rpc_method_handler(
                     servicer.ListFaces,
@@ -1434,6 +1503,33 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/GetPerson',
             whosin_dot_v1_dot_library__people__pb2.GetPersonRequest.SerializeToString,
             whosin_dot_v1_dot_library__people__pb2.Person.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/BatchGetPeople',
+            whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleRequest.SerializeToString,
+            whosin_dot_v1_dot_library__people__pb2.BatchGetPeopleResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -2120,6 +2216,33 @@ class LibraryService(object):
             _registered_method=True)
 
     @staticmethod
+    def BatchGetPhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/BatchGetPhotos',
+            whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosRequest.SerializeToString,
+            whosin_dot_v1_dot_library__photos__pb2.BatchGetPhotosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListPhotos(request,
             target,
             options=(),
@@ -2433,6 +2556,60 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/GetFace',
             whosin_dot_v1_dot_library__faces__pb2.GetFaceRequest.SerializeToString,
             whosin_dot_v1_dot_library__faces__pb2.Face.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/BatchGetFaces',
+            whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__faces__pb2.BatchGetFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/SearchFaces',
+            whosin_dot_v1_dot_library__search__pb2.SearchFacesRequest.SerializeToString,
+            whosin_dot_v1_dot_library__search__pb2.SearchFacesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -18,6 +18,7 @@ import whosin.v1.library_jobs_pb2
 import whosin.v1.library_people_pb2
 import whosin.v1.library_photos_pb2
 import whosin.v1.library_profiles_pb2
+import whosin.v1.library_search_pb2
 import whosin.v1.library_settings_pb2
 import whosin.v1.library_videos_pb2
 
@@ -101,11 +102,17 @@ class LibraryServiceStub:
     ]
     """Returns one person."""
 
+    BatchGetPeople: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_people_pb2.BatchGetPeopleRequest,
+        whosin.v1.library_people_pb2.BatchGetPeopleResponse,
+    ]
+    """Returns many people by id."""
+
     ListPeople: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_people_pb2.ListPeopleRequest,
         whosin.v1.library_people_pb2.ListPeopleResponse,
     ]
-    """Lists people by name."""
+    """Lists people by name or by count."""
 
     UpdatePerson: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_people_pb2.UpdatePersonRequest,
@@ -257,6 +264,12 @@ class LibraryServiceStub:
     ]
     """Returns a photo, with its faces ranked by the labels as they are now."""
 
+    BatchGetPhotos: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_photos_pb2.BatchGetPhotosRequest,
+        whosin.v1.library_photos_pb2.BatchGetPhotosResponse,
+    ]
+    """Returns many photos by id, as last settled."""
+
     ListPhotos: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.ListPhotosRequest,
         whosin.v1.library_photos_pb2.ListPhotosResponse,
@@ -333,6 +346,18 @@ class LibraryServiceStub:
     ]
     """Returns a face, ranked by the labels as they are now."""
 
+    BatchGetFaces: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_faces_pb2.BatchGetFacesRequest,
+        whosin.v1.library_faces_pb2.BatchGetFacesResponse,
+    ]
+    """Returns many faces by id, as last settled."""
+
+    SearchFaces: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_search_pb2.SearchFacesRequest,
+        whosin.v1.library_search_pb2.SearchFacesResponse,
+    ]
+    """Finds the faces of the person in a selfie, turned and blurred ones too, and stores nothing of it."""
+
     ListFaces: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_faces_pb2.ListFacesRequest,
         whosin.v1.library_faces_pb2.ListFacesResponse,
@@ -355,7 +380,7 @@ class LibraryServiceStub:
         whosin.v1.library_faces_pb2.UndoRequest,
         whosin.v1.library_faces_pb2.Action,
     ]
-    """Takes back the latest action that has not been taken back."""
+    """Takes back the caller's latest action that has not been taken back."""
 
     ListGroups: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_groups_pb2.ListGroupsRequest,
@@ -507,11 +532,17 @@ class LibraryServiceAsyncStub:
     ]
     """Returns one person."""
 
+    BatchGetPeople: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_people_pb2.BatchGetPeopleRequest,
+        whosin.v1.library_people_pb2.BatchGetPeopleResponse,
+    ]
+    """Returns many people by id."""
+
     ListPeople: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_people_pb2.ListPeopleRequest,
         whosin.v1.library_people_pb2.ListPeopleResponse,
     ]
-    """Lists people by name."""
+    """Lists people by name or by count."""
 
     UpdatePerson: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_people_pb2.UpdatePersonRequest,
@@ -663,6 +694,12 @@ class LibraryServiceAsyncStub:
     ]
     """Returns a photo, with its faces ranked by the labels as they are now."""
 
+    BatchGetPhotos: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_photos_pb2.BatchGetPhotosRequest,
+        whosin.v1.library_photos_pb2.BatchGetPhotosResponse,
+    ]
+    """Returns many photos by id, as last settled."""
+
     ListPhotos: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.ListPhotosRequest,
         whosin.v1.library_photos_pb2.ListPhotosResponse,
@@ -739,6 +776,18 @@ class LibraryServiceAsyncStub:
     ]
     """Returns a face, ranked by the labels as they are now."""
 
+    BatchGetFaces: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_faces_pb2.BatchGetFacesRequest,
+        whosin.v1.library_faces_pb2.BatchGetFacesResponse,
+    ]
+    """Returns many faces by id, as last settled."""
+
+    SearchFaces: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_search_pb2.SearchFacesRequest,
+        whosin.v1.library_search_pb2.SearchFacesResponse,
+    ]
+    """Finds the faces of the person in a selfie, turned and blurred ones too, and stores nothing of it."""
+
     ListFaces: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_faces_pb2.ListFacesRequest,
         whosin.v1.library_faces_pb2.ListFacesResponse,
@@ -761,7 +810,7 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_faces_pb2.UndoRequest,
         whosin.v1.library_faces_pb2.Action,
     ]
-    """Takes back the latest action that has not been taken back."""
+    """Takes back the caller's latest action that has not been taken back."""
 
     ListGroups: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_groups_pb2.ListGroupsRequest,
@@ -934,12 +983,20 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         """Returns one person."""
 
     @abc.abstractmethod
+    def BatchGetPeople(
+        self,
+        request: whosin.v1.library_people_pb2.BatchGetPeopleRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_people_pb2.BatchGetPeopleResponse, collections.abc.Awaitable[whosin.v1.library_people_pb2.BatchGetPeopleResponse]]:
+        """Returns many people by id."""
+
+    @abc.abstractmethod
     def ListPeople(
         self,
         request: whosin.v1.library_people_pb2.ListPeopleRequest,
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_people_pb2.ListPeopleResponse, collections.abc.Awaitable[whosin.v1.library_people_pb2.ListPeopleResponse]]:
-        """Lists people by name."""
+        """Lists people by name or by count."""
 
     @abc.abstractmethod
     def UpdatePerson(
@@ -1140,6 +1197,14 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         """Returns a photo, with its faces ranked by the labels as they are now."""
 
     @abc.abstractmethod
+    def BatchGetPhotos(
+        self,
+        request: whosin.v1.library_photos_pb2.BatchGetPhotosRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_photos_pb2.BatchGetPhotosResponse, collections.abc.Awaitable[whosin.v1.library_photos_pb2.BatchGetPhotosResponse]]:
+        """Returns many photos by id, as last settled."""
+
+    @abc.abstractmethod
     def ListPhotos(
         self,
         request: whosin.v1.library_photos_pb2.ListPhotosRequest,
@@ -1240,6 +1305,22 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         """Returns a face, ranked by the labels as they are now."""
 
     @abc.abstractmethod
+    def BatchGetFaces(
+        self,
+        request: whosin.v1.library_faces_pb2.BatchGetFacesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_faces_pb2.BatchGetFacesResponse, collections.abc.Awaitable[whosin.v1.library_faces_pb2.BatchGetFacesResponse]]:
+        """Returns many faces by id, as last settled."""
+
+    @abc.abstractmethod
+    def SearchFaces(
+        self,
+        request: whosin.v1.library_search_pb2.SearchFacesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_search_pb2.SearchFacesResponse, collections.abc.Awaitable[whosin.v1.library_search_pb2.SearchFacesResponse]]:
+        """Finds the faces of the person in a selfie, turned and blurred ones too, and stores nothing of it."""
+
+    @abc.abstractmethod
     def ListFaces(
         self,
         request: whosin.v1.library_faces_pb2.ListFacesRequest,
@@ -1269,7 +1350,7 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: whosin.v1.library_faces_pb2.UndoRequest,
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_faces_pb2.Action, collections.abc.Awaitable[whosin.v1.library_faces_pb2.Action]]:
-        """Takes back the latest action that has not been taken back."""
+        """Takes back the caller's latest action that has not been taken back."""
 
     @abc.abstractmethod
     def ListGroups(

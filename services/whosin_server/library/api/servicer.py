@@ -1,5 +1,6 @@
 """The library service, as protos/whosin/v1/library.proto describes it."""
 
+from whosin_server.library.api.batches import BatchMethods
 from whosin_server.library.api.browsing import BrowsingMethods
 from whosin_server.library.api.cameras import CameraMethods
 from whosin_server.library.api.changes import ChangeMethods
@@ -11,6 +12,7 @@ from whosin_server.library.api.libraries import LibraryMethods
 from whosin_server.library.api.people import PeopleMethods
 from whosin_server.library.api.photos import PhotoMethods
 from whosin_server.library.api.profiles import ProfileMethods
+from whosin_server.library.api.search import SearchMethods
 from whosin_server.library.api.videos import VideoMethods
 
 
@@ -24,6 +26,8 @@ class LibraryServicer(
     VideoMethods,
     PhotoMethods,
     BrowsingMethods,
+    BatchMethods,
+    SearchMethods,
     FaceMethods,
     GroupMethods,
     JobMethods,

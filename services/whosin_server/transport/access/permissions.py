@@ -100,6 +100,8 @@ _PERMISSIONS = {
         "ListCameras": READ,
         "SetClockOffset": WRITE,
         "GetFace": scoped(READ),
+        **dict.fromkeys(("BatchGetPeople", "BatchGetPhotos", "BatchGetFaces"), scoped(READ)),
+        "SearchFaces": scoped(SEARCH),
         "ListFaces": scoped(READ),
         "LabelFaces": scoped(TAG),
         "DrawFace": scoped(WRITE),
