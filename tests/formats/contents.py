@@ -19,14 +19,15 @@ _STATED = (
 
 
 def contents_of(library):
-    photos = [photo for photo in library.list_photos() if photo.id != QUEUED]
-    faces = [face for face in library.list_faces() if face.photo_id != QUEUED]
+    everything = library.list_photos(visibility="any", include_references=True)
+    photos = [photo for photo in everything if photo.id != QUEUED]
+    faces = [face for photo in photos for face in photo.faces]
     described = library.describe()
     return {
         "settings": [described.settings.keep_previews, described.quota.max_photos],
         "people": {
             p.id: [p.name, list(p.nicknames), p.gender, p.birth_date, p.opted_out]
-            for p in library.list_people()
+            for p in library.list_people(include_hidden=True)
         },
         "photos": {photo.id: _photo(library, photo) for photo in photos},
         "faces": {face.id: _face(library, face) for face in faces},
