@@ -117,6 +117,25 @@ def test_a_video_is_one_item_with_a_time_and_a_place_and_is_found_by_person(fami
     assert times_of(video.faces[0]) == [(0, 1)]
 
 
+@pytest.mark.parametrize(
+    ("photos", "expected"),
+    [
+        (["2024-05-06T09:00:00-07:00", "2024-05-06T01:00:00+02:00"], "2024-05-06T10:08:09-07:00"),
+        (
+            ["2024-05-06T09:00:00", "2024-05", "2024-05-08T01:00:00-07:00"],
+            "2024-05-06T17:08:09+00:00",
+        ),
+    ],
+)
+def test_a_video_dated_in_utc_takes_the_zone_of_the_photos_around_it(
+    library, tmp_path, photos, expected
+):
+    for shot, time in enumerate(photos):
+        library.add_photo(NewPhoto(photo_of(), photo_id=str(shot), taken_at=time))
+    clip = write_clip(tmp_path / "a.mp4", scene(), tags={"creation_time": "2024-05-06T17:08:09Z"})
+    assert library.add_photo(clip).taken_at == expected
+
+
 def test_faces_too_poor_to_know_again_are_not_a_new_person_in_each_shot(library, tmp_path):
     blurred = ANN.filter(ImageFilter.GaussianBlur(7))
     shots = (scene(blurred, seconds=0.5) + scene(seconds=0.5)) * 3

@@ -29,6 +29,7 @@ from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.rematching import rematch
 from whosin_server.library.ingest.screening import Unwanted
+from whosin_server.library.ingest.zones import local_time
 from whosin_server.library.store import (
     cameras,
     change_feed,
@@ -104,7 +105,7 @@ def save_photo(
         "width": analysis.width,
         "height": analysis.height,
         "model": analysis.model,
-        "file_taken_at": analysis.taken_at,
+        "file_taken_at": local_time(scope, analysis),
         "file_position": analysis.position,
         "file_camera": analysis.camera,
         "duration": analysis.duration,
