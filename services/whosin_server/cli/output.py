@@ -1,6 +1,7 @@
 """Identified photos, as JSON lines and as text."""
 
 import json
+import math
 from pathlib import Path
 
 from whosin import Candidate, Face, Photo, WhosinError, explain, name_of
@@ -28,7 +29,7 @@ def json_line(path: Path, result: Photo | WhosinError) -> str:
 
 
 def text(path: Path, photo: Photo) -> str:
-    lines = [f"  {_face_line(face)}" for face in photo.faces if not face.missing]
+    lines = [f"  {_face_line(face)}{_times(face)}" for face in photo.faces if not face.missing]
     return "\n".join([one_line(path), *(lines or ["  no faces"])])
 
 
@@ -42,6 +43,15 @@ def _face_line(face: Face) -> str:
         if other.probability >= _RUNNER_UP_PROBABILITY
     ]
     return f"{name_of(best):<24} {_percent(best):>4}  {explain(best)}{''.join(runners_up)}"
+
+
+def _times(face: Face) -> str:
+    spans = [f"{_clock(int(s.start))}-{_clock(math.ceil(s.end))}" for s in face.appearances]
+    return f"; at {', '.join(spans)}" if spans else ""
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // 60}:{seconds % 60:02}"
 
 
 def _percent(candidate: Candidate) -> str:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from whosin.arguments import path_text
 from whosin.errors import InvalidArgumentError
 from whosin.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
 from whosin.videos import SIGNATURE_BYTES, is_video
@@ -36,13 +37,25 @@ def loaded(path: Path) -> Iterator[bytes | Path]:
     if not holds_video(path):
         yield files.read(path, MAX_PHOTO_BYTES)
     elif not zipped.archive_of(path):
-        yield path
+        with _unnamed(path):
+            yield path
     else:
         with tempfile.TemporaryDirectory(prefix="whosin-") as folder:
             copy = Path(folder, "video")
             with copy.open("wb") as target, files.opened(path, MAX_VIDEO_BYTES) as source:
                 shutil.copyfileobj(source, target)
-            yield copy
+            with _unnamed(copy):
+                yield copy
+
+
+@contextmanager
+def _unnamed(path: Path) -> Iterator[None]:
+    """The SDK starts an error about a path with that path, and so does the report."""
+    try:
+        yield
+    except InvalidArgumentError as error:
+        message = error.message.removeprefix(f"{path_text(path)}: ")
+        raise InvalidArgumentError(message, reason=error.reason) from None
 
 
 def clips_among(videos: Iterable[Path], stills: Iterable[Path]) -> set[Path]:
