@@ -9,6 +9,7 @@ from whosin._library import LibraryClient
 from whosin._new_photo import NewPhoto
 from whosin._profiles import ProfileClient
 from whosin._reasons import explain, name_of
+from whosin._scaling import scaled_down
 from whosin.errors import (
     AlreadyExistsError,
     DeadlineExceededError,
@@ -116,4 +117,5 @@ __all__ = [
     "connect",
     "explain",
     "name_of",
+    "scaled_down",
 ]

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import date
 
 from whosin import arguments
+from whosin._scaling import scaled_down
 from whosin.arguments import Image, StrategyName, VisibilityName
 from whosin.v1.library_photos_pb2 import VISIBILITY_UNSPECIFIED, AddPhotoRequest, Region
 
@@ -49,6 +50,9 @@ class NewPhoto:
     """Allows the id of a deleted photo."""
     backfill: bool = False
     """Makes it wait for as long as live photos do."""
+    max_side: int = 0
+    """Sends `scaled_down(image, max_side)` in its place, which is quicker and loses small faces.
+    That is then the file which is hashed, and which `draw_face` needs."""
 
     def request(self, library_id: str, strategy: StrategyName | None) -> AddPhotoRequest:
         """Return the request that adds it, for `library.api`."""
@@ -56,7 +60,9 @@ class NewPhoto:
         return AddPhotoRequest(
             library_id=library_id,
             photo_id=self.photo_id,
-            image=arguments.image_bytes(self.image),
+            image=scaled_down(self.image, self.max_side)
+            if self.max_side
+            else arguments.image_bytes(self.image),
             title=self.title or arguments.title_of(self.image),
             taken_at=arguments.iso(self.taken_at),
             position=arguments.position(self.position),
