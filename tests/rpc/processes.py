@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -61,16 +61,6 @@ def ready(process, data=None):
 
 def working_children(process):
     return psutil.Process(process.pid).children()
-
-
-def settling_children(process):
-    """Only these have a thread at a lower priority."""
-    own, found = psutil.Process(process.pid).nice(), []
-    for child in working_children(process):
-        with suppress(psutil.NoSuchProcess, ProcessLookupError):
-            priorities = [os.getpriority(os.PRIO_PROCESS, each.id) for each in child.threads()]
-            found += [child] * (max(priorities) > own)
-    return found
 
 
 def has_ended(child):

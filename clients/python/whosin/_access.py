@@ -58,7 +58,7 @@ class AccessClient:
         request = pb.CreateTokenRequest(
             library_id=library_id,
             role=arguments.role(role),
-            subject=subject,
+            subject=subject or "",
             album_ids=arguments.listed(albums or ()),
         )
         request.lifetime.FromTimedelta(lifetime)

@@ -46,7 +46,8 @@ def listed(
     rows: FromClause = scope.query(table).where(*where).subquery()
     key = "id" if table is photos else "photo_id"
     allowed = scope.viewer.album_ids
-    conditions = [false()] if album_id and allowed and album_id not in allowed else []
+    is_foreign = album_id and allowed and album_id not in allowed
+    conditions: list[Condition] = [false()] if is_foreign else []
     if album_ids := [album_id] if album_id else allowed:
         members = _members(scope, album_ids)
         if _is_small(scope, members):
