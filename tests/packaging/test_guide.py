@@ -13,7 +13,8 @@ import whosin
 from tests.scenes import ANN, BETH, photo_of
 from tests.servers import ROOT, eventually, find_program
 
-EXAMPLES = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/platform.md").read_text(), re.DOTALL)
+GUIDE = "".join((ROOT / "docs" / page).read_text() for page in ("platform.md", "sharing.md"))
+EXAMPLES = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
 
 
 @pytest.fixture
@@ -61,9 +62,13 @@ def test_the_guide_runs_as_written(http_address, monkeypatch, capsys):
 
     assert re.fullmatch(r"Is this Ann\? \d+%\n", capsys.readouterr().out)
     assert names["chips"][0].id in names["receipt"].face_ids
+    ann = names["shared"].faces[0]
+    assert (names["shared"].owner, names["shared"].album_ids) == ("ann", ["day"])
+    assert [match.face.id for match in names["matches"]] == [ann.id]
+    assert ann.id in names["revocation"].receipt.face_ids
     tags = names["tags"]
     assert tags["party"] == {"ann"}
     with names["client"]:
         names["library"].settle()
-        names["mirror"](tags, names["cursor"])
+        next(names["mirror"](tags, names["cursor"]))
     assert tags == {"party": {"beth"}, "90211": {"beth"}}
