@@ -232,3 +232,12 @@ def test_absent_people_do_not_make_strangers_of_those_present(world):
     album = world.album()
     rankings = world.ranker.rank(album, world.ranker.settle(album), map(str, range(40)))
     assert set(map(first, rankings.values())) == {"ann"}
+
+
+def test_a_long_address_book_does_not_name_passers_by(world):
+    world.enrol(*(f"absent{number}" for number in range(1000)))
+    for number in range(100):
+        world.snap(str(number), f"passer{number}", 0.45, minutes=None)
+    album = world.album()
+    rankings = world.ranker.rank(album, world.ranker.settle(album), map(str, range(100)))
+    assert sum(bool(first(ranking)) for ranking in rankings.values()) <= 2

@@ -132,6 +132,9 @@ class Clusters:
         # Someone who is named and not yet found is probably among the unnamed.
         found = np.bincount(self.owners, self.summaries.sightings)[people]
         log_odds[is_naming] += np.log1p(c.unmet * shares.bonus / (1 + found))
+        # Most of a long address book is in no photo at all.
+        is_about = min(2 * shares.bonus / c.named_sightings, 1)
+        log_odds[is_naming] += np.log(is_about) * (found == 0)
         return log_odds
 
     def said_of(self, rows: Indices, people: Indices, frame: Frame, model: Model) -> Doubles:

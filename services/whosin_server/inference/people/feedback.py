@@ -12,7 +12,9 @@ from whosin_server.common.arrays import Bools, Doubles, Indices
 from whosin_server.inference.neighbours import Neighbours
 
 _WEIGHTS = np.linspace(0, 1.25, 6)
-_SPREAD = 0.15
+_SLIPS = 0.3
+"""The share of labels that the window is not expected to foretell, wrong ones among them."""
+_SPREAD = 0.12
 """How far a library's weight may lie from 1, as a standard deviation."""
 
 
@@ -31,5 +33,6 @@ def learn_clothes_weight(
         for step, weight in enumerate(_WEIGHTS.tolist()):
             pulls = window.pulls(weight)
             right, whole = (np.bincount(face_of, it) for it in (pulls * is_right, pulls))
-            log_likelihoods[step] += np.log((shares[faces] + right) / (1 + whole)).sum()
+            foretold = (shares[faces] + right) / (1 + whole)
+            log_likelihoods[step] += np.log(_SLIPS * shares[faces] + (1 - _SLIPS) * foretold).sum()
     return float(_WEIGHTS[log_likelihoods.argmax()])

@@ -114,7 +114,8 @@ class Model:
         is_named, sizes = owners >= FIRST_PERSON, summaries.sizes
         own_sizes = np.bincount(owners, sizes, FIRST_PERSON)
         people = np.count_nonzero(own_sizes[FIRST_PERSON:]) + self.elsewhere.people
-        bonus = self.constants.named_sightings / (1 + people / _PEOPLE_MET)
+        length = people / _PEOPLE_MET
+        bonus = self.constants.named_sightings / (1 + length) / max(length, 1)
         # A lone face that cannot be recognised is no sign of one more person.
         is_lone = (sizes == 1) & (owners == UNKNOWN)
         clarity = expit(

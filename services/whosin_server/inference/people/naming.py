@@ -9,8 +9,10 @@ from whosin_server.inference.people.clusters import Clusters
 from whosin_server.inference.people.joining import nearest
 from whosin_server.inference.people.model import Model
 
-_WRONG_LABEL = 0.1
+_WRONG_LABEL = 0.03
 """The chance that a label is wrong, where it alone holds a look to its person."""
+_VOUCHING = 2
+"""In labels, what a portrait or a confirmation adds to a look's standing."""
 _COMPARED = 8
 
 
@@ -23,7 +25,7 @@ def weigh_labels(
     and against everybody else's.
     """
     owners, sureness = looks.owners, np.ones(len(looks))
-    by_standing = np.lexsort((looks.summaries.sizes, labels, is_vouched_for))
+    by_standing = np.lexsort((looks.summaries.sizes, labels + _VOUCHING * is_vouched_for))
     main_look = np.zeros(frame.size, np.intp)
     main_look[owners[by_standing]] = by_standing
     is_main = main_look[owners] == np.arange(len(looks))
@@ -35,7 +37,8 @@ def weigh_labels(
     odds = np.exp(looks.log_odds(first, second, frame, model))
     is_own = owners[first] == owners[second]
     own, rivals = (np.bincount(first, odds * it, len(looks))[checked] for it in (is_own, ~is_own))
-    by_labels = labels[checked] * np.log(frame.size * (1 - _WRONG_LABEL) / _WRONG_LABEL)
+    # Labels are given many at a time, and so are wrong ones.
+    by_labels = -np.sqrt(labels[checked]) * np.log(_WRONG_LABEL)
     with np.errstate(divide="ignore"):
         sureness[checked] = expit(np.log(own) - np.log1p(rivals) + by_labels)
     return sureness
