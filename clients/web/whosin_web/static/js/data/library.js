@@ -20,6 +20,10 @@ export const LIKELY = 0.5;
 
 export const isProbablyReal = (face) => ![State.NOT_A_FACE, State.DOUBTFUL].includes(face.state);
 
+/** A person's suggested faces, whether over the auto-tag threshold or below it. */
+export const countToConfirm = ({ suggestedCount = 0, unsureCount = 0 }) =>
+  suggestedCount + unsureCount;
+
 /** What was read, as text that changes only with its content. Every write moves the revision. */
 export function fingerprintOf(message, replacer = (key, value) => value) {
   return JSON.stringify(message, (key, value) =>

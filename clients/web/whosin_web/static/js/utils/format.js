@@ -14,15 +14,24 @@ export function percent(probability = 0) {
 }
 
 // Times are shown by the clock where the photo was taken, so the offset is dropped.
-const wallClock = (iso) => new Date(`${iso.slice(0, "YYYY-MM-DDThh:mm".length)}Z`);
+// A partial date, such as "1985-07", is completed with the start of its year, month or day.
+const START = "0000-01-01T00:00";
+const wallClock = (iso) => new Date(`${iso.slice(0, START.length)}${START.slice(iso.length)}Z`);
 const formatter = (options) => new Intl.DateTimeFormat(undefined, { timeZone: "UTC", ...options });
+const YEAR = formatter({ year: "numeric" });
 const MONTH = formatter({ month: "long", year: "numeric" });
 const DAY = formatter({ dateStyle: "medium" });
 const TIME = formatter({ timeStyle: "short" });
 const MOMENT = formatter({ dateStyle: "medium", timeStyle: "short" });
 
-export const month = (iso) => (iso ? MONTH.format(wallClock(iso)) : "No date");
-export const moment = (iso) => (iso ? MOMENT.format(wallClock(iso)) : "No date");
+/** A time or a partial date, no more exactly than it is known. */
+export function moment(iso) {
+  if (!iso) return "No date";
+  const partial = { ["YYYY".length]: YEAR, ["YYYY-MM".length]: MONTH, ["YYYY-MM-DD".length]: DAY };
+  return (partial[iso.length] ?? MOMENT).format(wallClock(iso));
+}
+
+export const month = (iso) => moment(iso?.slice(0, "YYYY-MM".length));
 export const time = (iso) => TIME.format(wallClock(iso));
 export const days = (first, last) => DAY.formatRange(wallClock(first), wallClock(last));
 

@@ -5,7 +5,7 @@ import { makeDraggable, makeDropTarget } from "../components/drag.js";
 import { header, notice } from "../components/layout.js";
 import { PagedList } from "../components/paged-list.js";
 import { mergePeople } from "../data/edits.js";
-import { library } from "../data/library.js";
+import { countToConfirm, library } from "../data/library.js";
 import { h } from "../utils/dom.js";
 import { caseFolded, count, nameOf, number } from "../utils/format.js";
 import { linkTo } from "../utils/route.js";
@@ -41,14 +41,15 @@ export function peopleView(_, signal) {
 }
 
 function draw(person) {
-  const { id, labelledCount, suggestedCount, optedOut } = person;
+  const { id, labelledCount, optedOut } = person;
+  const toConfirm = countToConfirm(person);
   const card = h(
     "a.person-card",
     { href: linkTo("person", id), "data-focus": "person" },
     avatar(person),
     h("bdi", nameOf(person)),
     h("small", optedOut ? "Opted out" : count(labelledCount, "face")),
-    suggestedCount && h("span.pill", `${number(suggestedCount)} to confirm`),
+    toConfirm > 0 && h("span.pill", `${number(toConfirm)} to confirm`),
   );
   if (library.canWrite) {
     makeDraggable(card, card, person);

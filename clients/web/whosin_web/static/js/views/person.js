@@ -8,7 +8,7 @@ import { askForPerson } from "../components/person-dialog.js";
 import { photoGrid } from "../components/photo-grid.js";
 import * as edits from "../data/edits.js";
 import { KEYS } from "../data/faces.js";
-import { State, library } from "../data/library.js";
+import { State, countToConfirm, library } from "../data/library.js";
 import { fill, h, noteFocus } from "../utils/dom.js";
 import { collapseSpaces, nameOf, number, today } from "../utils/format.js";
 import { go, linkTo } from "../utils/route.js";
@@ -87,11 +87,13 @@ function personHeader(person) {
   });
 }
 
-function personTabs({ id, labelledCount, suggestedCount }, current) {
+function personTabs(person, current) {
+  const { id, labelledCount } = person;
+  const toConfirm = countToConfirm(person);
   const labels = {
     photos: "Photos",
     faces: ["Faces", h("small", number(labelledCount))],
-    suggestions: ["To confirm", h(suggestedCount ? "small.pill" : "small", number(suggestedCount))],
+    suggestions: ["To confirm", h(toConfirm ? "small.pill" : "small", number(toConfirm))],
   };
   const link = ([show, label]) => ({
     label,
