@@ -36,6 +36,11 @@ export const session = {
     return given.has("key") || given.has("library");
   },
 
+  /** End the session, unless another tab has stored a newer key than the one refused. */
+  refuse(key, reason) {
+    if ([key, null].includes(this.key)) this.end(key && reason);
+  },
+
   end(reason) {
     localStorage.removeItem(KEY);
     dispatchEvent(new CustomEvent("sessionend", { detail: reason }));
@@ -56,8 +61,7 @@ export async function send(url, options = {}) {
       continue;
     }
     const { code, message } = await response.json().catch(() => ({}));
-    // Another tab may have stored a newer key meanwhile, and that one must stay.
-    if (response.status === 401 && [key, null].includes(session.key)) session.end(key && message);
+    if (response.status === 401) session.refuse(key, message);
     const reason = response.headers.get("Whosin-Reason");
     throw new ServerError(code, message ?? `The server answered ${response.status}`, reason);
   }
