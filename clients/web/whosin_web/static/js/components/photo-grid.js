@@ -4,7 +4,7 @@ import { describeFace } from "../data/faces.js";
 import { LIKELY, isProbablyReal, library } from "../data/library.js";
 import { faceCrop, photoPreview } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
-import { month } from "../utils/format.js";
+import { month, playTime } from "../utils/format.js";
 import { linkWith } from "../utils/route.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -27,6 +27,7 @@ export function photoGrid({ conditions, empty, signal }) {
 
 function draw(photo) {
   const names = namesIn(photo);
+  const length = photo.duration && playTime(Math.max(1, photo.duration));
   // The view's filters may change after a tile is drawn, so its address is made when it is used.
   const aim = () => (tile.href = linkWith({ photo: photo.id }));
   const tile = h(
@@ -34,12 +35,13 @@ function draw(photo) {
     {
       onclick: aim,
       style: { "--aspect": photo.width / photo.height },
-      "aria-label": [titleOf(photo), names].filter(Boolean).join(": "),
+      "aria-label": [titleOf(photo), length && `video of ${length}`, names].filter(Boolean).join(": "),
       "data-photo": photo.id,
       "data-focus": "photo",
     },
     thumbnail(photo),
     !photo.hasPreview && h("bdi.title", titleOf(photo)),
+    length && h("span.length", `▶\uFE0E ${length}`),
     names && h("span.names", names),
   );
   aim();
@@ -70,7 +72,7 @@ export function noPhotosYet() {
   if (!library.canWrite) return notice("photo", "No photos yet");
   const [files, folder] = addActions;
   const text =
-    "Drop photos or whole folders anywhere on this page. Whosin finds the faces and groups them, and you give the names.";
+    "Drop photos, videos or whole folders anywhere on this page. Whosin finds the faces and groups them, and you give the names.";
   return notice(
     "upload",
     "Add your first photos",

@@ -41,7 +41,7 @@ export function acceptUploads(signal) {
     "div.drop-zone",
     { hidden: true },
     icon("upload"),
-    h("p", "Drop photos or folders"),
+    h("p", "Drop photos, videos or folders"),
   );
   zone.onpointermove = () => (zone.hidden = true); // none is fired during a drag, so it has ended
   const onFiles = (type, handle) => {

@@ -3,12 +3,21 @@
 import { h } from "../utils/dom.js";
 
 const PHOTO_TYPES = "image/*,.heic,.heif,.avif";
+const VIDEO_TYPES = new Map([
+  [".m4v", "video/mp4"],
+  [".mov", "video/quicktime"],
+  [".mp4", "video/mp4"],
+  [".webm", "video/webm"],
+]);
+
+/** By name, since a browser may give a dropped file no type. Undefined for any other file. */
+export const videoTypeOf = ({ name }) => VIDEO_TYPES.get(name.toLowerCase().match(/\.\w+$/)?.[0]);
 
 /** Open the system's file chooser. Resolves to an empty list if it is cancelled. */
-export function chooseFiles({ multiple = true, folder = false } = {}) {
+export function chooseFiles({ multiple = true, folder = false, videos = true } = {}) {
   return new Promise((resolve) => {
     const input = h("input", { type: "file", multiple, webkitdirectory: folder });
-    if (!folder) input.accept = PHOTO_TYPES;
+    if (!folder) input.accept = [PHOTO_TYPES, ...(videos ? VIDEO_TYPES.keys() : [])].join();
     input.onchange = input.oncancel = () => resolve([...input.files].map(withPath));
     input.click();
   });

@@ -1,13 +1,21 @@
-// Sending photos, and watching each until the server has added or refused it.
+// Sending photos and videos, and watching each until the server has added or refused it.
 
 import { oneAtATime, randomId, sleep } from "../utils/async.js";
+import { videoTypeOf } from "./files.js";
 import { library } from "./library.js";
 import { send } from "./server.js";
 
 const SENT_AT_ONCE = 3;
 const POLL_MS = 400;
 /** Anything else is sent, whatever its name: the server goes by a file's contents. */
-const NOT_A_PHOTO = /^(video|audio|text)\/|\.(json|xmp|aae|ini|db)$/i;
+const NOT_A_PHOTO = /^(video|audio|text)\/|\.(json|xmp|aae|ini|db|avi|mkv|mpg|mts|wmv)$/i;
+/** A larger video with a photo's name is more than the moving part of a Live Photo. */
+const MAX_CLIP_BYTES = 10 * 2 ** 20;
+
+const isVideo = ({ file }) => Boolean(videoTypeOf(file));
+const isPhoto = ({ file, path }) =>
+  !videoTypeOf(file) && !NOT_A_PHOTO.test(file.type) && !NOT_A_PHOTO.test(path);
+const stemOf = ({ path }) => path.toLowerCase().replace(/(_hevc)?\.[^./]*$/, "");
 
 export class Uploads {
   #unsent = [];
@@ -40,9 +48,11 @@ export class Uploads {
 
   /** Add a list of { file, path }. */
   add(entries) {
+    const stills = new Set(entries.filter(isPhoto).map(stemOf));
+    const isClip = (video) => video.file.size <= MAX_CLIP_BYTES && stills.has(stemOf(video));
     for (const entry of entries) {
       if (entry.path.split("/").some((part) => part.startsWith("."))) continue;
-      if (NOT_A_PHOTO.test(entry.file.type) || NOT_A_PHOTO.test(entry.path)) {
+      if (isVideo(entry) ? isClip(entry) : !isPhoto(entry)) {
         this.skipped.push(entry);
       } else {
         this.#unsent.push(entry);
@@ -70,7 +80,10 @@ export class Uploads {
     while (this.#unsent.length) {
       const entry = this.#unsent.shift();
       try {
-        this.#queued.push({ ...entry, photoId: (await put(entry)).photoId });
+        const { photoId, state } = await put(entry);
+        // A video is never queued: its answer comes once it is stored.
+        if (state === "UPLOAD_STATE_DONE") this.added++;
+        else this.#queued.push({ ...entry, photoId });
         this.#watch();
       } catch (error) {
         // A photo's id is a hash of its file, so this is a copy of one that is already on its way.
@@ -108,7 +121,8 @@ async function put({ file, path }) {
     reuse_deleted_id: library.canWrite,
     request_id: randomId(),
   });
-  return (await send(`v1/upload?${query}`, { method: "PUT", body: file })).json();
+  const body = file.slice(0, file.size, videoTypeOf(file) ?? file.type);
+  return (await send(`v1/upload?${query}`, { method: "PUT", body })).json();
 }
 
 function stateOf(photoId) {

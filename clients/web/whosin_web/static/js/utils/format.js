@@ -35,6 +35,14 @@ export const month = (iso) => moment(iso?.slice(0, "YYYY-MM".length));
 export const time = (iso) => TIME.format(wallClock(iso));
 export const days = (first, last) => DAY.formatRange(wallClock(first), wallClock(last));
 
+/** A length of time or a place in a video, as a player shows it: 0:07, or 1:02:03. */
+export function playTime(seconds = 0) {
+  const whole = Math.round(seconds);
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  const padded = (value) => String(value).padStart(2, "0");
+  return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(whole % 60)}`;
+}
+
 export function dayAfter(date) {
   const next = new Date(date);
   next.setUTCDate(next.getUTCDate() + 1);

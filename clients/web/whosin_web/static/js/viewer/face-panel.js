@@ -9,7 +9,7 @@ import { KEYS, describeFace, isOnlyABox, verdicts } from "../data/faces.js";
 import { State, isProbablyReal, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
-import { nameOf, percent } from "../utils/format.js";
+import { nameOf, percent, playTime } from "../utils/format.js";
 import { linkTo } from "../utils/route.js";
 import { candidateName, why } from "./why.js";
 
@@ -38,6 +38,7 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   return [
     photo.faces.length > 1 && strip(photo.faces, face, choose),
     h("section", summary(face), library.canWrite && !isOnlyABox(face) && controls(face)),
+    face.appearances && appearances(face),
     face.erased &&
       !isOnlyABox(face) &&
       h("p.aside-note", "No face data is kept of this face, only its box and name."),
@@ -48,14 +49,21 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   ];
 }
 
-function noFaces({ contextCandidates = [] }) {
+function appearances(face) {
+  const spans = face.appearances.map(({ start, end }) => `${playTime(start)}–${playTime(end)}`);
+  return h("section", h("h3", "Seen in this video"), h("p.appearances", spans.join(", ")));
+}
+
+function noFaces({ contextCandidates = [], duration }) {
   const likely = contextCandidates.filter((candidate) => candidate.personId);
   const row = (candidate) => h("li", h("div.candidate", candidateRow(candidate)));
   return [
     notice(
       "face",
       "No faces found",
-      library.canWrite && "If Whosin missed one, add it with the button above the photo.",
+      library.canWrite &&
+        !duration &&
+        "If Whosin missed one, add it with the button above the photo.",
     ),
     likely.length > 0 &&
       h("section", h("h3", "Who was likely there"), h("ol.ranking", likely.map(row))),

@@ -98,7 +98,7 @@ export class PhotoCanvas {
     const text =
       "This library keeps no copy of the photo, so adding a face takes the original file.";
     if (!(await ask({ title: "Choose the original", text, action: "Choose file" }))) return false;
-    const [chosen] = await chooseFiles({ multiple: false });
+    const [chosen] = await chooseFiles({ multiple: false, videos: false });
     if (!chosen) return false;
     this.#original = chosen.file;
     showImage(this.#canvas.firstChild, chosen.file);

@@ -211,6 +211,7 @@ class Viewer {
       stepper("Previous photo", "back", -1),
       stepper("Next photo", "forward", 1),
       photo &&
+        !photo.duration &&
         library.canWrite &&
         quiet({ label: "Add a missed face", icon: "draw", run: () => this.#canvas.startDrawing() }),
       photo && menu("More for this photo", this.#actions(photo)),
