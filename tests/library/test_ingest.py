@@ -126,7 +126,7 @@ def test_a_portrait_whose_face_is_spoken_for_is_refused(family, said):
     with pytest.raises(whosin.FailedPreconditionError, match="someone else") as refused:
         family.add_portrait("beth", PORTRAIT)
     assert refused.value.reason == "FACE_TAKEN"
-    assert family.get_person("beth").labelled_count == 1
+    assert family.get_face(face.id).person_id != "beth"
 
 
 def test_a_portrait_that_a_region_gives_to_someone_else_is_refused(family):
