@@ -118,6 +118,7 @@ def test_a_library_moves_from_sqlite_to_postgresql(command, client, family, data
         moved = command(f"libraries move --data {data} --library {family.id} --database {url}")
         assert moved[:2] == (0, "Moved 3 photos with their faces and labels.\n")
         with library_service(Setup(models, database_url=url), tmp_path) as platform:
+            platform.library(family.id).settle()
             assert list(platform.library(family.id).list_photos(strategy="adaptive")) == before
     with pytest.raises(whosin.NotFoundError):
         family.describe()

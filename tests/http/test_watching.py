@@ -104,7 +104,10 @@ def test_hanging_up_frees_the_place_and_stopping_ends_the_stream(models, tmp_pat
 def test_the_command_follows_until_interrupted_and_says_where_to_go_on(library, data):
     command = [*WHOSIN, "changes", "--library", library.id, "--data", str(data)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A background job is born deaf to Ctrl-C, and would pass that on.
+    hearing = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*command, "--follow"], env=environment(), **pipes) as process:
+        signal.signal(signal.SIGINT, hearing)
         try:
             assert process.stdout.readline() == "library-stored\n"
             library.create_person("Ann", person_id="ann")

@@ -95,13 +95,14 @@ def test_the_setup_takes_700_mb_at_most(installed):
     assert int(run("du", "-sm", ".venv", cwd=installed).stdout.split()[0]) <= 700
 
 
-def test_a_command_whose_extra_is_missing_says_what_to_install(installed, tmp_path):
+def test_a_command_whose_extra_is_missing_says_what_to_install(installed, models, tmp_path):
     done = run(".venv/bin/whosin", "evaluate", tmp_path, cwd=installed)
     assert done.returncode == 1
     assert f'{installed}/.venv/bin/python -m pip install ".[plots]"' in done.stderr
 
     worker = ("--service", "library", "--worker", "detection=kubernetes:detection:50051")
-    done = run(".venv/bin/whosin", "serve", "--data", tmp_path, *worker, cwd=installed)
+    options = ("--data", tmp_path, "--models", models, "--port=0", "--http-port=0", *worker)
+    done = run(".venv/bin/whosin", "serve", *options, cwd=installed)
     assert done.returncode == 1
     assert 'pip install ".[kubernetes]"' in done.stderr
 

@@ -28,6 +28,7 @@ def test_adding_and_reading_a_photo_ask_no_worker_for_its_version(models):
     with ExitStack() as cleanup:
         servicer = LibraryServicer(build_core(Setup(models), None, cleanup, record))
         library = with_ann(whosin.Client(Service.LIBRARY.methods_of(servicer), cleanup.close))
+        library.add_photo(photo_of(ANN, shot=1))  # the first ranking asks for the calibration
         calls.clear()
         photo = library.add_photo(photo_of(ANN))
         assert first_names(library.get_photo(photo.id)) == ["Ann"]
@@ -51,5 +52,6 @@ def test_a_worker_that_comes_back_with_another_model_is_noticed(models, tmp_path
         ):
             library.create_person("Beth", person_id="beth")
             library.label(photo.faces[1].id, "beth")
+            assert first_names(library.add_photo(photo_of(ANN, BETH, shot=1))) == ["Ann", "Beth"]
             assert first_names(library.get_photo(photo.id)) == ["Ann", "Beth"]
             assert library.describe().model.startswith(version)
