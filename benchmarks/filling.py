@@ -18,7 +18,7 @@ from whosin.v1.library_people_pb2 import Person as PersonMessage
 from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common.arrays import Doubles
 from whosin_server.inference.album import Album, Face, Person, Photo, Photos, Statements
-from whosin_server.library.analysis.analyser import Describers
+from whosin_server.library.analysis.analyser import ModelVersions
 from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.store import address_book, records, statements
@@ -121,7 +121,7 @@ def store(database: Database, library_id: str, album: Album) -> None:
     faces = [(photo.id, face) for photo in photos for face in photo.faces]
     with database.write(library_id) as scope:
         library = scope.library
-        models = Describers(
+        models = ModelVersions(
             next((face.look.model for _, face in faces), library.recogniser),
             next((face.clothes.model for _, face in faces if face.clothes), library.clothes_model),
         )._asdict()

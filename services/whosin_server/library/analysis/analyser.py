@@ -25,7 +25,7 @@ from whosin_server.common.workers import Workers
 from whosin_server.inference.album import Face
 from whosin_server.library.analysis.outages import ClothingDownError, WatchedClothing
 from whosin_server.library.analysis.slots import Slots
-from whosin_server.library.analysis.versions import Describers as Describers
+from whosin_server.library.analysis.versions import ModelVersions as ModelVersions
 from whosin_server.library.analysis.versions import ServedVersions
 from whosin_server.library.store import crop_encoding
 
@@ -61,14 +61,14 @@ class Analysis:
     """Those of them that the detector did not find by itself."""
     preview: bytes
     detector: str
-    describers: Describers
+    model_versions: ModelVersions
     camera: str = ""
     duration: float = 0.0
     """Of a video, in seconds."""
 
     @property
     def model(self) -> str:
-        return f"{self.detector}+{self.describers}"
+        return f"{self.detector}+{self.model_versions}"
 
     def has_shape(self, width: int, height: int) -> bool:
         return abs((width * self.height) / (height * self.width) - 1) < _SAME_SHAPE_TOLERANCE
@@ -137,7 +137,9 @@ class Analyser:
             camera=found.camera,
             duration=found.duration,
             detector=found.model,
-            describers=self._versions.note(recogniser, Describers(face_model, clothes_model)),
+            model_versions=self._versions.note(
+                recogniser, ModelVersions(face_model, clothes_model)
+            ),
         )
 
     def probe(self) -> None:
@@ -164,14 +166,14 @@ class Analyser:
         outfits = iter(response.descriptors)
         return [next(outfits) if packed else None for packed in packed_torsos], response.model
 
-    def describers(self, recogniser: str) -> Describers:
+    def model_versions(self, recogniser: str) -> ModelVersions:
         """Ask which models would now describe a library that uses `recogniser`."""
-        served = Describers(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])
+        served = ModelVersions(self.describe_faces([], recogniser)[1], self.describe_clothes([])[1])
         return self._versions.note(recogniser, served)
 
-    def is_known_to_serve(self, describers: Describers) -> bool:
+    def is_known_to_serve(self, model_versions: ModelVersions) -> bool:
         """Say, without a call, whether the workers last answered with these models."""
-        return describers in self._versions
+        return model_versions in self._versions
 
 
 def _pooled(best: FaceDescriptor, *others: FaceDescriptor) -> FaceDescriptor:

@@ -4,7 +4,7 @@ import time
 
 from whosin.v1.library_jobs_pb2 import UPGRADE_STATE_RUNNING
 from whosin.v1.photo_pb2 import FaceCrop
-from whosin_server.library.analysis.analyser import Analyser, Describers
+from whosin_server.library.analysis.analyser import Analyser, ModelVersions
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import descriptors, faces, photos, upgrades
 from whosin_server.library.db.scope import Condition, Record, Scope, batches
@@ -17,9 +17,9 @@ _ROLLOUT_SECONDS = 15 * 60
 """For so long after a library has left a recogniser, older processes may still offer only that."""
 
 
-def describers_of(row: Record) -> Describers:
+def model_versions_of(row: Record) -> ModelVersions:
     """Read the models of a library or of a face."""
-    return Describers(row.recogniser, row.clothes_model)
+    return ModelVersions(row.recogniser, row.clothes_model)
 
 
 class Reembedder:
@@ -32,17 +32,17 @@ class Reembedder:
     def is_current(self, library: Record) -> bool:
         """Say, without asking a worker, whether the library is known to need no re-embedding."""
         return not library.has_stale_faces and self._analyser.is_known_to_serve(
-            describers_of(library)
+            model_versions_of(library)
         )
 
     def catch_up(self, library: Record) -> bool:
         """Do what a call may towards having all faces described by the models on offer, and leave
         the rest to the background. Return whether the library's recogniser is then one of those."""
-        served = self._analyser.describers(library.recogniser)
+        served = self._analyser.model_versions(library.recogniser)
         if self._is_behind(library, served):
             return False
         wanted, is_served = _wanted(library, served), served.recogniser == library.recogniser
-        if wanted == describers_of(library) and not library.has_stale_faces:
+        if wanted == model_versions_of(library) and not library.has_stale_faces:
             return True
         is_stale = faces.c.recogniser != wanted.recogniser
         if served.clothes_model:
@@ -61,17 +61,17 @@ class Reembedder:
         """Say whether some faces lack descriptors that the workers could now give them."""
         if not library.has_stale_faces:
             return False
-        served = self._analyser.describers(library.recogniser)
+        served = self._analyser.model_versions(library.recogniser)
         is_moving = served.recogniser != library.recogniser
         return bool(is_moving or served.clothes_model) and not self._is_behind(library, served)
 
     def reembed_stale(self, library: Record) -> None:
         """Describe all the faces that need it, if the library's own recogniser is on offer."""
-        served = self._analyser.describers(library.recogniser)
+        served = self._analyser.model_versions(library.recogniser)
         if served.recogniser == library.recogniser:
             self._reembed(library, served)
 
-    def _is_behind(self, library: Record, served: Describers) -> bool:
+    def _is_behind(self, library: Record, served: ModelVersions) -> bool:
         """During a rolling update, old replicas must not move a library back. One that started
         after the move offers the old recogniser on purpose."""
         is_recent = self._started_at < library.switched_at > time.time() - _ROLLOUT_SECONDS
@@ -86,7 +86,7 @@ class Reembedder:
                 scope.delete(upgrades)
                 scope.insert(upgrades, [row | {"state": UPGRADE_STATE_RUNNING}])
 
-    def _reembed(self, library: Record, served: Describers) -> None:
+    def _reembed(self, library: Record, served: ModelVersions) -> None:
         """Each batch is its own transaction, so an interrupted run goes on where it stopped."""
         wanted = _wanted(library, served)
         old_embedding = faces.c.recogniser != wanted.recogniser
@@ -97,7 +97,7 @@ class Reembedder:
             lost |= self._describe_faces(library.id, face_ids, wanted.recogniser)
         for face_ids in self._batches(library.id, old_clothes) if served.clothes_model else ():
             lost |= self._describe_clothes(library.id, face_ids)
-        if wanted == describers_of(library) and not served.clothes_model:
+        if wanted == model_versions_of(library) and not served.clothes_model:
             return  # there is nothing to note until clothing is back
         with self._database.write(library.id, unsettles=False) as scope:
             if scope.library.recogniser == library.recogniser:  # no upgrade came in between
@@ -145,8 +145,8 @@ def note_recogniser(scope: Scope, recogniser: str) -> None:
         )
 
 
-def _wanted(library: Record, served: Describers) -> Describers:
-    return Describers(served.recogniser, served.clothes_model or library.clothes_model)
+def _wanted(library: Record, served: ModelVersions) -> ModelVersions:
+    return ModelVersions(served.recogniser, served.clothes_model or library.clothes_model)
 
 
 def _note(scope: Scope, face_ids: list[str], column: str, model: str) -> set[str]:

@@ -8,7 +8,7 @@ from whosin.errors import UnavailableError, WhosinError
 _Worker = TypeVar("_Worker")
 
 
-class Describers(NamedTuple):
+class ModelVersions(NamedTuple):
     """The versions of the models that describe faces and clothes."""
 
     recogniser: str
@@ -21,12 +21,12 @@ class Describers(NamedTuple):
 
 class ServedVersions:
     def __init__(self) -> None:
-        self._by_recogniser: dict[str, Describers] = {}
+        self._by_recogniser: dict[str, ModelVersions] = {}
 
-    def __contains__(self, describers: Describers) -> bool:
-        return self._by_recogniser.get(describers.recogniser) == describers
+    def __contains__(self, model_versions: ModelVersions) -> bool:
+        return self._by_recogniser.get(model_versions.recogniser) == model_versions
 
-    def note(self, asked_for: str, answered: Describers) -> Describers:
+    def note(self, asked_for: str, answered: ModelVersions) -> ModelVersions:
         self._by_recogniser |= dict.fromkeys((asked_for, answered.recogniser), answered)
         return answered
 

@@ -15,7 +15,7 @@ from whosin.v1 import library_settings_pb2 as pb
 from whosin.v1.library_changes_pb2 import CHANGE_KIND_LIBRARY_STORED
 from whosin.v1.library_faces_pb2 import FACE_STATE_SUGGESTED, FACE_STATE_UNNAMED
 from whosin_server.common import validation
-from whosin_server.library.analysis.reembedding import describers_of
+from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, paging
 from whosin_server.library.db.idempotency import Tombstone
@@ -203,7 +203,7 @@ def _view(scope: Scope, quotas: Quotas) -> pb.Library:
         queued_count=queued,
         settled=library.settled_revision == library.revision
         and not (queued or library.has_stale_faces),
-        model=str(describers_of(library)),
+        model=str(model_versions_of(library)),
         suggested_count=counts[FACE_STATE_SUGGESTED],
         unnamed_count=counts[FACE_STATE_UNNAMED],
         quota=None if viewer.is_limited else quotas.of(library),

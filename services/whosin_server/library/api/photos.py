@@ -61,7 +61,7 @@ class PhotoMethods(Methods):
         snapshot = self._core.snapshots.current(request.library_id)
         self._core.quotas.spend(self._database, scope.library)
         image = video or request.image
-        analysis = self._core.analyser.analyse(image, snapshot.describers.recogniser)
+        analysis = self._core.analyser.analyse(image, snapshot.model_versions.recogniser)
         photo = replace(
             unstored_photo(analysis, taken_at, position),
             caption=request.caption,
@@ -77,7 +77,7 @@ class PhotoMethods(Methods):
                 Face(
                     id=face.id,
                     box=face.box,
-                    model=str(analysis.describers),
+                    model=str(analysis.model_versions),
                     appearances=found.detected.appearances,
                 )
                 for face, found in zip(photo.faces, analysis.faces, strict=True)

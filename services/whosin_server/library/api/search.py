@@ -68,7 +68,7 @@ class SearchMethods(Methods):
         return search.by_face(row, least)
 
     def _selfie(self, request: pb.SearchFacesRequest) -> Photo:
-        recogniser = self._core.snapshots.current(request.library_id).describers.recogniser
+        recogniser = self._core.snapshots.current(request.library_id).model_versions.recogniser
         with self._database.read(request.library_id) as scope:
             library = scope.library
         self._core.quotas.spend(self._database, library)

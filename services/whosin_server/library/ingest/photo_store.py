@@ -14,7 +14,7 @@ from whosin.v1.recognition_pb2 import FaceDescriptor
 from whosin_server.common import clocks
 from whosin_server.common.workers import Recognition
 from whosin_server.library.analysis.analyser import Analysis, FoundFace
-from whosin_server.library.analysis.reembedding import describers_of
+from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.db.schema import (
     UNDATED,
     crops,
@@ -182,7 +182,7 @@ def add_box(scope: Scope, photo_id: str, box: Box) -> str:
     """Store a drawn face of which there are no pixels to describe, and return its id."""
     photo = scope.get(photos, "photo", photo_id)
     row = {"id": face_id(photo_id, photo.faces_made), "photo_id": photo_id, **_box_columns(box)}
-    models = describers_of(scope.library)._asdict()
+    models = model_versions_of(scope.library)._asdict()
     scope.insert(faces, [{**row, **models, **listings.UNNAMED, "drawn": True, "erased": True}])
     update_photo(scope, photo, {"faces_made": photo.faces_made + 1})
     return face_id(photo_id, photo.faces_made)
@@ -225,7 +225,7 @@ def _columns(analysis: Analysis, index: int, old: Record | None) -> dict[str, ob
     is_still_drawn = bool(old and old.drawn) and index in analysis.known_faces
     return {
         **_box_columns(detected.box),
-        **analysis.describers._asdict(),
+        **analysis.model_versions._asdict(),
         "drawn": index in analysis.undetected or is_still_drawn,
         "missing": False,
         "clarity": _clarity(analysis, analysis.faces[index]),
@@ -249,8 +249,10 @@ def _box_columns(box: Box) -> dict[str, float]:
 
 def _save_descriptors(scope: Scope, analysis: Analysis, found: Mapping[str, FoundFace]) -> None:
     if not scope.library.recogniser:
-        scope.update_library(**analysis.describers._asdict())
-    if analysis.describers != describers_of(scope.library) or not all(analysis.describers):
+        scope.update_library(**analysis.model_versions._asdict())
+    if analysis.model_versions != model_versions_of(scope.library) or not all(
+        analysis.model_versions
+    ):
         scope.update_library(has_stale_faces=True)
     scope.insert(
         descriptors,

@@ -41,7 +41,7 @@ def describe(analyser: Analyser, portrait: Portrait, recogniser: str) -> Analysi
         undetected=set(),
         preview=b"",
         detector=portrait.detector,
-        describers=analyser.describers(recogniser)._replace(recogniser=model),
+        model_versions=analyser.model_versions(recogniser)._replace(recogniser=model),
     )
 
 

@@ -16,7 +16,7 @@ from whosin_server.inference.frame import Frame
 from whosin_server.inference.people.model import Model
 from whosin_server.inference.segments.excerpt import Settled
 from whosin_server.inference.segments.parts import Parts, key_of, restricted, with_sums
-from whosin_server.library.analysis.reembedding import describers_of
+from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.db import schema
 from whosin_server.library.db.schema import faces, photos, plans, segment_photos, stale_segments
 from whosin_server.library.db.scope import Condition, Record, Scope
@@ -218,7 +218,7 @@ def _basis(scope: Scope, people: Mapping[str, Person], photo_count: int) -> _Bas
         pictures[said.subject] += said.face_id
     traits = {id_: key_of(f"{it.gender} {it.born} {pictures[id_]}") for id_, it in people.items()}
     names = key_of.__wrapped__(repr(sorted((id_, it.names) for id_, it in people.items())))
-    settings = f"{describers_of(scope.library)} {scope.library.ignore_gender}"
+    settings = f"{model_versions_of(scope.library)} {scope.library.ignore_gender}"
     return _Basis(settings, photo_count, traits, names)
 
 

@@ -9,7 +9,7 @@ from whosin_server.inference.ranker import Ranker
 from whosin_server.inference.segment_settling import Findings, SegmentSettling
 from whosin_server.inference.segments.excerpt import Settled
 from whosin_server.inference.segments.parts import Parts
-from whosin_server.library.analysis.reembedding import describers_of
+from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, people, photos, stale_segments
@@ -149,7 +149,7 @@ def _faces_in(scope: Scope, segment_id: int) -> Sequence[Record]:
 
 
 def _models(library: Record) -> object:
-    return library.epoch, describers_of(library)
+    return library.epoch, model_versions_of(library)
 
 
 def _is_intact(scope: Scope, then: Record, settled: Settled) -> bool:

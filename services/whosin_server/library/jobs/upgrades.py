@@ -137,7 +137,10 @@ class Upgrader:
 
     def _scores(self, upgrade: Record) -> tuple[list[bool], list[bool]]:
         """Say which labelled faces each recogniser names rightly, if both are on offer."""
-        if self._analyser.describers(upgrade.previous_model).recogniser != upgrade.previous_model:
+        if (
+            self._analyser.model_versions(upgrade.previous_model).recogniser
+            != upgrade.previous_model
+        ):
             return [], []
         with self._database.read(upgrade.library_id) as scope:
             is_labelled = faces.c.state == FACE_STATE_LABELLED, ~faces.c.erased

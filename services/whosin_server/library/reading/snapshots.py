@@ -7,8 +7,8 @@ from functools import cached_property, partial
 
 from whosin.errors import NotFoundError
 from whosin_server.inference.album import Album, Person
-from whosin_server.library.analysis.analyser import Describers
-from whosin_server.library.analysis.reembedding import Reembedder, describers_of
+from whosin_server.library.analysis.analyser import ModelVersions
+from whosin_server.library.analysis.reembedding import Reembedder, model_versions_of
 from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.scope import Scope
@@ -22,7 +22,7 @@ _BYTES_OF_A_PERSON = 800
 class Snapshot:
     library_id: str
     revision: int
-    describers: Describers
+    model_versions: ModelVersions
     people: Mapping[str, Person]
     """Those who may be recognised."""
     names: Mapping[str, str]
@@ -69,7 +69,7 @@ class Snapshots:
         snapshot = Snapshot(
             library.id,
             library.revision,
-            describers_of(library),
+            model_versions_of(library),
             people,
             {person.id: person.name for person in everyone},
             library.has_stale_faces,

@@ -8,7 +8,7 @@ from whosin.v1.library_photos_pb2 import Photo
 from whosin.v1.photo_pb2 import Position, TimeSpan
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.inference.options import Options
-from whosin_server.library.analysis.reembedding import describers_of
+from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.db.schema import faces, people, photo_albums, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.reading.snapshots import Snapshot
@@ -52,7 +52,7 @@ def _faces(scope: Scope, rows: Sequence[Record], all_said: Mapping[Statement, st
             revision=scope.revision,
             label_revision=face.label_revision,
             labelled_by=authors.get(face.id, ""),
-            model=str(describers_of(face)),
+            model=str(model_versions_of(face)),
         )
         for face in rows
     ]
