@@ -14,6 +14,13 @@ from whosin.v1.library_settings_pb2 import LibrarySettings
 expect.set_options(timeout=TIMEOUT_MS)
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+SLOW_NETWORK = {
+    "offline": False,
+    "latency": 150,
+    "downloadThroughput": 200_000,
+    "uploadThroughput": 100_000,
+}
+"""A poor 4G link, in milliseconds and bytes a second."""
 
 
 # Not for the session: Playwright's event loop would stay running under other folders' tests.
@@ -24,14 +31,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
+@pytest.fixture(params=["desktop", "phone"])
+def device(request):
+    """Run a test on a desktop, and again on a phone with a slow network."""
+    return request.param
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, request):
     """Open a link. Afterwards, fail on any script error, CSP violation or call to another host."""
     contexts, faults = [], []
 
+    slow_phone = "device" in request.fixturenames and request.getfixturevalue("device") == "phone"
+
     def open_link(url, *, phone=False):
         origin = url.split("/#")[0]
-        context = browser.new_context(locale="en-GB", **(PHONE if phone else {}))
+        context = browser.new_context(locale="en-GB", **(PHONE if phone or slow_phone else {}))
         context.set_default_timeout(TIMEOUT_MS)
         contexts.append(context)
 
@@ -49,6 +64,11 @@ def visit(browser):
         page.on("pageerror", lambda error: faults.append(error.stack))
         wait_for_redraws(page)
         page.goto(url)
+        if slow_phone:
+            # After the page's own files, which a phone has in its cache.
+            devtools = context.new_cdp_session(page)
+            devtools.send("Network.enable")
+            devtools.send("Network.emulateNetworkConditions", SLOW_NETWORK)
         return page
 
     yield open_link

@@ -22,7 +22,7 @@ def name_everyone(library):
 @pytest.mark.parametrize(
     ("route", "field", "shown_after"),
     [
-        ("review", "Name", "All done"),
+        ("review", "Name", "0 faces left to name"),
         ("groups", "Name this group", "No unnamed faces"),
         ("photos?photo=ann", "Name this face", "Confirmed"),
     ],
