@@ -22,8 +22,8 @@ function acceptLink() {
 async function start() {
   if (!session.key) return fill(document.body, askForKey());
   fill(document.body, welcomeScreen(spinner()));
-  library.caller = await rpc("DescribeCaller", {}, "AccessService");
-  if (library.caller.role === "ROLE_UPLOAD") {
+  await library.identify();
+  if (library.canUpload && !library.canRead) {
     library.id = library.caller.libraryId ?? session.libraryId ?? DEFAULT_LIBRARY;
     return fill(document.body, uploadOnly(opened.signal));
   }

@@ -45,7 +45,7 @@ const SECTIONS = [
     label: "Review",
     icon: "review",
     views: { review: reviewView },
-    writes: true,
+    tags: true,
     showsCount: true,
   },
   { label: "Settings", icon: "settings", views: { settings: settingsView } },
@@ -66,7 +66,7 @@ export function showShell(cursor, signal) {
     brand(),
     library.canWrite && add,
     nav,
-    library.canWrite && undoButton,
+    library.canTag && undoButton,
     status,
   );
   const shell = h("div.shell", sidebar, main);
@@ -89,7 +89,7 @@ export function showShell(cursor, signal) {
   }
 
   function showView(route, viewSignal) {
-    const sections = SECTIONS.filter(({ writes }) => library.canWrite || !writes);
+    const sections = SECTIONS.filter(({ tags }) => library.canTag || !tags);
     const section = sections.find(({ views }) => Object.hasOwn(views, route.name));
     fill(
       nav,
@@ -101,9 +101,8 @@ export function showShell(cursor, signal) {
   }
 
   function showStatus() {
-    const { suggestedCount = 0, unnamedCount = 0 } = library.details;
-    openFaces.textContent = number(suggestedCount + unnamedCount);
-    openFaces.hidden = suggestedCount + unnamedCount === 0;
+    openFaces.textContent = number(library.openFaceCount);
+    openFaces.hidden = library.openFaceCount === 0;
     fill(status, libraryStatus());
   }
 

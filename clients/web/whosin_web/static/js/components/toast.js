@@ -15,10 +15,12 @@ export function showToast(message, action) {
   show(h("div.toast", h("span", message), action && button({ ...action, kind: "quiet" })));
 }
 
+/** The error of a dialog's action shows in that dialog, which would cover a toast. */
 export function showError(error) {
-  show(
-    h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", capitalised(error.message))),
-  );
+  const text = capitalised(error.message);
+  const inDialog = [...document.querySelectorAll("dialog[aria-busy=true] .problem")].at(-1);
+  if (inDialog) inDialog.textContent = text;
+  else show(h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", text)));
 }
 
 function show(toast) {

@@ -1,6 +1,7 @@
 // The open library: calls on it, what every view needs of it, and word of when it changes.
 
 import { oneAtATime, randomId } from "../utils/async.js";
+import { rightsOf } from "./rights.js";
 import { listAll, rpc } from "./server.js";
 
 export const State = Object.freeze({
@@ -35,18 +36,24 @@ const listeners = new Set();
 
 export const library = {
   id: "",
-  /** What the key allows: its `role`, and the `libraryId` that it is limited to, if any. */
+  /** The Caller message: the key's role, and the library that it is limited to, if any. */
   caller: {},
+  ...rightsOf({}),
   /** The Library message: settings and counts. */
   details: {},
   /** The whole address book, by id. */
   people: new Map(),
 
-  get isAdmin() {
-    return this.caller.role === "ROLE_ADMIN";
+  /** How many faces are left to name. */
+  get openFaceCount() {
+    const { suggestedCount = 0, unnamedCount = 0 } = this.details;
+    return suggestedCount + unnamedCount;
   },
-  get canWrite() {
-    return this.isAdmin || this.caller.role === "ROLE_WRITE";
+
+  /** Learn what the key allows, which sets `caller` and the flags of `rightsOf`. */
+  async identify() {
+    this.caller = await rpc("DescribeCaller", {}, "AccessService");
+    Object.assign(this, rightsOf(this.caller));
   },
 
   read(method, request = {}) {
@@ -67,7 +74,7 @@ export const library = {
   load: oneAtATime(async () => {
     const [details, people] = await Promise.all([
       library.read("GetLibrary"),
-      listAll("ListPeople", "people", { libraryId: library.id }),
+      listAll("ListPeople", "people", { libraryId: library.id, includeHidden: true }),
     ]);
     library.details = details;
     library.people = new Map(people.map((person) => [person.id, person]));

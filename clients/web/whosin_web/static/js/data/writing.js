@@ -38,7 +38,7 @@ const ownActionIds = [];
  * @param options.force  Redraw even what the user is working on.
  */
 export async function edit(write, describe, { undoOf, warning, force = false } = {}) {
-  if (!library.canWrite) return null;
+  if (!library.canTag) return null;
   try {
     const answer = await enqueue(() => write({})).catch(async (error) => {
       if (error.reason !== "WOULD_ERASE" || !warning) throw error;
@@ -88,7 +88,7 @@ async function undo(actionId) {
 }
 
 async function undoLatest(needsAsking) {
-  if (!library.canWrite) return;
+  if (!library.canTag) return;
   const action = await enqueue(() => library.read("Undo", { dryRun: true })).catch(showError);
   if (!action) return;
   const question = {

@@ -34,7 +34,7 @@ export const newId = () => `id-${++idsMade}`;
 
 export const hasFocus = (element) => element.contains(document.activeElement);
 
-const TEXT_FIELD = "input:not([type=checkbox], [type=file]), select";
+export const TEXT_FIELD = "input:not([type=checkbox], [type=file]), select, textarea";
 export const isTextField = (element) => element.matches(TEXT_FIELD);
 
 /** Whether the user has typed something in `element` and is still there. */

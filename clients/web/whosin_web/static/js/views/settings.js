@@ -3,10 +3,11 @@
 import { button } from "../components/controls.js";
 import { ask } from "../components/dialog.js";
 import { header } from "../components/layout.js";
+import { row, section, switchRow } from "../components/rows.js";
 import { updateSettings } from "../data/edits.js";
 import { library } from "../data/library.js";
 import { session } from "../data/server.js";
-import { fill, h, newId, noteFocus } from "../utils/dom.js";
+import { fill, h, noteFocus } from "../utils/dom.js";
 import { count } from "../utils/format.js";
 import { askForNewLibrary, libraryList } from "./libraries.js";
 
@@ -46,7 +47,7 @@ export function settingsView(_, signal) {
     const restoreFocus = noteFocus(privacy);
     fill(
       privacy,
-      SWITCHES.map((each) => switchRow(each, settings, change)),
+      SWITCHES.map((each) => settingRow(each, settings, change)),
       lifetimeRow(settings, change),
     );
     restoreFocus();
@@ -65,7 +66,8 @@ export function settingsView(_, signal) {
   );
   show();
   const newLibrary =
-    library.isAdmin && button({ label: "New library", icon: "plus", run: askForNewLibrary });
+    library.canCreateLibraries &&
+    button({ label: "New library", icon: "plus", run: askForNewLibrary });
   const signOut = button({ label: "Forget the key", icon: "lock", run: () => session.end() });
   return h(
     "div.settings",
@@ -84,29 +86,14 @@ export function settingsView(_, signal) {
   );
 }
 
-const section = (title, aside, content) =>
-  h("section", h("header", h("h2", title), aside), content);
-
-function row(label, text, control) {
-  const description = h("small", { id: newId() }, text);
-  control.id = newId();
-  control.setAttribute("aria-describedby", description.id);
-  const title = control.matches("button")
-    ? h("span", label)
-    : h("label", { for: control.id }, label);
-  return h("div.row", h("span", title, description), control);
-}
-
-function switchRow({ name, label, text, erasesWhen, erases }, settings, change) {
-  const control = h("input", {
-    type: "checkbox",
-    role: "switch",
-    checked: Boolean(settings[name]),
+function settingRow({ name, label, text, erasesWhen, erases }, settings, change) {
+  return switchRow({
+    label,
+    text,
+    checked: settings[name],
     disabled: !library.isAdmin,
-    "data-focus": name,
-    onchange: () => change({ [name]: control.checked }, control.checked === erasesWhen && erases),
+    change: (isOn) => change({ [name]: isOn }, isOn === erasesWhen && erases),
   });
-  return row(label, text, control);
 }
 
 function lifetimeRow(settings, change) {
