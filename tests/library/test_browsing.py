@@ -57,3 +57,18 @@ def test_an_event_or_a_place_is_found_by_every_id_that_it_has_had(library, kind)
     expect("d", "e")
     assert ids == {"a", "b", "c", "d"}
     assert found(library, **{kind: "unheard of"}) == []
+
+
+def test_places_are_named_after_their_towns(library):
+    names = {
+        (48.8584, 2.2945): "Paris, France",  # the Eiffel Tower is nearer to a suburb's centre
+        (46.6244, 8.0414): "Grindelwald, Switzerland",
+        (47.3769, 8.5417): "Zürich, Switzerland",
+        (-16.8, -179.99): "Labasa, Fiji",  # across the date line
+        (0.0, -30.0): "",
+    }
+    for position in names:
+        library.add_photo(NewPhoto(photo_of(), photo_id=str(position[0]), position=position))
+    library.settle()
+    named = {(p.position.latitude, p.position.longitude): p.name for p in library.list_places()}
+    assert named == names

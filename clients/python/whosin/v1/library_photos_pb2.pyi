@@ -1076,12 +1076,17 @@ class Place(google.protobuf.message.Message):
     POSITION_FIELD_NUMBER: builtins.int
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
     COVER_PHOTO_ID_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server."""
     photo_count: builtins.int
     """How many photos it has."""
     cover_photo_id: builtins.str
     """One of them."""
+    name: builtins.str
+    """The town that it lies in, or else the nearest, and its country: "Paris, France". Empty if no
+    town is within 100 km. Several places may have one name.
+    """
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Where its cover photo was taken."""
@@ -1093,9 +1098,10 @@ class Place(google.protobuf.message.Message):
         position: whosin.v1.photo_pb2.Position | None = ...,
         photo_count: builtins.int = ...,
         cover_photo_id: builtins.str = ...,
+        name: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["cover_photo_id", b"cover_photo_id", "id", b"id", "photo_count", b"photo_count", "position", b"position"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cover_photo_id", b"cover_photo_id", "id", b"id", "name", b"name", "photo_count", b"photo_count", "position", b"position"]) -> None: ...
 
 global___Place = Place
 

@@ -113,6 +113,7 @@ def places(session: Session, album: Album = "") -> None:
         session.library.list_places(album_id=album),
         lambda place: [
             place.id,
+            place.name,
             f"{place.position.latitude:.4f}, {place.position.longitude:.4f}",
             counted(place.photo_count, "photo"),
         ],

@@ -8,6 +8,7 @@ from sqlalchemy import CompoundSelect, Subquery, func, select, union_all
 from whosin.v1 import library_photos_pb2 as pb
 from whosin.v1.library_faces_pb2 import FACE_STATE_DOUBTFUL, FACE_STATE_NOT_A_FACE
 from whosin_server.common import clocks, validation
+from whosin_server.inference.context.towns import town_at
 from whosin_server.library.api import Methods
 from whosin_server.library.db import paging
 from whosin_server.library.db.schema import UNDATED, faces, photos, statements
@@ -92,6 +93,7 @@ class BrowsingMethods(Methods):
                 position=views.position_message(positions[place.cover]),
                 photo_count=place.size,
                 cover_photo_id=place.cover,
+                name=town_at(position) if (position := positions[place.cover]) else "",
             )
             for place in rows
         ]
