@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Protocol
@@ -78,6 +79,8 @@ def serving(
             secret = _start_library(gateway, core, services, setup, data, access, cleanup)
             url = f"{'https' if certificate else 'http'}://{place}"
             running = Running(running.address, url, secret)
+            if listening.lan:
+                running = _also_on_lan(running, gateway, listening, http_host.port, data, hosts)
             if not access.admin_key:
                 cleanup.enter_context(announcing(running, data))
         grpc_host.report_ready()
@@ -114,6 +117,33 @@ def _start_library(
     offered[Service.LIBRARY.descriptor] = Service.LIBRARY.methods_of(LibraryServicer(core))
     gateway.start(offered, guard)
     return secret
+
+
+def _also_on_lan(
+    running: Running,
+    gateway: Gateway,
+    listening: Listening,
+    port: int,
+    data: Path,
+    hosts: list[_Host],
+) -> Running:
+    from whosin_server.transport import local_network
+    from whosin_server.transport.http.host import HttpHost
+
+    address = local_network.own_address()
+    pem, host = local_network.certificate_for(address, data), str(address)
+    lan = replace(
+        listening,
+        lan=False,
+        host=host,
+        names=[host],
+        http_port=port,
+        tls_certificate=pem,
+        tls_key=pem,
+    )
+    hosts.append(HttpHost(gateway, lan, Certificate(pem, pem)))
+    url = f"https://{host}:{port}"
+    return replace(running, lan_url=url, lan_fingerprint=local_network.fingerprint(pem))
 
 
 @contextmanager

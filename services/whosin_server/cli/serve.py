@@ -11,10 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
+from whosin.errors import InvalidArgumentError
 from whosin_server.cli import options, platform_options
-from whosin_server.cli.terminal import say
+from whosin_server.cli.terminal import say, show_qr_code
 from whosin_server.transport.access.settings import Access, Platform
 from whosin_server.transport.listening import Listening
+from whosin_server.transport.running import Running
 from whosin_server.transport.services import Service
 from whosin_server.transport.telemetry import logs
 
@@ -66,6 +68,14 @@ def serve(
     ] = None,
     metrics_port: platform_options.MetricsPort = None,
     log_format: platform_options.Logs = logs.LogFormat.TEXT,
+    lan: Annotated[
+        bool,
+        _network(
+            "--lan",
+            envvar="WHOSIN_LAN",
+            help="Also serve the page on the local network, with TLS, and show a QR code.",
+        ),
+    ] = False,
     tls_certificate: Annotated[
         Path | None,
         _network(envvar="WHOSIN_TLS_CERTIFICATE", help="A PEM chain; read again when it changes."),
@@ -100,6 +110,8 @@ def serve(
     from whosin_server.folders.import_state import forget_erased
 
     services = sorted(set(service or (Service.LIBRARY, Service.FUSION)))
+    if lan and Service.LIBRARY not in services:
+        raise InvalidArgumentError("--lan serves the page, so it needs --service library")
     setup = replace(
         options.setup_from(models, recogniser, worker),
         other_recognisers=platform_options.manifests_from(other_recogniser),
@@ -118,6 +130,7 @@ def serve(
         tls_certificate=tls_certificate,
         tls_key=tls_key,
         plaintext=plaintext,
+        lan=lan,
         names=name or (),
         origins=allow_origin or (),
     )
@@ -141,7 +154,17 @@ def serve(
             # A deployed server's output goes to logs, which must not hold a key.
             is_personal = listening.is_loopback and not access.admin_key
             say(f"The page is at {running.page_link() if is_personal else running.http_url}")
+            if running.lan_url:
+                _invite_phones(running, with_key=is_personal)
         wait_for_stop()
+
+
+def _invite_phones(running: Running, *, with_key: bool) -> None:
+    link = running.page_link(lan=True) if with_key else running.lan_url
+    say(f"On a phone on this network, scan the code or open {link}")
+    show_qr_code(link)
+    say("Its browser will warn of a self-signed certificate. Go on if that has this SHA-256:")
+    say(running.lan_fingerprint)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Writing for people. Names and paths stay text: they cannot steer the terminal."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,16 @@ def warn(text: str) -> None:
         _write(text, sys.stderr)
 
 
+def show_qr_code(text: str) -> None:
+    import segno
+
+    segno.make_qr(text, error="L").terminal(drawing := io.StringIO(), border=2, compact=True)
+    # A light theme would turn the code into its negative, which not every phone reads.
+    colours, reset = ("\x1b[97;40m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
+    for line in drawing.getvalue().splitlines():
+        _write_encodable(f"{colours}{line}{reset}\n", sys.stdout)
+
+
 def one_line(text: object) -> str:
     """Spell out line breaks and other controls, as a file's name may hold them."""
     return _CONTROLS.sub(lambda control: ascii(control[0]).strip("'"), str(text))
@@ -38,7 +49,10 @@ def with_progress(items: Iterable[_T], total: int, what: str) -> Iterator[_T]:
 
 
 def _write(text: str, stream: TextIO) -> None:
-    lines = "".join(f"{one_line(line)}\n" for line in text.split("\n"))
+    _write_encodable("".join(f"{one_line(line)}\n" for line in text.split("\n")), stream)
+
+
+def _write_encodable(lines: str, stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
     stream.write(lines.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()

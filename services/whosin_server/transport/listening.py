@@ -27,6 +27,8 @@ class Listening:
     tls_key: Path | None = None
     plaintext: bool = False
     """Allows listening beyond loopback without TLS."""
+    lan: bool = False
+    """Also serves the HTTP port on the local network, with TLS."""
     names: Sequence[str] = ()
     """The host names by which clients reach the server. Links use the first."""
     origins: Sequence[str] = ()
@@ -35,6 +37,8 @@ class Listening:
     def __post_init__(self) -> None:
         if bool(self.tls_certificate) != bool(self.tls_key):
             raise InvalidArgumentError("--tls-certificate and --tls-key go together")
+        if self.lan and not self.is_loopback:
+            raise InvalidArgumentError("--lan chooses its own address, so leave out --host")
         if not (self.is_loopback or self.tls_key or self.plaintext):
             raise InvalidArgumentError(
                 f"on {self.host}, keys and photos would cross the network unencrypted; give "

@@ -25,11 +25,15 @@ class Running:
     http_url: str = ""
     """Empty for a process of workers."""
     admin_key: str = field(default="", repr=False)
+    lan_url: str = ""
+    """Where phones find the page, if it is served on the local network."""
+    lan_fingerprint: str = ""
+    """The SHA-256 of the certificate that they are shown."""
 
-    def page_link(self, library_id: str = "") -> str:
+    def page_link(self, library_id: str = "", *, lan: bool = False) -> str:
         """The key travels after the #, which browsers send to no server."""
         fields = {"key": self.admin_key} | ({"library": library_id} if library_id else {})
-        return f"{self.http_url}/#{urlencode(fields, quote_via=quote)}"
+        return f"{self.lan_url if lan else self.http_url}/#{urlencode(fields, quote_via=quote)}"
 
 
 @contextmanager
