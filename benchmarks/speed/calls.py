@@ -128,6 +128,8 @@ CALLS: dict[str, Callable[[Props], Call]] = {
     ),
     "GetPicture": lambda p: Call({"face_id": p.face}),
     "GetUpload": lambda p: Call({"photo_id": p.photo.id}),
+    "MakePreview": lambda p: Call({"photo_id": p.photo.id, "image": p.image}),
+    "ListAlbums": lambda _: Call({}, ["photos", "albums"]),
     "ListEvents": lambda _: Call({}, ["photos", "events"]),
     "ListPlaces": lambda _: Call({}, ["photos", "places"]),
     "GetFace": lambda p: Call({"face_id": p.face}, ["faces", "show", p.face]),

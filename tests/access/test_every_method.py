@@ -101,7 +101,7 @@ def test_each_role_may_do_just_what_it_says(running, tokens, call):
     seeing -= {"ListCameras", "ListDiscardedPhotos"}
     tagging = {"LabelFaces", "MergeGroups", "SplitGroup", "DismissMergeSuggestion", "Undo"}
     adding = {"AddPhoto", "AddPhotos", "AddVideo", "QueuePhoto", "UploadVideo", "DrawFace"}
-    contributing = seeing | tagging | adding | {"UpdatePhoto", "DeletePhoto"}
+    contributing = seeing | tagging | adding | {"UpdatePhoto", "DeletePhoto", "MakePreview"}
     assert allowed("tag") == seeing | tagging
     for limit in LIMITS:
         assert allowed(("guest", limit)) == {"DescribeCaller", "SearchFaces", "GetPicture"}

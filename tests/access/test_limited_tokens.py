@@ -149,6 +149,7 @@ def test_counts_are_those_of_a_library_that_holds_nothing_else(party, as_token, 
             (ann.labelled_count, ann.suggested_count + ann.unsure_count, ann.cover_face_id),
             [(each.id, each.photo_count, each.first_taken_at) for each in of.list_events()],
             [(each.id, each.photo_count, each.cover_photo_id) for each in of.list_places()],
+            [(each.id, each.photo_count, each.cover_photo_id) for each in of.list_albums()],
             sorted((group.size, sorted(group.sample_face_ids)) for group in of.list_groups()),
             sorted(of.next_question().face_ids),
         )

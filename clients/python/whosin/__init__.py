@@ -24,6 +24,7 @@ from whosin.errors import (
 )
 from whosin.v1.access_pb2 import Caller, Key, Role, Token
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
+from whosin.v1.library_albums_pb2 import Album
 from whosin.v1.library_cameras_pb2 import Camera
 from whosin.v1.library_changes_pb2 import Change, ChangeKind
 from whosin.v1.library_consent_pb2 import DiscardedPhoto, PortraitErasure
@@ -57,6 +58,7 @@ __all__ = [
     "DEFAULT_ADDRESS",
     "AccessClient",
     "Action",
+    "Album",
     "AlreadyExistsError",
     "Box",
     "Caller",

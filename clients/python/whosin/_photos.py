@@ -16,6 +16,7 @@ from whosin.arguments import Image, StrategyName, VisibilityName, new_id
 from whosin.errors import WhosinError, error_for
 from whosin.transport.retries import UNREACHABLE
 from whosin.v1 import library_photos_pb2 as pb
+from whosin.v1.library_albums_pb2 import Album, ListAlbumsRequest
 from whosin.v1.library_videos_pb2 import AddVideoRequest, IdentifyVideoRequest, UploadVideoRequest
 from whosin.videos import opened_video
 
@@ -222,6 +223,19 @@ class PhotoCalls(LibraryCalls):
     def get_preview(self, photo_id: str) -> bytes:
         """Return the JPEG that a library with `keep_previews` holds of a photo."""
         return self.api.GetPicture(pb.GetPictureRequest(library_id=self.id, photo_id=photo_id)).jpeg
+
+    def make_preview(self, photo_id: str, image: Image) -> bytes:
+        """Return a JPEG preview that is made from a photo's own file, and is not stored."""
+        with arguments.naming(image):
+            request = pb.MakePreviewRequest(
+                library_id=self.id, photo_id=photo_id, image=arguments.image_bytes(image)
+            )
+            return self.api.MakePreview(request).jpeg
+
+    def list_albums(self) -> Iterator[Album]:
+        """Yield the albums that have a shown photo, by id."""
+        for page in arguments.pages(self.api.ListAlbums, ListAlbumsRequest(library_id=self.id)):
+            yield from page.albums
 
     def list_events(self, *, album_id: str = "") -> Iterator[pb.Event]:
         """Yield the events that settling found, newest first."""

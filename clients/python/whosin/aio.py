@@ -127,6 +127,8 @@ class AsyncLibraryClient(_Async[LibraryClient]):
     update_photo = _awaiting(LibraryClient.update_photo)
     delete_photo = _awaiting(LibraryClient.delete_photo)
     get_preview = _awaiting(LibraryClient.get_preview)
+    make_preview = _awaiting(LibraryClient.make_preview)
+    list_albums = _iterating(LibraryClient.list_albums)
     list_events = _iterating(LibraryClient.list_events)
     list_places = _iterating(LibraryClient.list_places)
 

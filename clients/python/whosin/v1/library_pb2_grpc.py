@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from whosin.v1 import library_albums_pb2 as whosin_dot_v1_dot_library__albums__pb2
 from whosin.v1 import library_cameras_pb2 as whosin_dot_v1_dot_library__cameras__pb2
 from whosin.v1 import library_changes_pb2 as whosin_dot_v1_dot_library__changes__pb2
 from whosin.v1 import library_consent_pb2 as whosin_dot_v1_dot_library__consent__pb2
@@ -255,6 +256,16 @@ class LibraryServiceStub(object):
                 '/whosin.v1.LibraryService/GetPicture',
                 request_serializer=whosin_dot_v1_dot_library__photos__pb2.GetPictureRequest.SerializeToString,
                 response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Picture.FromString,
+                _registered_method=True)
+        self.MakePreview = channel.unary_unary(
+                '/whosin.v1.LibraryService/MakePreview',
+                request_serializer=whosin_dot_v1_dot_library__photos__pb2.MakePreviewRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__photos__pb2.Picture.FromString,
+                _registered_method=True)
+        self.ListAlbums = channel.unary_unary(
+                '/whosin.v1.LibraryService/ListAlbums',
+                request_serializer=whosin_dot_v1_dot_library__albums__pb2.ListAlbumsRequest.SerializeToString,
+                response_deserializer=whosin_dot_v1_dot_library__albums__pb2.ListAlbumsResponse.FromString,
                 _registered_method=True)
         self.ListEvents = channel.unary_unary(
                 '/whosin.v1.LibraryService/ListEvents',
@@ -693,6 +704,20 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MakePreview(self, request, context):
+        """Makes a preview from a photo's own file and stores nothing, for a client that cannot decode it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAlbums(self, request, context):
+        """Lists the albums that have a shown photo, by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListEvents(self, request, context):
         """Lists the events that were found, newest first.
         """
@@ -1091,6 +1116,16 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.GetPicture,
                     request_deserializer=whosin_dot_v1_dot_library__photos__pb2.GetPictureRequest.FromString,
                     response_serializer=whosin_dot_v1_dot_library__photos__pb2.Picture.SerializeToString,
+            ),
+            'MakePreview': grpc.unary_unary_rpc_method_handler(
+                    servicer.MakePreview,
+                    request_deserializer=whosin_dot_v1_dot_library__photos__pb2.MakePreviewRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__photos__pb2.Picture.SerializeToString,
+            ),
+            'ListAlbums': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAlbums,
+                    request_deserializer=whosin_dot_v1_dot_library__albums__pb2.ListAlbumsRequest.FromString,
+                    response_serializer=whosin_dot_v1_dot_library__albums__pb2.ListAlbumsResponse.SerializeToString,
             ),
             'ListEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEvents,
@@ -2340,6 +2375,60 @@ class LibraryService(object):
             '/whosin.v1.LibraryService/GetPicture',
             whosin_dot_v1_dot_library__photos__pb2.GetPictureRequest.SerializeToString,
             whosin_dot_v1_dot_library__photos__pb2.Picture.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MakePreview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/MakePreview',
+            whosin_dot_v1_dot_library__photos__pb2.MakePreviewRequest.SerializeToString,
+            whosin_dot_v1_dot_library__photos__pb2.Picture.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAlbums(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/whosin.v1.LibraryService/ListAlbums',
+            whosin_dot_v1_dot_library__albums__pb2.ListAlbumsRequest.SerializeToString,
+            whosin_dot_v1_dot_library__albums__pb2.ListAlbumsResponse.FromString,
             options,
             channel_credentials,
             insecure,

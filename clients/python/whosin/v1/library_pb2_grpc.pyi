@@ -9,6 +9,7 @@ import google.protobuf.empty_pb2
 import grpc
 import grpc.aio
 import typing
+import whosin.v1.library_albums_pb2
 import whosin.v1.library_cameras_pb2
 import whosin.v1.library_changes_pb2
 import whosin.v1.library_consent_pb2
@@ -293,6 +294,18 @@ class LibraryServiceStub:
         whosin.v1.library_photos_pb2.Picture,
     ]
     """Returns a face's crop or a photo's preview."""
+
+    MakePreview: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_photos_pb2.MakePreviewRequest,
+        whosin.v1.library_photos_pb2.Picture,
+    ]
+    """Makes a preview from a photo's own file and stores nothing, for a client that cannot decode it."""
+
+    ListAlbums: grpc.UnaryUnaryMultiCallable[
+        whosin.v1.library_albums_pb2.ListAlbumsRequest,
+        whosin.v1.library_albums_pb2.ListAlbumsResponse,
+    ]
+    """Lists the albums that have a shown photo, by id."""
 
     ListEvents: grpc.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.ListEventsRequest,
@@ -723,6 +736,18 @@ class LibraryServiceAsyncStub:
         whosin.v1.library_photos_pb2.Picture,
     ]
     """Returns a face's crop or a photo's preview."""
+
+    MakePreview: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_photos_pb2.MakePreviewRequest,
+        whosin.v1.library_photos_pb2.Picture,
+    ]
+    """Makes a preview from a photo's own file and stores nothing, for a client that cannot decode it."""
+
+    ListAlbums: grpc.aio.UnaryUnaryMultiCallable[
+        whosin.v1.library_albums_pb2.ListAlbumsRequest,
+        whosin.v1.library_albums_pb2.ListAlbumsResponse,
+    ]
+    """Lists the albums that have a shown photo, by id."""
 
     ListEvents: grpc.aio.UnaryUnaryMultiCallable[
         whosin.v1.library_photos_pb2.ListEventsRequest,
@@ -1235,6 +1260,22 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[whosin.v1.library_photos_pb2.Picture, collections.abc.Awaitable[whosin.v1.library_photos_pb2.Picture]]:
         """Returns a face's crop or a photo's preview."""
+
+    @abc.abstractmethod
+    def MakePreview(
+        self,
+        request: whosin.v1.library_photos_pb2.MakePreviewRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_photos_pb2.Picture, collections.abc.Awaitable[whosin.v1.library_photos_pb2.Picture]]:
+        """Makes a preview from a photo's own file and stores nothing, for a client that cannot decode it."""
+
+    @abc.abstractmethod
+    def ListAlbums(
+        self,
+        request: whosin.v1.library_albums_pb2.ListAlbumsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[whosin.v1.library_albums_pb2.ListAlbumsResponse, collections.abc.Awaitable[whosin.v1.library_albums_pb2.ListAlbumsResponse]]:
+        """Lists the albums that have a shown photo, by id."""
 
     @abc.abstractmethod
     def ListEvents(

@@ -961,6 +961,32 @@ class GetPictureRequest(google.protobuf.message.Message):
 global___GetPictureRequest = GetPictureRequest
 
 @typing.final
+class MakePreviewRequest(google.protobuf.message.Message):
+    """A photo to make a preview of."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    PHOTO_ID_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    """The library."""
+    photo_id: builtins.str
+    """The photo."""
+    image: builtins.bytes
+    """The very file that was added. Any other fails with the reason WRONG_FILE."""
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        photo_id: builtins.str = ...,
+        image: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["image", b"image", "library_id", b"library_id", "photo_id", b"photo_id"]) -> None: ...
+
+global___MakePreviewRequest = MakePreviewRequest
+
+@typing.final
 class Picture(google.protobuf.message.Message):
     """A picture to show."""
 

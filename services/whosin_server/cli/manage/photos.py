@@ -97,6 +97,15 @@ def edit(
 
 @photos.command()
 @in_session
+def albums(session: Session) -> None:
+    """List the albums that have a shown photo."""
+    session.show(
+        session.library.list_albums(), lambda album: [album.id, counted(album.photo_count, "photo")]
+    )
+
+
+@photos.command()
+@in_session
 def events(session: Session, album: Album = "") -> None:
     """List the events that were found, newest first."""
     session.show(

@@ -16,6 +16,7 @@ from whosin_server.common.videos import sha256_of
 from whosin_server.library.api import Methods
 from whosin_server.library.db import idempotency, schema
 from whosin_server.library.db.idempotency import Tombstone
+from whosin_server.library.ingest import drawing
 from whosin_server.library.jobs import uploads
 from whosin_server.library.reading import views
 from whosin_server.library.reading.suggestions import options_from, unstored_photo
@@ -128,6 +129,14 @@ class PhotoMethods(Methods):
             f"the library keeps no picture of {request.face_id or request.photo_id!r}",
             reason="PICTURE_NOT_FOUND",
         )
+
+    def make_preview(self, request: pb.MakePreviewRequest) -> pb.Picture:
+        with self._database.read(request.library_id) as scope:
+            library, photo = scope.library, scope.get(schema.photos, "photo", request.photo_id)
+        drawing.require_own_file(photo, sha256_of(request.image))
+        self._core.quotas.spend(self._database, library)
+        analysis = self._core.analyser.analyse(request.image, library.recogniser, preview=True)
+        return pb.Picture(jpeg=analysis.preview)
 
     def _ranked(self, library_id: str, shown: pb.Photo, ranking: RankingOptions) -> pb.Photo:
         self._rank(library_id, [shown], ranking)

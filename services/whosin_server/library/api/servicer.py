@@ -1,5 +1,6 @@
 """The library service, as protos/whosin/v1/library.proto describes it."""
 
+from whosin_server.library.api.albums import AlbumMethods
 from whosin_server.library.api.batches import BatchMethods
 from whosin_server.library.api.browsing import BrowsingMethods
 from whosin_server.library.api.cameras import CameraMethods
@@ -26,6 +27,7 @@ class LibraryServicer(
     VideoMethods,
     PhotoMethods,
     BrowsingMethods,
+    AlbumMethods,
     BatchMethods,
     SearchMethods,
     FaceMethods,

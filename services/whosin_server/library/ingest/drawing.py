@@ -46,6 +46,15 @@ def draw_face(
         ).id
 
 
+def require_own_file(photo: Record, sha256: str) -> None:
+    if sha256 != photo.sha256:
+        raise InvalidArgumentError(
+            f"image is not photo {photo.id!r}; send the very file that was added, "
+            "or first give the photo this one with UpdatePhoto",
+            reason="WRONG_FILE",
+        )
+
+
 def _draw(
     scope: Scope,
     quotas: Quotas,
@@ -55,12 +64,7 @@ def _draw(
     opted_out: Set[int],
 ) -> Face:
     photo, (index,) = scope.get(photos, "photo", request.photo_id), analysis.known_faces
-    if sha256 != photo.sha256:
-        raise InvalidArgumentError(
-            f"image is not photo {photo.id!r}; send the very file that was added, "
-            "or first give the photo this one with UpdatePhoto",
-            reason="WRONG_FILE",
-        )
+    require_own_file(photo, sha256)
     present = scope.rows(faces, faces.c.photo_id == photo.id)
     spots = detections.same_spots(
         [analysis.faces[index].detected.box], list(map(records.box_of, present))

@@ -95,6 +95,8 @@ _PERMISSIONS = {
         "UpdatePhoto": scoped(WRITE),
         "DeletePhoto": scoped(WRITE),
         "GetPicture": scoped(SEARCH),
+        "MakePreview": scoped(WRITE),
+        "ListAlbums": scoped(READ),
         "ListEvents": scoped(READ),
         "ListPlaces": scoped(READ),
         "ListCameras": READ,
