@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -27,11 +28,12 @@ from whosin_server.detection.formats import (
     readable_format,
     without_metadata,
 )
+from whosin_server.detection.heic import decode_grid
 
 _WHOLE_PIXELS = MAX_PHOTO_PIXELS // 4
 """A larger photo is read at half its width, which bounds the picture's memory."""
 _DRAFTED_PIXELS = 6_000_000
-"""A larger JPEG is first read at half its width, which is quicker and enough for most faces."""
+"""A larger JPEG or HEIC is first read at half its width, which is enough for most faces."""
 
 _ROTATIONS = {
     3: cv2.ROTATE_180,
@@ -54,8 +56,8 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # It remarks on every flaw i
 class Photo:
     picture: Bytes
     """Upright RGB; smaller than the photo only if that is huge, or this is a draft."""
-    is_draft: bool
-    """Whether it has half the width that `decode` gives without `draft`."""
+    read_whole: Callable[[], Bytes] | None
+    """Only a draft has this. It returns the picture at twice the width."""
     width: int
     height: int
     metadata: Metadata
@@ -99,19 +101,22 @@ def _decode_as(content: bytes, format_name: str, draft: bool) -> Photo:
             _check_size(*image.size)
             width, height = image.size
             reduction = 1 if width * height <= _WHOLE_PIXELS else 2
-            draft &= (
-                format_name == "JPEG" and width * height > _DRAFTED_PIXELS and is_scalable(content)
-            )
+            draft &= width * height > _DRAFTED_PIXELS
+            read_whole: Callable[[], Bytes] | None = None
             if format_name == "HEIF" and lacks_coded_data(content):
                 raise EOFError("some of its picture is missing")
             if format_name == "JPEG":
+                draft &= is_scalable(content)
                 picture = _jpeg_pixels(image, content, stream.tell(), reduction << draft)
-            elif format_name == "HEIF" and image.mode == "RGB" and reduction == 1:
-                picture = _heif_pixels(content)
-                height, width, _ = picture.shape
-            else:
+                read_whole = (lambda: decode(content).picture) if draft else None
+            elif format_name != "HEIF" or image.mode != "RGB" or reduction > 1:
                 picture = _pixels(image, reduction)
                 width, height = image.size
+            elif grid := decode_grid(content, image.size):
+                picture, read_whole = grid.picture(1 << draft), grid.picture if draft else None
+            else:
+                picture = _heif_pixels(content)
+                height, width, _ = picture.shape
             orientation, metadata = read_metadata(image)
     except (InvalidArgumentError, MemoryError):
         raise
@@ -125,7 +130,7 @@ def _decode_as(content: bytes, format_name: str, draft: bool) -> Photo:
         ) from error
     if orientation in _SIDEWAYS:
         width, height = height, width
-    return Photo(_upright(picture, orientation), draft, width, height, metadata)
+    return Photo(_upright(picture, orientation), read_whole, width, height, metadata)
 
 
 def _upright(picture: Bytes, orientation: int) -> Bytes:

@@ -37,9 +37,7 @@ class DetectionServicer:
             )
         _check_preview_size(request.preview_size)
         photo = decode(image, draft=True)
-        pyramid = Pyramid(
-            photo.picture, (lambda: decode(image).picture) if photo.is_draft else None
-        )
+        pyramid = Pyramid(photo.picture, photo.read_whole)
         faces, known_faces = self._detector.detect(pyramid, known_boxes)
         return DetectFacesResponse(
             width=photo.width,

@@ -11,6 +11,7 @@ import numpy as np
 from whosin.errors import InvalidArgumentError
 from whosin_server.common.arrays import Bytes
 from whosin_server.common.limits import MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS, MAX_VIDEO_SECONDS
+from whosin_server.detection.ffmpeg import captured
 from whosin_server.detection.video.tags import read_tags
 
 # With no other protocol, FFmpeg can open nothing but the descriptor that it is handed. OpenCV could
@@ -76,14 +77,9 @@ class Video:
 
 @contextmanager
 def _opened(file: IO[bytes], skipped: str, *properties: int) -> Iterator[cv2.VideoCapture]:
-    # OpenCV takes FFmpeg's options in no other way.
-    options = f"{_ALLOWED}|fd;{file.fileno()}|avdiscard;{skipped}"
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = options
-    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     os.lseek(file.fileno(), 0, os.SEEK_SET)
-    capture = cv2.VideoCapture("fd:", cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1, *properties])
-    try:
+    options = f"{_ALLOWED}|fd;{file.fileno()}|avdiscard;{skipped}"
+    with captured("fd:", options, *properties) as capture:
         if not capture.isOpened():
             raise _damaged("is damaged, or holds no picture in H.264, HEVC or VP9")
         codec = (int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
@@ -93,8 +89,6 @@ def _opened(file: IO[bytes], skipped: str, *properties: int) -> Iterator[cv2.Vid
             )
         _check_pixels(capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
         yield capture
-    finally:
-        capture.release()
 
 
 def _times(capture: cv2.VideoCapture) -> Iterator[float]:

@@ -1,8 +1,6 @@
 """What a video's container says of it. Whatever is missing or broken is unknown."""
 
-import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,9 +8,8 @@ from itertools import islice
 from typing import IO
 
 from whosin.v1.photo_pb2 import Position
+from whosin_server.detection.containers import Part
 
-_MOST_CHILDREN = 1_000
-_LONGEST_VALUE = 1_024
 _LONGEST_CAMERA = 64
 _QUICKTIME_EPOCH, _MATROSKA_EPOCH = (datetime(year, 1, 1, tzinfo=UTC) for year in (1904, 2001))
 _YEARS = range(1971, 9000)
@@ -37,76 +34,17 @@ class Tags:
 
 
 def read_tags(file: IO[bytes]) -> Tags:
-    whole = _Part(file, b"", 0, file.seek(0, os.SEEK_END))
+    whole = Part.whole(file)
     return _matroska_tags(whole) if whole.read(4) == _EBML else _quicktime_tags(whole)
 
 
-@dataclass(frozen=True)
-class _Part:
-    """The content of a QuickTime box or a Matroska element, which is read only on demand."""
-
-    file: IO[bytes]
-    kind: bytes
-    start: int
-    end: int
-    is_cut_short: bool = False
-
-    def read(self, count: int = _LONGEST_VALUE, offset: int = 0) -> bytes:
-        self.file.seek(start := min(self.start + offset, self.end))
-        return self.file.read(min(count, self.end - start))
-
-    def text(self, offset: int) -> str:
-        return self.read(offset=offset).partition(b"\0")[0].decode(errors="replace").strip()
-
-    def boxes(self, offset: int = 0) -> Iterator["_Part"]:
-        for _ in range(_MOST_CHILDREN):
-            if len(head := self.read(16, offset)) < 8:
-                return
-            size, header = int.from_bytes(head[:4]), 8
-            if size == 1:
-                size, header = int.from_bytes(head[8:]), 16
-            size = size or self.end - self.start - offset
-            if size < header:
-                return
-            yield self._child(head[4:8], offset + header, (offset := offset + size))
-
-    def box(self, *path: bytes) -> "_Part":
-        """Return the first box down this path of kinds, or an empty one."""
-        part = self
-        for kind in path:
-            found = (box for box in part.boxes() if box.kind == kind)
-            part = next(found, self._child(kind, 0, 0))
-        return part
-
-    def element(self, kind: bytes) -> "_Part":
-        offset = 0
-        for _ in range(_MOST_CHILDREN):
-            head = self.read(12, offset)
-            # The leading zeros of an id, and of a size, tell how many bytes it has.
-            id_bytes = 9 - int.from_bytes(head[:1]).bit_length()
-            size_bytes = 9 - int.from_bytes(head[id_bytes : id_bytes + 1]).bit_length()
-            if len(head) < (header := id_bytes + size_bytes):
-                break
-            unknown = (1 << 7 * size_bytes) - 1
-            size = int.from_bytes(head[id_bytes:header]) & unknown
-            start = offset + header
-            offset = self.end - self.start if size == unknown else start + size
-            if head[:id_bytes] == kind:
-                return self._child(kind, start, offset)
-        return self._child(kind, 0, 0)
-
-    def _child(self, kind: bytes, start: int, end: int) -> "_Part":
-        start, end = self.start + start, self.start + end
-        return _Part(self.file, kind, min(start, self.end), min(end, self.end), end > self.end)
-
-
-def _matroska_tags(whole: _Part) -> Tags:
+def _matroska_tags(whole: Part) -> Tags:
     segment = whole.element(_SEGMENT)
     nanoseconds = int.from_bytes(segment.element(_INFO).element(_DATE).read(8), signed=True)
     return Tags(_after(_MATROSKA_EPOCH, nanoseconds // 10**9), is_cut_short=segment.is_cut_short)
 
 
-def _quicktime_tags(whole: _Part) -> Tags:
+def _quicktime_tags(whole: Part) -> Tags:
     movie = whole.box(b"moov")
     user_data = movie.box(b"udta")
     keys = _keys(user_data.box(b"meta")) | _keys(movie.box(b"meta"))
@@ -133,7 +71,7 @@ def _quicktime_tags(whole: _Part) -> Tags:
     )
 
 
-def _movie_header(header: _Part) -> tuple[datetime | None, float]:
+def _movie_header(header: Part) -> tuple[datetime | None, float]:
     """Return the time of creation, and the duration."""
     wide = 8 if header.read(1) == b"\1" else 4
     created, timescale, length = (
@@ -144,7 +82,7 @@ def _movie_header(header: _Part) -> tuple[datetime | None, float]:
     return _after(_QUICKTIME_EPOCH, created), length / timescale if is_known else 0.0
 
 
-def _keys(meta: _Part) -> dict[str, str]:
+def _keys(meta: Part) -> dict[str, str]:
     """Return QuickTime's named values. Each is filed under the number of its name."""
     version = 4 if meta.read(4) == bytes(4) else 0  # MP4 has this field, and MOV has not
     parts = {box.kind: box for box in meta.boxes(version)}
@@ -181,7 +119,7 @@ def _position(text: str) -> Position | None:
     return _on_earth(float(found[1]), float(found[2])) if found else None
 
 
-def _location_box(box: _Part) -> Position | None:
+def _location_box(box: Part) -> Position | None:
     """Read 3GPP's form: a name, a role, and then fixed-point degrees."""
     fields = box.read(offset=6).partition(b"\0")[2]
     longitude, latitude = (int.from_bytes(fields[i : i + 4], signed=True) / 2**16 for i in (1, 5))
