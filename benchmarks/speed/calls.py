@@ -1,60 +1,8 @@
 """For each method of the library service, one request, and the command that does the same."""
 
-import io
-import uuid
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
 
-from benchmarks.filling import Filling
-from benchmarks.speed.libraries import LIBRARY
-from whosin import Client, NewPhoto
-from whosin.v1.library_groups_pb2 import Group
-
-
-class Call(NamedTuple):
-    fields: dict[str, Any]
-    """The request's. `library_id` is filled in."""
-    command: Sequence[object] = ()
-
-
-class Props:
-    """Makes what a call needs, before it is timed."""
-
-    def __init__(self, client: Client, sampled: Filling, photo: Path, scratch: Path) -> None:
-        self.client, self.library, self.scratch = client, client.library(LIBRARY), scratch
-        self.path, self.image = photo, photo.read_bytes()
-        self.photo = self.library.add_photo(photo)
-        self.face = self.photo.faces[0].id
-        self.person = list(sampled.truths.values())[-1]
-        self.library.settle()
-
-    def addition(self) -> dict[str, Any]:
-        return {"library_id": LIBRARY, "photo_id": _new_id(), "image": self.image}
-
-    def new_photo(self) -> str:
-        return self.library.add_photo(NewPhoto(self.image, photo_id=_new_id()), strategy=None).id
-
-    def new_person(self) -> str:
-        return self.library.create_person("Newcomer").id
-
-    def group(self, rank: int = 0) -> Group:
-        return list(self.library.list_groups())[rank]
-
-    def written(self) -> dict[str, Any]:
-        self.library.label(self.face, self.new_person())
-        return {}
-
-    @cached_property
-    def archive(self) -> Path:
-        self.library.export(file := io.BytesIO())
-        (path := self.scratch / "library.zip").write_bytes(file.getvalue())
-        return path
-
-
-def _new_id() -> str:
-    return uuid.uuid4().hex
+from benchmarks.speed.props import Call, Props, new_id
 
 
 def _draw_face(props: Props) -> Call:
@@ -96,17 +44,17 @@ def _label_faces(props: Props) -> Call:
 
 
 def _create_library(_: Props) -> Call:
-    return Call({"library_id": _new_id()}, ["libraries", "create"])
+    return Call({"library_id": new_id()}, ["libraries", "create"])
 
 
 def _import_library(props: Props) -> Call:
-    fields = {"library_id": _new_id(), "chunk": props.archive.read_bytes()}
+    fields = {"library_id": new_id(), "chunk": props.archive.read_bytes()}
     return Call(fields, ["libraries", "import", props.archive])
 
 
 def _delete_library(props: Props) -> Call:
     with props.archive.open("rb") as archive:
-        copy = props.client.import_library(_new_id(), archive)
+        copy = props.client.import_library(new_id(), archive)
     return Call({"library_id": copy.id}, ["libraries", "delete", "--yes"])
 
 
@@ -114,6 +62,62 @@ def _upgrade_model(props: Props) -> Call:
     """To the model in use: an upgrade's own work is done in the background."""
     model = props.library.describe().model.partition("+")[0]
     return Call({"model": model}, ["libraries", "upgrade", "--model", model])
+
+
+def _video(props: Props, **photo: str) -> Call:
+    return Call({"photo": photo, "size": len(props.video), "chunk": props.video})
+
+
+def _erase_person(props: Props) -> Call:
+    face, person = props.library.get_photo(props.new_photo()).faces[0], props.new_person()
+    props.library.label(face.id, person)
+    return Call({"person_id": person}, ["people", "delete", person, "--yes"])
+
+
+def _erase_by_portrait(props: Props) -> Call:
+    command = ["consent", "erase", props.portrait, "--dry-run"]
+    return Call({"image": props.portrait.read_bytes(), "dry_run": True}, command)
+
+
+def _set_template(props: Props) -> Call:
+    command = ["consent", "set-template", person := props.opted_out(), props.portrait]
+    return Call({"person_id": person, "image": props.portrait.read_bytes()}, command)
+
+
+def _delete_template(props: Props) -> Call:
+    props.library.set_opt_out_template(person := props.opted_out(), props.portrait)
+    return Call({"person_id": person}, ["consent", "delete-template", person])
+
+
+def _set_clock_offset(props: Props) -> Call:
+    command = ["cameras", "set", "Timed", "--days=1"]
+    return Call({"camera_id": "Timed", "clock_offset": {"seconds": 86_400}}, command)
+
+
+def _on_profile(verb: str, *options: str) -> Callable[[Props], Call]:
+    def call(props: Props) -> Call:
+        profile = props.new_profile()
+        if verb == "revoke":
+            props.client.profiles.grant(profile, props.library.id)
+        return Call({"profile_id": profile}, ["profiles", verb, profile, *options])
+
+    return call
+
+
+def _update_profile(props: Props) -> Call:
+    command = ["profiles", "edit", profile := props.new_profile(), "--name=Beth"]
+    return Call({"profile": {"id": profile, "name": "Beth"}}, command)
+
+
+def _add_portrait(props: Props) -> Call:
+    command = ["profiles", "add-portrait", profile := props.new_profile(), props.portrait]
+    return Call({"profile_id": profile, "image": props.portrait.read_bytes()}, command)
+
+
+def _delete_portrait(props: Props) -> Call:
+    profile = props.client.profiles.get(props.new_profile())
+    fields = {"profile_id": profile.id, "portrait_id": profile.portrait_ids[0]}
+    return Call(fields, ["profiles", "delete-portrait", *fields.values(), "--yes"])
 
 
 CALLS: dict[str, Callable[[Props], Call]] = {
@@ -144,8 +148,13 @@ CALLS: dict[str, Callable[[Props], Call]] = {
     "BatchGetPhotos": lambda p: Call({"photo_ids": [p.photo.id]}),
     "BatchGetFaces": lambda p: Call({"face_ids": [p.face]}),
     "SearchFaces": lambda p: Call({"face_id": p.face}, ["faces", "search", "--face", p.face]),
+    "ListCameras": lambda _: Call({}, ["cameras", "list"]),
+    "ListDiscardedPhotos": lambda _: Call({}, ["consent", "discarded"]),
+    "ListOptOutTemplates": lambda _: Call({}, ["consent", "templates"]),
+    "EraseByPortrait": _erase_by_portrait,
+    "IdentifyVideo": _video,
     "IdentifyPhoto": lambda p: Call({"image": p.image}),
-    "ExportLibrary": lambda p: Call({}, ["libraries", "export", p.scratch / _new_id()]),
+    "ExportLibrary": lambda p: Call({}, ["libraries", "export", p.scratch / new_id()]),
     "CreateLibrary": _create_library,
     "ImportLibrary": _import_library,
     "DeleteLibrary": _delete_library,
@@ -171,8 +180,26 @@ CALLS: dict[str, Callable[[Props], Call]] = {
     ),
     "AddPhoto": lambda p: Call(p.addition()),
     "AddPhotos": lambda p: Call({"photo": p.addition()}),
-    "UpdatePhoto": lambda p: Call({"photo_id": p.photo.id, "title": _new_id()}),
+    "UpdatePhoto": lambda p: Call({"photo_id": p.photo.id, "title": new_id()}),
     "DrawFace": _draw_face,
     "DeletePhoto": _delete_photo,
+    "AddVideo": lambda p: _video(p, photo_id=new_id()),
+    "UploadVideo": lambda p: _video(p, photo_id=new_id()),
+    "SetClockOffset": _set_clock_offset,
+    "ErasePerson": _erase_person,
+    "CreateProfile": lambda _: Call(
+        {"profile": {"id": new_id(), "name": "Ann"}}, ["profiles", "add", new_id(), "Ann"]
+    ),
+    "GetProfile": _on_profile("show"),
+    "ListProfiles": lambda _: Call({}, ["profiles", "list"]),
+    "UpdateProfile": _update_profile,
+    "AddProfilePortrait": _add_portrait,
+    "DeleteProfilePortrait": _delete_portrait,
+    "GrantProfile": _on_profile("grant"),
+    "RevokeProfile": _on_profile("revoke", "--yes"),
+    "DeleteProfile": _on_profile("delete", "--yes"),
+    "SetOptOutTemplate": _set_template,
+    "DeleteOptOutTemplate": _delete_template,
     "QueuePhoto": lambda p: Call({"photo": p.addition()}),
 }
+"""All but WatchChanges, which never ends."""

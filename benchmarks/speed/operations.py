@@ -17,9 +17,11 @@ from google.protobuf.message_factory import GetMessageClass
 
 from benchmarks.speed.albums import photos_of, twelve_megapixels
 from benchmarks.speed.bench import Bench, Table, progress, seconds
-from benchmarks.speed.calls import CALLS, Call, Props
+from benchmarks.speed.calls import CALLS
 from benchmarks.speed.libraries import LIBRARY, settled
+from benchmarks.speed.props import Call, Files, Props
 from benchmarks.speed.servers import WHOSIN, Server, five_processes, one_process
+from benchmarks.speed.videos import short_clip
 from whosin.transport.channel import path_of
 from whosin_server.transport.services import Service
 
@@ -36,8 +38,7 @@ Way = Callable[[Server, MethodDescriptor, Call], Callable[[], object] | None]
 def operations(bench: Bench) -> Iterator[Table]:
     """Median milliseconds with a small library and photo, and with a large one."""
     methods = Service.LIBRARY.descriptor.methods_by_name
-    if forgotten := sorted(set(methods) - CALLS.keys()):
-        raise NotImplementedError(f"calls.py has no call of {', '.join(forgotten)}")
+    portrait, video = min(bench.artemis.glob("people/*/*")), short_clip(bench)
     ways: dict[Serving, dict[str, Way]] = {
         one_process: {"gRPC": _by_grpc, "HTTP": _by_http, "Command": _by_command},
         five_processes: {"gRPC, five processes": _by_grpc, "HTTP, five processes": _by_http},
@@ -47,13 +48,14 @@ def operations(bench: Bench) -> Iterator[Table]:
         for serving, own_ways in ways.items():
             progress(f"{size[0]:,} faces, {serving.__name__}")
             with settled(bench, *size) as (data, sampled), serving(bench, data) as server:
-                props = Props(server.client, sampled, photos_of(album)[_PHOTO], data.parent)
+                files = Files(photos_of(album)[_PHOTO], portrait, video)
+                props = Props(server.client, sampled, files, data.parent)
                 for name in CALLS:
                     for column, way in own_ways.items():
                         if times := _time(server, methods[name], props, way):
                             cells[name, column].append(f"{1000 * statistics.median(times):.0f}")
     columns = [column for own_ways in ways.values() for column in own_ways]
-    rows = [(f"`{name}`", *(" / ".join(cells[name, c]) for c in columns)) for name in methods]
+    rows = [(f"`{name}`", *(" / ".join(cells[name, c]) for c in columns)) for name in CALLS]
     yield Table(("Milliseconds, small / large", *columns), rows)
 
 

@@ -71,6 +71,10 @@ def videos(bench: Bench) -> Iterator[Target | Table]:
     yield Table(("Added to a server", "CPU seconds", "Peak MB", "Faces"), rows)
 
 
+def short_clip(bench: Bench) -> Path:
+    return _clip(bench, _KINDS[0])
+
+
 def _row(what: str, cost: _Cost) -> tuple[str, ...]:
     return what, f"{cost.cpu_seconds:.1f}", f"{cost.peak_mb:.0f}", str(cost.faces)
 
