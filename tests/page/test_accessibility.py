@@ -1,0 +1,56 @@
+"""axe finds nothing serious in any view, in the light and in the dark."""
+
+import pytest
+
+from tests.rpc.processes import ROOT, missing
+
+AXE = ROOT / "clients/web/node_modules/axe-core/axe.min.js"
+SERIOUS = ("serious", "critical")
+VIEWS = {
+    "photos": ".photo-tile",
+    "events": ".cover-card",
+    "places": ".cover-card",
+    "photos?photo=both-1": ".why",
+    "review": ".question",
+    "groups": "article",
+    "people": ".person-card",
+    "person/ann": ".photo-tile",
+    "person/ann?show=suggestions": ".face-tile",
+    "settings": "main input",
+}
+"""Each route, and what shows that it has been drawn."""
+
+
+@pytest.fixture(scope="module")
+def axe():
+    return AXE.read_text() if AXE.exists() else missing("npm ci --prefix clients/web")
+
+
+def serious_faults(page, axe):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(axe)
+    faults = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        faults |= {
+            f"{scheme}, {violation['id']}: {node['target']} {node['failureSummary']}"
+            for violation in page.evaluate("axe.run({ preload: false })")["violations"]
+            if violation["impact"] in SERIOUS
+            for node in violation["nodes"]
+        }
+    return sorted(faults)
+
+
+def test_every_view(show, named, device, axe):
+    page, faults = show(named), {}
+    for route, drawn in VIEWS.items():
+        page.evaluate("route => { location.hash = route; }", f"#/{route}")
+        page.locator(drawn).first.wait_for()
+        faults[route] = serious_faults(page, axe)
+    assert faults == {route: [] for route in VIEWS}
+
+
+def test_the_checker_finds_a_nameless_button(show, album, axe):
+    page = show(album)
+    page.evaluate("document.body.append(document.createElement('button'))")
+    assert any("button-name" in fault for fault in serious_faults(page, axe))
