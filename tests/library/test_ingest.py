@@ -99,6 +99,19 @@ def test_a_doubted_face_that_is_drawn_is_a_face_from_then_on(library):
     assert [f.id for f in library.list_faces(states=[FaceState.FACE_STATE_UNNAMED])] == [face.id]
 
 
+def test_undoing_that_drawing_leaves_the_doubted_face_as_it_was(library):
+    image, face = doubted_face(library)
+    library.settle()
+    library.draw_face(face.photo_id, face.box, image=image, new_person_name="Ann")
+    library.settle()
+    library.undo()
+    library.settle()
+    assert [(f.id, f.state) for f in library.list_faces(states=[face.state])] == [
+        (face.id, face.state)
+    ]
+    assert library.get_crop(face.id)
+
+
 def test_another_photo_of_the_same_shape_is_not_the_original(library):
     photo = library.add_photo(photo_of(ANN, slots=2))
     box = whosin.Box(x=0.64, y=0.17, width=0.22, height=0.3)

@@ -326,6 +326,7 @@ actions = _in_library(
     _required("face_count", Integer),
     _required("people_before", JSON),
     _required("drawn_face_id", _TEXT),
+    Column("detection_before", LargeBinary, info=_ADDED),
     _added("new_person_id", _TEXT, "''"),
     _added("author", _TEXT, "''"),
     _added("made_at", Double, "0"),

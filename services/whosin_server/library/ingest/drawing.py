@@ -16,7 +16,7 @@ from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest import detections, photo_store
 from whosin_server.library.ingest.names import Names
 from whosin_server.library.ingest.screening import Unwanted, opted_out_faces
-from whosin_server.library.store import labels, listings, records, statements
+from whosin_server.library.store import labels, listings, records, statements, undo
 from whosin_server.library.store.quotas import Quotas
 from whosin_server.library.store.statements import Kind, Statement
 
@@ -75,7 +75,8 @@ def _draw(
     erases = labels.confirm_erasing(scope, request, person_id, [old] if old else [])
     said = [Statement(photo.id, face_id, Kind.PERSON, person_id)] if person_id else []
 
-    was_hidden = old is not None and _is_doubted(scope, old)
+    doubt = _doubt_of(scope, old) if old else None
+    was_hidden = doubt is not None
     if was_hidden:  # it is now a drawn face, and stays one when the photo is analysed again
         analysis = replace(analysis, undetected={index})
     # A preview's crop is poorer than the one that is stored.
@@ -87,7 +88,7 @@ def _draw(
         listings.withdraw_suggestions(scope, [old])
     photo_store.update_photo(scope, photo, {"faces_made": photo.faces_made + (old is None)})
 
-    is_new = old is None or (was_hidden and not statements.about_faces(scope, [face_id]))
+    drawn = undo.Drawn(face_id, doubt) if old is None or doubt else undo.NOTHING_DRAWN
     denial = Statement(photo.id, face_id, Kind.NOT_A_FACE)
     amendment = statements.amend(scope, add=said, remove=[denial])
     labels.record(
@@ -97,16 +98,19 @@ def _draw(
         amendment,
         person_id,
         has_erased=erases,
-        drawn_face_id=face_id if is_new else "",
+        drawn=drawn,
     )
     return Face(id=face_id)
 
 
-def _is_doubted(scope: Scope, face: Record) -> bool:
+def _doubt_of(scope: Scope, face: Record) -> bytes | None:
+    """Return what the detector said of a face, if it or settling doubts the face."""
     described = scope.find(descriptors, face_id=face.id)
-    evidence = [MassFunction.FromString(described.detection)] if described else []
-    is_unsure = (detections.face_probabilities(evidence) < _UNDOUBTED).any()
-    return face.state == FACE_STATE_DOUBTFUL or bool(is_unsure)
+    if described is None:
+        return None
+    (probability,) = detections.face_probabilities([MassFunction.FromString(described.detection)])
+    is_doubted = probability < _UNDOUBTED or face.state == FACE_STATE_DOUBTFUL
+    return bytes(described.detection) if is_doubted else None
 
 
 def _preview_of(scope: Scope, photo: Record) -> bytes:

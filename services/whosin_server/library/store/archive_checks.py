@@ -157,6 +157,7 @@ _CHECKS: Mapping[str, Check] = {
     "crops.torso": partial(crop_encoding.unpack, kind=TorsoCrop),
     "previews.jpeg": decode_jpeg_header,
     "upgrades.state": _one_of(UpgradeState.DESCRIPTOR),
+    "actions.detection_before": _check_detection,
     "actions.people_before": _check_people,
     "pending_erasures.packed": _check_pending_erasure,
     "grants.details": _of_type(dict[str, Any]),

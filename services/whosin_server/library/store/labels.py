@@ -80,7 +80,7 @@ def record(
     person_id: str,
     *,
     has_erased: bool,
-    drawn_face_id: str = "",
+    drawn: undo.Drawn = undo.NOTHING_DRAWN,
 ) -> pb.Action:
     """Put what a request did on the undo stack, unless it cannot be taken back."""
     if has_erased:
@@ -88,9 +88,7 @@ def record(
         undo.note_erasure(scope)
         return pb.Action(kind=kind, face_count=len(amendment.face_ids))
     new_person_id = person_id if request.new_person_name else ""
-    return undo.record(
-        scope, kind, amendment, drawn_face_id=drawn_face_id, new_person_id=new_person_id
-    )
+    return undo.record(scope, kind, amendment, drawn=drawn, new_person_id=new_person_id)
 
 
 def faces_with_ids(scope: Scope, face_ids: Iterable[str]) -> list[Record]:

@@ -2,12 +2,20 @@
 
 import time
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import func
 
 from whosin.errors import FailedPreconditionError, PermissionDeniedError
 from whosin.v1.library_faces_pb2 import FACE_STATE_LABELLED, Action, UndoRequest
-from whosin_server.library.db.schema import action_statements, actions, faces, people, photos
+from whosin_server.library.db.schema import (
+    action_statements,
+    actions,
+    descriptors,
+    faces,
+    people,
+    photos,
+)
 from whosin_server.library.db.scope import Condition, Query, Record, Scope, batches
 from whosin_server.library.store import (
     address_book,
@@ -39,13 +47,24 @@ _WORDS_FOR_LABELS = {
 """An action that added several kinds of statement is described by the first of them here."""
 
 
+class Drawn(NamedTuple):
+    """A face that an action drew. Its fields are columns of the action's row."""
+
+    drawn_face_id: str = ""
+    detection_before: bytes | None = None
+    """What the detector had said, if it had found the face but doubted it."""
+
+
+NOTHING_DRAWN = Drawn()
+
+
 def record(
     scope: Scope,
     kind: str,
     amendment: Amendment,
     *,
     people_before: Sequence[Record] = (),
-    drawn_face_id: str = "",
+    drawn: Drawn = NOTHING_DRAWN,
     new_person_id: str = "",
 ) -> Action:
     """Put an action on its author's stack, or raise if it overrules what is not theirs to."""
@@ -56,7 +75,7 @@ def record(
         "kind": kind,
         "face_count": action.face_count,
         "people_before": {person.id: address_book.details_of(person) for person in people_before},
-        "drawn_face_id": drawn_face_id,
+        **drawn._asdict(),
         "new_person_id": new_person_id,
         "author": scope.viewer.subject,
         "made_at": time.time(),
@@ -119,12 +138,25 @@ def take_back(scope: Scope, action_id: int) -> None:
     earlier = [s for s in done.removed if s.subject in present or s.kind not in ABOUT_A_PERSON]
     restored = statements.unopposed(earlier, standing.keys() - own)
     statements.amend(scope, add=restored, remove=own, authors=done.authors)
-    is_drawn = (faces.c.id == action.drawn_face_id, faces.c.state != FACE_STATE_LABELLED)
-    erasure.delete_faces(scope, scope.rows(faces, *is_drawn))
+    _undraw(scope, action)
     newcomer = scope.find(people, id=action.new_person_id)
     if newcomer and not statements.about_person(scope, newcomer.id):
         address_book.remove(scope, newcomer.id, removed_people.Removal())
     scope.delete(actions, actions.c.id == action_id)
+
+
+def _undraw(scope: Scope, action: Record) -> None:
+    is_drawn = (faces.c.id == action.drawn_face_id, faces.c.state != FACE_STATE_LABELLED)
+    drawn = scope.rows(faces, *is_drawn)
+    if action.detection_before is None:
+        erasure.delete_faces(scope, drawn)
+        return
+    for face in drawn:
+        scope.update(faces, faces.c.id == face.id, drawn=False)
+        scope.update(
+            descriptors, descriptors.c.face_id == face.id, detection=action.detection_before
+        )
+        scope.update(photos, photos.c.id == face.photo_id, revision=scope.revision)
 
 
 def note_erasure(scope: Scope) -> None:

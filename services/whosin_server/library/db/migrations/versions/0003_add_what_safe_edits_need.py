@@ -64,6 +64,7 @@ def upgrade() -> None:
     face = dict.fromkeys(("look", "crop"), sa.LargeBinary())
     _create_table("opt_out_templates", ["person_id"], person_id=TEXT, **face)
     _create_profiles_and_grants()
+    op.add_column("actions", sa.Column("detection_before", sa.LargeBinary()))
     op.add_column("faces", sa.Column("erase_at", sa.Double()))
     op.add_column("faces", sa.Column("appearances", sa.JSON()))
     op.add_column("photos", sa.Column("comments", sa.JSON()))
