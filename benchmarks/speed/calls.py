@@ -91,7 +91,7 @@ def _delete_template(props: Props) -> Call:
 
 def _set_clock_offset(props: Props) -> Call:
     command = ["cameras", "set", "Timed", "--days=1"]
-    return Call({"camera_id": "Timed", "clock_offset": {"seconds": 86_400}}, command)
+    return Call({"camera_id": "Timed", "clock_offset": 86_400}, command)
 
 
 def _on_profile(verb: str, *options: str) -> Callable[[Props], Call]:
