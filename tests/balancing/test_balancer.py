@@ -128,9 +128,9 @@ def test_a_call_goes_on_from_an_address_that_another_service_has_taken(replica, 
 
 
 def fill(replica, stack):
-    for lane in replica.gateway.lanes.all:
-        for _ in range(lane.places):
-            stack.enter_context(lane.place())
+    for queue in replica.gateway.queues.all:
+        for _ in range(queue.places):
+            stack.enter_context(queue.place())
 
 
 def test_a_replica_that_comes_back_is_used_again(replica, roster, balanced):

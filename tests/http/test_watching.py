@@ -85,7 +85,7 @@ def test_hanging_up_frees_the_place_and_stopping_ends_the_stream(models, tmp_pat
         with watching(running, JSON) as payloads:
             return "cursor" in json.loads(next(payloads))
 
-    monkeypatch.setattr("whosin_server.transport.lanes.MAX_WATCHES", 2)
+    monkeypatch.setattr("whosin_server.transport.queues.MAX_WATCHES", 2)
     listening = Listening(port=0, http_port=0)
     with ExitStack() as server:
         running = server.enter_context(

@@ -13,7 +13,7 @@ from whosin.v1.library_changes_pb2 import WatchChangesRequest
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving
 from whosin_server.library.store import change_feed
-from whosin_server.transport.lanes import MAX_WATCHES
+from whosin_server.transport.queues import MAX_WATCHES
 from whosin_server.transport.services import Service
 
 OFTEN, SELDOM = timedelta(seconds=0.1), timedelta(seconds=60)

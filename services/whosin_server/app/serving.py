@@ -18,7 +18,7 @@ from whosin_server.transport.listening import Listening
 from whosin_server.transport.running import Running, announcing
 from whosin_server.transport.services import ACCESS, WORKERS, Service, methods_of
 from whosin_server.transport.telemetry import metrics, observing, traces
-from whosin_server.transport.telemetry.queues import Queues
+from whosin_server.transport.telemetry.queue_metrics import QueueMetrics
 from whosin_server.transport.tls import Certificate
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def serving(
         main_service = Service.LIBRARY if has_library else min(services)
         cleanup.enter_context(traces.exporting(f"whosin-{main_service}"))
         registry = cleanup.enter_context(metrics.exposing(listening.host, listening.metrics_port))
-        registry.register(Queues(gateway.lanes.all))
+        registry.register(QueueMetrics(gateway.queues.all))
         hosts.append(grpc_host := GrpcHost(gateway, listening, certificate))
         running = Running(str(Address(listening.public_host, grpc_host.port, bool(certificate))))
         local = setup.local_services if has_library else services

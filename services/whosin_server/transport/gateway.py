@@ -12,7 +12,7 @@ from whosin.errors import DeadlineExceededError, UnavailableError, WhosinError
 from whosin.transport.deadlines import Deadline, deadline
 from whosin.transport.retries import OVERLOADED, STARTING, STOPPING
 from whosin_server.common.failures import as_whosin_error
-from whosin_server.transport.lanes import Lane, Lanes
+from whosin_server.transport.queues import CallQueue, CallQueues
 from whosin_server.transport.services import Handler, Methods
 from whosin_server.transport.telemetry import metrics, observing
 
@@ -26,19 +26,19 @@ class Guard(Protocol):
 
 
 class Call:
-    """A call that was let in. It holds a place in its lane until it is closed."""
+    """A call that was let in. It holds a place in its queue until it is closed."""
 
     def __init__(
-        self, handler: Handler, lane: Lane, seconds: float, observation: observing.Observation
+        self, handler: Handler, queue: CallQueue, seconds: float, observation: observing.Observation
     ) -> None:
         self.deadline = Deadline(seconds)
         self._handler = handler
-        self._lane = lane
+        self._queue = queue
         self._observation = observation
         self._context = contextvars.Context()
         self._context.run(deadline.set, self.deadline)
         self._cleanup = ExitStack()
-        self._cleanup.enter_context(lane.place())
+        self._cleanup.enter_context(queue.place())
         self._cleanup.callback(observation.close)
 
     def __enter__(self) -> Self:
@@ -51,7 +51,7 @@ class Call:
         self._cleanup.close()
 
     def answer(self, request: Message | Iterator[Message]) -> Any:
-        return self._lane.in_turn(lambda: self._context.run(self._answer, request))
+        return self._queue.in_turn(lambda: self._context.run(self._answer, request))
 
     def answers(self, request: Message | Iterator[Message]) -> Iterator[Message]:
         """Return a stream's responses. Any thread may take the next one."""
@@ -75,10 +75,10 @@ class Gateway:
     def __init__(self, services: Sequence[ServiceDescriptor], cores: int) -> None:
         self.services = services
         self.methods = [method for service in services for method in service.methods]
-        self.lanes = Lanes(cores)
-        self.threads = sum(lane.places for lane in self.lanes.all) + _REFUSING_THREADS
+        self.queues = CallQueues(cores)
+        self.threads = sum(queue.places for queue in self.queues.all) + _REFUSING_THREADS
         """How many a port needs, so that no call waits for one."""
-        self._lane_of = {method: self.lanes.of(method) for method in self.methods}
+        self._queue_of = {method: self.queues.of(method) for method in self.methods}
         self._handlers: Mapping[ServiceDescriptor, Methods] = {}
         self._guard: Guard | None = None
         self._is_stopping = False
@@ -97,15 +97,15 @@ class Gateway:
         self, port: str, method: MethodDescriptor, headers: Mapping[str, str], seconds: float
     ) -> Call:
         """Let a call in or refuse it, from its headers alone."""
-        lane, observation = self._lane_of[method], observing.incoming(port, method, headers)
+        queue, observation = self._queue_of[method], observing.incoming(port, method, headers)
         try:
             with observation.preparing():
-                lane.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
+                queue.refuse_if_full()  # before the key is looked up, so that refusing stays cheap
                 handler = self._permitted(method, headers.get("authorization", ""))
-                return Call(handler, lane, seconds, observation)
+                return Call(handler, queue, seconds, observation)
         except WhosinError as error:
             if error.reason == OVERLOADED:
-                metrics.REFUSALS.labels(lane.name).inc()
+                metrics.REFUSALS.labels(queue.name).inc()
             observation.close()
             raise
 
@@ -120,7 +120,7 @@ class Gateway:
             )
         if method.client_streaming and method.server_streaming:
             return lambda requests: handler(self._until_drained(requests))
-        if self._lane_of[method] is self.lanes.watches:
+        if self._queue_of[method] is self.queues.watches:
             return lambda request: self._ended_by_draining(handler(request))
         return handler
 

@@ -20,8 +20,8 @@ from whosin.transport.addresses import host_and_port
 from whosin.transport.channel import COMMON_OPTIONS, REASON_TRAILER, WORKER_KEEPALIVE_MS
 from whosin_server.transport.errors import error_info, short_message
 from whosin_server.transport.gateway import Call, Gateway
-from whosin_server.transport.lanes import Lane
 from whosin_server.transport.listening import Listening, cannot_listen
+from whosin_server.transport.queues import CallQueue
 from whosin_server.transport.tls import Certificate
 
 _OPTIONS = [
@@ -139,10 +139,12 @@ class _Reflection(reflection.ReflectionServicer):
 
     def __init__(self, names: list[str]) -> None:
         super().__init__(names)
-        self._lane = Lane("reflections", running=_REFLECTION_STREAMS, places=_REFLECTION_STREAMS)
+        self._queue = CallQueue(
+            "reflections", running=_REFLECTION_STREAMS, places=_REFLECTION_STREAMS
+        )
 
     def ServerReflectionInfo(self, request_iterator: Any, context: Any) -> Any:  # noqa: N802
-        with _aborting(context), self._lane.place():
+        with _aborting(context), self._queue.place():
             yield from super().ServerReflectionInfo(request_iterator, context)
 
 

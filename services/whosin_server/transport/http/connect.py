@@ -22,7 +22,7 @@ from whosin.limits import MAX_MESSAGE_BYTES
 from whosin.transport.channel import path_of, shape_of
 from whosin_server.transport.http.errors import as_connect_error, headers_for
 from whosin_server.transport.http.exchange import Exchange
-from whosin_server.transport.lanes import is_bulky
+from whosin_server.transport.queues import is_bulky
 
 MAX_PLAIN_REQUEST_BYTES = 4 * 2**20
 """For a request with no photo in it."""

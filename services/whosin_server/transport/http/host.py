@@ -9,8 +9,8 @@ import uvicorn
 from whosin.transport.addresses import host_and_port
 from whosin_server.transport.gateway import Gateway
 from whosin_server.transport.http.app import build_app
-from whosin_server.transport.lanes import MAX_WATCHES
 from whosin_server.transport.listening import Listening, cannot_listen
+from whosin_server.transport.queues import MAX_WATCHES
 from whosin_server.transport.tls import Certificate
 
 _MAX_CONNECTIONS = 1_000 + MAX_WATCHES

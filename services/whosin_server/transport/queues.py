@@ -18,7 +18,7 @@ _STREAMS_PER_CORE = 4
 MAX_WATCHES = 500
 
 
-class Lane:
+class CallQueue:
     """Holds up to `places` calls, from before their requests are read; `running` work at once."""
 
     def __init__(self, name: str, *, running: int, places: int) -> None:
@@ -50,19 +50,19 @@ class Lane:
         return self._runners.submit(work).result()
 
 
-class Lanes:
+class CallQueues:
     def __init__(self, cores: int) -> None:
         streams = _STREAMS_PER_CORE * cores
         # One more runs than there are cores, so that storing overlaps with analysing.
-        self._analyses = Lane("analyses", running=cores + 1, places=_ANALYSES_PER_CORE * cores)
-        self._streams = Lane("streams", running=streams, places=streams)
-        self._uploads = Lane("uploads", running=2, places=16)
-        self._others = Lane("calls", running=16, places=64)
-        self.watches = Lane("watches", running=MAX_WATCHES, places=MAX_WATCHES)
+        self._analyses = CallQueue("analyses", running=cores + 1, places=_ANALYSES_PER_CORE * cores)
+        self._streams = CallQueue("streams", running=streams, places=streams)
+        self._uploads = CallQueue("uploads", running=2, places=16)
+        self._others = CallQueue("calls", running=16, places=64)
+        self.watches = CallQueue("watches", running=MAX_WATCHES, places=MAX_WATCHES)
         """For the streams that never end by themselves, and mostly wait."""
         self.all = (self._analyses, self._streams, self._uploads, self._others, self.watches)
 
-    def of(self, method: MethodDescriptor) -> Lane:
+    def of(self, method: MethodDescriptor) -> CallQueue:
         if method.name == "WatchChanges":
             return self.watches
         if method.client_streaming or method.server_streaming:
