@@ -316,3 +316,17 @@ def test_a_degenerate_box_is_refused_under_the_callers_name_for_it(library, x, w
             library.add_photo(NewPhoto(image, regions=[whosin.Region(box=box)]))
         with pytest.raises(whosin.InvalidArgumentError, match=r"^box "):
             library.draw_face(photo.id, box, image=image)
+
+
+def test_a_copy_is_known_as_one_and_can_leave_the_details_as_they_are(library):
+    image = photo_of(ANN)
+    first = library.queue_photo(whosin.NewPhoto(image, title="first.jpg"))
+    copy = whosin.NewPhoto(image, title="copy.jpg", keep_details=True)
+    assert (first.was_there, library.queue_photo(copy).was_there) == (False, True)
+    eventually(lambda: library.describe().photo_count and not library.describe().queued_count)
+    assert library.queue_photo(copy).was_there
+    assert library.add_photo(copy).title == "first.jpg"
+
+    library.configure(keep_previews=True)
+    stored = library.add_photo(copy)
+    assert (stored.title, stored.has_preview) == ("first.jpg", True)

@@ -48,6 +48,8 @@ class NewPhoto:
     """Makes it a reference photo of the person with this id."""
     reuse_deleted_id: bool = False
     """Allows the id of a deleted photo."""
+    keep_details: bool = False
+    """If the library has this file already, leaves its title and other details as they are."""
     backfill: bool = False
     """Makes it wait for as long as live photos do."""
     max_side: int = 0
@@ -82,6 +84,7 @@ class NewPhoto:
             portrait_of=self.portrait_of,
             ranking=arguments.ranking(strategy),
             reuse_deleted_id=self.reuse_deleted_id,
+            keep_details=self.keep_details,
             request_id=arguments.new_id() if self.reuse_deleted_id or self.portrait_of else "",
         )
 

@@ -20,16 +20,14 @@ SIGNATURE_BYTES = 64
 CHUNK_BYTES = 2**20
 
 _STILL_BRANDS = rb"(?:.{4}){0,12}?(?:avi[fs]|he[iv][cxms]|m[is]f1|crx )"
-_SIGNATURE = re.compile(
-    rb"\x1aE\xdf\xa3|(?!\xff\xd8\xff).{4}(?:moov|mdat|wide|ftyp(?!%b))" % _STILL_BRANDS, re.DOTALL
-)
+SIGNATURE = rb"\x1aE\xdf\xa3|(?!\xff\xd8\xff).{4}(?:moov|mdat|wide|ftyp(?!%b))" % _STILL_BRANDS
 
 _Request = TypeVar("_Request", bound=Message)
 
 
 def is_video(start: bytes) -> bool:
     """Say whether a file that starts with these bytes is an MP4, a MOV or a WebM."""
-    return _SIGNATURE.match(start) is not None
+    return re.match(SIGNATURE, start, re.DOTALL) is not None
 
 
 def check_size(size: int) -> None:

@@ -11,26 +11,12 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from whosin.errors import InvalidArgumentError
+from whosin_server.common.file_rules import JPEG_XL, OTHER_VIDEO, RAW, SIGNATURES
 
-_BRANDS = rb".{4}ftyp(?:.{4}){0,12}?"
-_SIGNATURES = {
-    "JPEG": rb"\xff\xd8\xff",
-    "PNG": rb"\x89PNG",
-    "WEBP": rb"RIFF.{4}WEBP",
-    "GIF": rb"GIF8[79]a",
-    "BMP": rb"BM.{4}\0{4}",
-    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
-    "RAW": rb"II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|II\x1a\0.{2}HEAP|FUJIFILM|FOVb|\0MRM|.{4}ftypcrx ",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "AVIF": _BRANDS + rb"avi[fs]",
-    "HEIF": _BRANDS + rb"(?:he[iv][cxms]|m[is]f1)",
-    "video": rb"RIFF.{4}AVI |\0\0\x01[\xb3\xba]|FLV\x01|0&\xb2u"
-    rb"|(?:G@.{186}|.{4}G@.{186}.{4})G",
-}
 _UNSUPPORTED = {
-    "JPEG XL": ("a JPEG XL image", "UNSUPPORTED_JPEG_XL"),
-    "RAW": ("a camera's RAW file", "UNSUPPORTED_RAW"),
-    "video": ("a video of another kind than MP4, MOV or WebM", "UNSUPPORTED_VIDEO"),
+    JPEG_XL: ("a JPEG XL image", "UNSUPPORTED_JPEG_XL"),
+    RAW: ("a camera's RAW file", "UNSUPPORTED_RAW"),
+    OTHER_VIDEO: ("a video of another kind than MP4, MOV or WebM", "UNSUPPORTED_VIDEO"),
 }
 _READABLE = "Whosin reads JPEG, HEIC, AVIF, WebP, PNG, TIFF, GIF and BMP photos"
 
@@ -51,13 +37,13 @@ _PNG_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
 
 def readable_format(content: bytes) -> str:
     """Return Pillow's name for the file's format, or refuse the file by saying what it is."""
-    matches = (name for name, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL))
+    matches = (name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL))
     name = next(matches, None)
     if name is None:
         cause = f"is not an image; {_READABLE}" if content else "is empty"
         raise InvalidArgumentError(f"The file {cause}", reason="NOT_AN_IMAGE")
     if name == "TIFF" and _is_raw(content):
-        name = "RAW"
+        name = RAW
     if name in _UNSUPPORTED:
         kind, reason = _UNSUPPORTED[name]
         raise InvalidArgumentError(f"The file is {kind}; {_READABLE}", reason=reason)

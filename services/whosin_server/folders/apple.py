@@ -4,23 +4,25 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
+from whosin_server.common.file_rules import APPLE_LIBRARY_SUFFIXES, APPLE_ORIGINALS
+
 PERMISSION_ADVICE = (
     "give your terminal Full Disk Access, in System Settings under Privacy & Security, and start "
     "it again"
 )
 
-_SUFFIXES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary")
-_ORIGINALS = ("originals", "masters")
-
 
 def is_in_library(path: Path) -> bool:
     """Say whether this is a library or lies in one, by whatever links it is reached."""
-    return any(part.lower().endswith(_SUFFIXES) for part in Path(os.path.realpath(path)).parts)
+    return any(
+        part.lower().endswith(APPLE_LIBRARY_SUFFIXES) for part in Path(os.path.realpath(path)).parts
+    )
 
 
 def is_derived(path: Path) -> bool:
     """Say whether this is one of a library's previews, edits or databases."""
     parts = [part.lower() for part in path.parts]
     return any(
-        outer.endswith(_SUFFIXES) and inner not in _ORIGINALS for outer, inner in pairwise(parts)
+        outer.endswith(APPLE_LIBRARY_SUFFIXES) and inner not in APPLE_ORIGINALS
+        for outer, inner in pairwise(parts)
     )

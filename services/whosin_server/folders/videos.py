@@ -14,16 +14,9 @@ from whosin.arguments import path_text
 from whosin.errors import InvalidArgumentError
 from whosin.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
 from whosin.videos import SIGNATURE_BYTES, is_video
+from whosin_server.common import file_rules as rules
 from whosin_server.detection.video.tags import read_tags
 from whosin_server.folders import files, zipped
-
-_LARGEST_CLIP_BYTES = 64 * 2**20
-_LONGEST_CLIP_SECONDS = 6
-"""A longer namesake is a video of its own, with a poster or a photo of the same number."""
-_CLIP_ENDING = re.compile(r"(?:_hevc|_3|\(\d+\))$")
-"""iCloud's downloads, Apple's library and Takeout add these to the still's name."""
-_STILL_METADATA_BYTES = 2**18
-_CONTENT_ID = re.compile(rb"[\dA-F]{8}(?:-[\dA-F]{4}){3}-[\dA-F]{12}")
 
 
 def holds_video(path: Path) -> bool:
@@ -70,14 +63,14 @@ def clips_among(videos: Iterable[Path], stills: Iterable[Path]) -> set[Path]:
 
     def is_clip(video: Path) -> bool:
         folder, stem = zipped.unpacked(video.parent), video.stem.casefold()
-        names = {stem, _CLIP_ENDING.sub("", stem), video.name.casefold()}
+        names = {stem, re.sub(rules.CLIP_ENDING, "", stem), video.name.casefold()}
         is_namesake, is_zipped = bool(names & by_folder[folder].keys()), folder != video.parent
         if is_zipped and not is_namesake:
             return False  # Takeout keeps a pair's names, and unpacking every video is slow
-        with suppress(InvalidArgumentError), files.opened(video, _LARGEST_CLIP_BYTES) as file:
+        with suppress(InvalidArgumentError), files.opened(video, rules.LARGEST_CLIP_BYTES) as file:
             # Each step back in a zipped file would unpack it again.
-            tags = read_tags(io.BytesIO(file.read(_LARGEST_CLIP_BYTES)) if is_zipped else file)
-            if is_namesake and 0 < tags.duration <= _LONGEST_CLIP_SECONDS:
+            tags = read_tags(io.BytesIO(file.read(rules.LARGEST_CLIP_BYTES)) if is_zipped else file)
+            if is_namesake and 0 < tags.duration <= rules.LONGEST_CLIP_SECONDS:
                 return True
             return bool(tags.content_id) and tags.content_id.encode() in content_ids_in(folder)
         return False
@@ -86,7 +79,6 @@ def clips_among(videos: Iterable[Path], stills: Iterable[Path]) -> set[Path]:
 
 
 def _content_ids(still: Path) -> list[bytes]:
-    """An iPhone's still has its clip's id, as plain text, in the maker's note."""
     with suppress(InvalidArgumentError), files.opened(still) as file:
-        return _CONTENT_ID.findall(file.read(_STILL_METADATA_BYTES))
+        return re.findall(rules.CONTENT_ID, file.read(rules.STILL_METADATA_BYTES))
     return []

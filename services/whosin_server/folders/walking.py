@@ -10,44 +10,13 @@ from pathlib import Path
 
 from whosin.errors import InvalidArgumentError
 from whosin.videos import is_video
+from whosin_server.common import file_rules as rules
 from whosin_server.detection.formats import readable_format
 from whosin_server.folders import apple, files, zipped
 from whosin_server.folders.excluding import Exclusions
 from whosin_server.folders.videos import clips_among
 
-_PHOTO, _VIDEO, _OTHER_VIDEO = "photo", "video", "unsupported video"
-_RAW, _JPEG_XL, _OTHER = "RAW", "JPEG XL", "other"
-
-_KIND_BY_SUFFIX = {
-    f".{suffix}": kind
-    for kind, suffixes in {
-        _PHOTO: "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp",
-        _VIDEO: "3g2 3gp m4v mkv mov mp mp4 mv webm",
-        _OTHER_VIDEO: "avi flv insv lrv m2ts mpeg mpg mts vob wmv",
-        _RAW: "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw "
-        "rw2 rwl sr2 srf srw x3f",
-        _JPEG_XL: "jxl",
-    }.items()
-    for suffix in suffixes.split()
-}
-_KIND_BY_REFUSAL = {
-    "UNSUPPORTED_VIDEO": _OTHER_VIDEO,
-    "UNSUPPORTED_RAW": _RAW,
-    "UNSUPPORTED_JPEG_XL": _JPEG_XL,
-}
-_SIGNATURE_BYTES, _TIFF_DIRECTORY_BYTES = 2**10, 2**16
-_BARE_SIGNATURE_BYTES = 12
-"""A HEIC cut this short starts just as a video does."""
-
-# What operating systems, storage servers and photo managers keep for themselves.
-_HOUSEKEEPING_NAMES = {
-    *("@eadir", "@__thumb", "thumbnails", "thumbs", "thumbs.db", "desktop.ini", "__macosx"),
-    *("#recycle", "#snapshot", "@recycle", "$recycle.bin"),
-    *("lost+found", "system volume information", "picasa.ini"),
-}
-_HOUSEKEEPING_SUFFIXES = (".lrdata", ".thm", ".xmp", ".json", ".aae")
-_NO_MEDIA = ".nomedia"
-"""Android's mark for a folder of stickers, caches and the like."""
+_TIFF_DIRECTORY_BYTES = 2**16
 
 
 @dataclass
@@ -76,7 +45,7 @@ def walk(root: Path, exclude: Iterable[str] = ()) -> Contents:
         return Contents([root])
     for path in sorted(paths):
         contents.skipped[_kind_of(path)].append(path)
-    stills, videos = contents.skipped.pop(_PHOTO, []), contents.skipped.pop(_VIDEO, [])
+    stills, videos = contents.skipped.pop(rules.PHOTO, []), contents.skipped.pop(rules.VIDEO, [])
     contents.clips = clips_among(videos, stills)
     contents.videos = set(videos) - contents.clips
     contents.photos = sorted([*stills, *contents.videos])
@@ -99,20 +68,20 @@ def entries_of(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def has_photo_suffix(path: Path) -> bool:
-    return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _PHOTO
+    return rules.KIND_BY_SUFFIX.get(path.suffix.lower()) == rules.PHOTO
 
 
 def has_video_suffix(path: Path) -> bool:
-    return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _VIDEO
+    return rules.KIND_BY_SUFFIX.get(path.suffix.lower()) == rules.VIDEO
 
 
 def has_raw_suffix(path: Path) -> bool:
-    return _KIND_BY_SUFFIX.get(path.suffix.lower()) == _RAW
+    return rules.KIND_BY_SUFFIX.get(path.suffix.lower()) == rules.RAW
 
 
 def _is_housekeeping(path: Path) -> bool:
     name = path.name.lower()
-    is_listed = name in _HOUSEKEEPING_NAMES or name.endswith(_HOUSEKEEPING_SUFFIXES)
+    is_listed = name in rules.HOUSEKEEPING_NAMES or name.endswith(rules.HOUSEKEEPING_SUFFIXES)
     return name[0] == "." or is_listed or apple.is_derived(path)
 
 
@@ -127,8 +96,8 @@ def _files_below(root: Path, exclusions: Exclusions, contents: Contents) -> Iter
         visited.add(real)
         if folder != root and exclusions.excludes(folder, is_folder=True):
             continue
-        if folder != root and os.path.lexists(folder / _NO_MEDIA):
-            contents.notes.append((folder, f"passed over, since it holds a {_NO_MEDIA} file"))
+        if folder != root and os.path.lexists(folder / rules.NO_MEDIA):
+            contents.notes.append((folder, f"passed over, since it holds a {rules.NO_MEDIA} file"))
             continue
         try:
             folders, paths = entries_of(folder)
@@ -164,19 +133,23 @@ def _files_in_takeout(archive: Path, exclusions: Exclusions, contents: Contents)
 
 def _kind_of(path: Path) -> str:
     """Go by what the file holds, and by its extension where that says nothing."""
-    by_name, head = _KIND_BY_SUFFIX.get(path.suffix.lower(), _OTHER), b""
+    by_name, head = rules.KIND_BY_SUFFIX.get(path.suffix.lower(), rules.OTHER), b""
     try:
         with files.opened(path) as file:
-            head = file.read(_SIGNATURE_BYTES)
-            if is_video(head) and len(head) > _BARE_SIGNATURE_BYTES:
+            head = file.read(rules.SIGNATURE_BYTES)
+            if is_video(head) and len(head) > rules.BARE_SIGNATURE_BYTES:
                 # Sound files and cameras' small copies of their videos start in the same way.
-                return _VIDEO if by_name in (_VIDEO, _PHOTO) or not path.suffix else by_name
+                return (
+                    rules.VIDEO
+                    if by_name in (rules.VIDEO, rules.PHOTO) or not path.suffix
+                    else by_name
+                )
             if readable_format(head) != "TIFF":
-                return _PHOTO
+                return rules.PHOTO
             readable_format(head + file.read(_TIFF_DIRECTORY_BYTES))
     except InvalidArgumentError as refusal:
         if refusal.reason == "UNREADABLE" and not path.suffix and os.path.isfile(path):  # noqa: PTH113
-            return _PHOTO
-        is_clear = len(head) > _BARE_SIGNATURE_BYTES
-        return _KIND_BY_REFUSAL.get(refusal.reason, by_name) if is_clear else by_name
-    return _RAW if by_name == _RAW else _PHOTO
+            return rules.PHOTO
+        is_clear = len(head) > rules.BARE_SIGNATURE_BYTES
+        return rules.KIND_BY_REFUSAL.get(refusal.reason, by_name) if is_clear else by_name
+    return rules.RAW if by_name == rules.RAW else rules.PHOTO

@@ -334,6 +334,7 @@ class AddPhotoRequest(google.protobuf.message.Message):
     CAMERA_FIELD_NUMBER: builtins.int
     CAPTION_FIELD_NUMBER: builtins.int
     COMMENTS_FIELD_NUMBER: builtins.int
+    KEEP_DETAILS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """The library."""
     photo_id: builtins.str
@@ -368,6 +369,10 @@ class AddPhotoRequest(google.protobuf.message.Message):
     """Names its camera, up to 256 bytes. Overrules the file's make, model and serial number."""
     caption: builtins.str
     """Up to 10,000 characters. The names of people in it count as evidence, and never as labels."""
+    keep_details: builtins.bool
+    """If the library has this very file under this id, stored or queued, leave its title and its other
+    details as they are.
+    """
     @property
     def position(self) -> whosin.v1.photo_pb2.Position:
         """Overrules the file's."""
@@ -424,9 +429,10 @@ class AddPhotoRequest(google.protobuf.message.Message):
         camera: builtins.str = ...,
         caption: builtins.str = ...,
         comments: collections.abc.Iterable[builtins.str] | None = ...,
+        keep_details: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["position", b"position", "ranking", b"ranking"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "backfill", b"backfill", "camera", b"camera", "caption", b"caption", "comments", b"comments", "guess_probabilities", b"guess_probabilities", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "owner", b"owner", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title", "visibility", b"visibility"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "backfill", b"backfill", "camera", b"camera", "caption", b"caption", "comments", b"comments", "guess_probabilities", b"guess_probabilities", "guessed_person_ids", b"guessed_person_ids", "image", b"image", "keep_details", b"keep_details", "library_id", b"library_id", "mentioned_person_ids", b"mentioned_person_ids", "owner", b"owner", "photo_id", b"photo_id", "portrait_of", b"portrait_of", "position", b"position", "ranking", b"ranking", "regions", b"regions", "request_id", b"request_id", "reuse_deleted_id", b"reuse_deleted_id", "taken_at", b"taken_at", "title", b"title", "visibility", b"visibility"]) -> None: ...
 
 global___AddPhotoRequest = AddPhotoRequest
 
@@ -557,10 +563,13 @@ class Upload(google.protobuf.message.Message):
     PHOTO_ID_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
+    WAS_THERE_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     """The photo."""
     state: global___UploadState.ValueType
     """Its state."""
+    was_there: builtins.bool
+    """In the answer to QueuePhoto or UploadVideo: the library had this file already, stored or queued."""
     @property
     def failure(self) -> global___Failure:
         """Why, for UPLOAD_STATE_FAILED."""
@@ -571,9 +580,10 @@ class Upload(google.protobuf.message.Message):
         photo_id: builtins.str = ...,
         state: global___UploadState.ValueType = ...,
         failure: global___Failure | None = ...,
+        was_there: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["failure", b"failure", "photo_id", b"photo_id", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["failure", b"failure", "photo_id", b"photo_id", "state", b"state", "was_there", b"was_there"]) -> None: ...
 
 global___Upload = Upload
 

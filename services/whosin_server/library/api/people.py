@@ -123,7 +123,8 @@ def _merge(scope: Scope, request: pb.MergePeopleRequest) -> Action:
     stays = scope.get(people, "person", request.into_person_id)
     if goes.opted_out != stays.opted_out:
         raise FailedPreconditionError(
-            "only one of the two has opted out; make that the same for both first"
+            "only one of the two has opted out; make that the same for both first",
+            reason="ONE_OPTED_OUT",
         )
     theirs = statements.about_person(scope, goes.id)
     author_of = statements.authors_in(scope, {said.photo_id for said in theirs})

@@ -24,9 +24,10 @@ class VideoMethods(PhotoMethods):
             with self._database.read(request.library_id) as scope:
                 stored = scope.find(photos, id=video.id)
             # Adding a stored file again would let an upload key change its title, time and place.
-            if not (stored and stored.sha256 == video.sha256):
+            was_there = bool(stored and stored.sha256 == video.sha256)
+            if not was_there:
                 self._core.ingester.add(request, file)
-        return Upload(photo_id=video.id, state=UPLOAD_STATE_DONE)
+        return Upload(photo_id=video.id, state=UPLOAD_STATE_DONE, was_there=was_there)
 
     def identify_video(self, requests: Iterable[pb.IdentifyVideoRequest]) -> Photo:
         with _received(requests) as (request, file):

@@ -204,7 +204,8 @@ def _store(
     unwanted: Unwanted,
 ) -> None:
     request, check = photo.request, replace(check, face_ids=match.ids)
-    columns: dict[str, object] = {**photo.details, "sha256": photo.sha256}
+    details = {} if stored and request.keep_details else photo.details
+    columns: dict[str, object] = {**details, "sha256": photo.sha256}
     unboxed, portrait = names.without_boxes(photo.id, request), None
     if subject is not None:
         portrait = Statement(photo.id, match.ids[subject], Kind.PERSON, request.portrait_of)

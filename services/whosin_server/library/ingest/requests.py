@@ -11,7 +11,7 @@ from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.common.videos import sha256_of
 from whosin_server.library.db import idempotency
 from whosin_server.library.db.idempotency import Tombstone
-from whosin_server.library.db.schema import faces, photos
+from whosin_server.library.db.schema import faces, photos, previews
 from whosin_server.library.db.scope import Record, Scope
 from whosin_server.library.ingest.regions import people_named
 from whosin_server.library.store import address_book, removed_people
@@ -83,6 +83,8 @@ class NewPhoto:
             raise AlreadyExistsError(
                 f"photo {self.id!r} holds another file; use UpdatePhoto to change its pixels"
             )
+        if stored and request.keep_details and not _lacks_preview(scope, stored):
+            return True
         named = people_in(request)
         removals = removed_people.since_queued(scope, self.id, named)
         address_book.require(scope, named - removals.keys())
@@ -93,6 +95,11 @@ class NewPhoto:
                 "the person whom this reference photo shows was deleted", reason="DELETED"
             )
         return False
+
+
+def _lacks_preview(scope: Scope, stored: Record) -> bool:
+    is_kept = scope.library.keep_previews
+    return bool(is_kept and not scope.count(previews, previews.c.photo_id == stored.id))
 
 
 def details_in(

@@ -74,12 +74,17 @@ class UploadQueue:
         photo = NewPhoto.checked(request)
         with self._database.write(request.library_id, unsettles=False) as scope:
             earlier = scope.find(uploads, photo_id=photo.id)
+            was_there = bool(scope.count(photos, photos.c.id == photo.id))
             if earlier and earlier.request is not None:
-                if not _is_alike(AddPhotoRequest.FromString(earlier.request), request):
+                queued = AddPhotoRequest.FromString(earlier.request)
+                was_there |= not request.request_id or request.request_id != queued.request_id
+                if not _is_alike(queued, request):
                     raise AlreadyExistsError(f"another request for photo {photo.id!r} is queued")
             elif photo.needs_adding(scope):
                 self._enqueue(scope, photo.id, request.SerializeToString(), request.backfill)
-            return state_of(scope, photo.id)
+            upload = state_of(scope, photo.id)
+        upload.was_there = was_there
+        return upload
 
     def work_on_one(self) -> bool:
         """Add the photo whose turn it is; return whether there was one."""
@@ -163,6 +168,8 @@ class UploadQueue:
 
 
 def _is_alike(queued: AddPhotoRequest, request: AddPhotoRequest) -> bool:
+    if request.keep_details:
+        return queued.image == request.image
     queued.request_id = request.request_id
     return queued == request
 

@@ -37,7 +37,9 @@ def _birth_date(text: str) -> str:
     day = validation.day(text, "person.birth_date")
     # Somewhere it is already tomorrow.
     if day > (date.today() + timedelta(days=1)).isoformat():
-        raise InvalidArgumentError(f"person.birth_date is {day}, which is in the future")
+        raise InvalidArgumentError(
+            f"person.birth_date is {day}, which is in the future", reason="FUTURE_DATE"
+        )
     return day
 
 

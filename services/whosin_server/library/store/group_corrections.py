@@ -53,7 +53,9 @@ def split(scope: Scope, request: pb.SplitGroupRequest) -> Action:
             reason="LABELLED",
         )
     if not members:
-        raise InvalidArgumentError("face_ids holds the whole group; leave at least one face in it")
+        raise InvalidArgumentError(
+            "face_ids holds the whole group; leave at least one face in it", reason="WHOLE_GROUP"
+        )
     new_id = _new_id()
     said = [
         *statements.saying(leaving, Kind.GROUP, new_id),

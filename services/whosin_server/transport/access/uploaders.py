@@ -28,6 +28,7 @@ _ALLOWED_FIELDS = {
     "position",
     "ranking",
     "request_id",
+    "keep_details",
     "camera",
     "visibility",
 }
@@ -68,7 +69,7 @@ def _queue_if_new(queue: Handler, database: Database, request: QueuePhotoRequest
         stored = scope.find(photos, id=checked.id)
     # Adding a stored file again would change its title, time and place. Another file is refused.
     if stored and stored.sha256 == checked.sha256:
-        return Upload(photo_id=stored.id, state=UPLOAD_STATE_DONE)
+        return Upload(photo_id=stored.id, state=UPLOAD_STATE_DONE, was_there=True)
     upload: Upload = queue(request)
     return upload
 

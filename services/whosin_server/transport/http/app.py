@@ -6,12 +6,13 @@ from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
 from whosin.errors import WhosinError
+from whosin_server.common import file_rules
 from whosin_server.transport.gateway import Gateway
 from whosin_server.transport.http.browsers import BrowserGuard
 from whosin_server.transport.http.connect import ConnectMethod
@@ -30,6 +31,7 @@ def build_app(gateway: Gateway, threads: Executor, listening: Listening) -> ASGI
         routes=[
             *PlainRoutes(open_exchange).routes,
             *(Route(method.path, ExplainedRefusals(GrpcWebText(method))) for method in methods),
+            Route("/file-rules.json", _file_rules),
             Route("/{path:path}", _Page(directory=FILES, html=True, check_dir=False)),
         ],
         exception_handlers={WhosinError: _on_error},
@@ -44,6 +46,10 @@ class _Page(StaticFiles):
         response = await super().get_response(path, scope)
         response.headers["cache-control"] = "no-cache"  # so that an upgrade shows at once
         return response
+
+
+async def _file_rules(_: Request) -> Response:
+    return JSONResponse(file_rules.for_page())
 
 
 async def _on_error(_: Request, error: Any) -> Response:

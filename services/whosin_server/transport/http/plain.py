@@ -38,9 +38,11 @@ UPLOAD_FIELDS = (
     "comments",
     "portrait_of",
     "reuse_deleted_id",
+    "keep_details",
     "request_id",
 )
 POSITION_FIELDS = ("latitude", "longitude")
+_FLAGS = ("reuse_deleted_id", "keep_details")
 _REPEATED_FIELDS = ("mentioned_person_ids", "album_ids", "comments")
 _OFFSET_WITHOUT_PLUS = re.compile(r"(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)$")
 """A + that is typed into a query arrives as a space."""
@@ -109,9 +111,10 @@ def _query(request: Request, allowed: Collection[str]) -> dict[str, Any]:
 
 def _addition(request: Request) -> pb.AddPhotoRequest:
     fields = _query(request, (*UPLOAD_FIELDS, *POSITION_FIELDS))
-    reuse = fields.pop("reuse_deleted_id", "false").lower()
-    if reuse not in ("true", "false"):
-        raise InvalidArgumentError("reuse_deleted_id must be true or false")
+    for name in _FLAGS:
+        if (flag := fields.get(name, "false").lower()) not in ("true", "false"):
+            raise InvalidArgumentError(f"{name} must be true or false")
+        fields[name] = flag == "true"
     taken_at = _OFFSET_WITHOUT_PLUS.sub(r"\1+\2", fields.pop("taken_at", ""))
     if "visibility" in fields:
         fields["visibility"] = arguments.visibility(
@@ -122,7 +125,7 @@ def _addition(request: Request) -> pb.AddPhotoRequest:
             fields["position"] = {name: float(fields.pop(name)) for name in POSITION_FIELDS}
         except (KeyError, ValueError):
             raise InvalidArgumentError("give both latitude and longitude, as numbers") from None
-    return pb.AddPhotoRequest(**fields, taken_at=taken_at, reuse_deleted_id=reuse == "true")
+    return pb.AddPhotoRequest(**fields, taken_at=taken_at)
 
 
 async def _file_in(request: Request) -> bytes:
