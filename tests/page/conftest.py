@@ -59,9 +59,9 @@ def visit(browser, request):
                 faults.append(message.text)
 
         context.on("request", check_request)
+        context.on("console", check_message)
+        context.on("weberror", lambda raised: faults.append(raised.error.stack))
         page = context.new_page()
-        page.on("console", check_message)
-        page.on("pageerror", lambda error: faults.append(error.stack))
         wait_for_redraws(page)
         page.goto(url)
         if slow_phone:

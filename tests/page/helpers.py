@@ -27,6 +27,14 @@ def link(http_url, key, library_id):
     return f"{http_url}/#{urlencode({'key': key, 'library': library_id})}"
 
 
+def new_tab(page, url):
+    """Open an address in the same browser as `page`."""
+    tab = page.context.new_page()
+    wait_for_redraws(tab)
+    tab.goto(url)
+    return tab
+
+
 def wait_for_redraws(page):
     """Hold every action and expectation on a locator while the view lags behind the address.
 
@@ -102,5 +110,6 @@ def drop(page, *paths):
     """Drop real files and folders, as the desktop would."""
     devtools = page.context.new_cdp_session(page)
     data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    point = {"x": page.viewport_size["width"] / 2, "y": 300}
     for kind in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 300, "data": data})
+        devtools.send("Input.dispatchDragEvent", {"type": kind, **point, "data": data})

@@ -28,7 +28,7 @@ def test_changes_are_streamed_and_none_is_lost_while_hidden_or_cut_off(show, lib
     library.create_person("Beth")
     page.route(WATCH, lambda route: route.fulfill(body=b"\0\0\0\0\x09{"))  # cut short
     set_hidden(page, False)
-    expect(page.locator(".connection-error")).to_contain_text("connection to the server was lost")
+    expect(page.locator(".connection-error")).to_contain_text("The server cannot be reached")
 
     page.unroute(WATCH)
     expect(names).to_have_count(2)

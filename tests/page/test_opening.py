@@ -1,10 +1,12 @@
-"""Links, keys, libraries and adding photos."""
+"""Links, keys and settings."""
 
+import pytest
 from playwright.sync_api import expect
 
 import whosin
-from tests.page.helpers import choose, drop, enter, expect_toast, link, press
-from tests.scenes import ANN, BETH, photo_of
+from tests.page.helpers import enter, expect_toast, link, new_tab, press
+from tests.scenes import ANN, photo_of
+from whosin.v1.library_settings_pb2 import UpdateLibraryRequest
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving
 from whosin_server.transport.services import Service
@@ -58,49 +60,58 @@ def test_reading_token_sees_its_library_and_no_way_to_change_it(show, client, na
     expect(page.get_by_role("button", name="Add photos")).to_have_count(0)
 
 
-def test_upload_token_can_add_photos(visit, client, http_url, library, tmp_path):
-    (photo := tmp_path / "a.jpg").write_bytes(photo_of(ANN))
-    token = client.access.create_token(library.id, role="upload").secret
-    page = visit(link(http_url, token, ""))
-    with page.expect_file_chooser() as chooser:
-        press(page, "Choose photos")
-    chooser.value.set_files(photo)
-    expect(page.get_by_text("1 photo added")).to_be_visible()
-    assert [photo.title for photo in library.list_photos()] == ["a.jpg"]
+def test_a_lesser_link_opens_in_its_own_tab_only(device, show, client, http_url, admin_key, named):
+    own = show(named, "settings")
+    token = client.access.create_token(named.id, role="read").secret
+    visitor = new_tab(own, link(http_url, token, named.id))
+    expect_toast(visitor, "This link is open in this tab only. Other tabs keep their key.")
+    expect(new_tab(own, link(http_url, "mistyped", named.id)).get_by_role("alert")).to_be_visible()
+
+    for page in (own, visitor):
+        page.reload()
+    for page in (own, new_tab(own, http_url)):
+        expect(page.get_by_role("button", name="Add photos")).to_be_visible()
+    visitor.get_by_role("link", name="Settings").click()
+    expect(visitor.get_by_role("button", name="Add photos")).to_have_count(0)
+    press(visitor, "Use my usual key")
+    expect(visitor.get_by_role("button", name="Add photos")).to_be_visible()
+
+    press(own, "Forget the key")
+    expect(visitor.get_by_text("This library is private")).to_be_visible()
 
 
-def test_dropped_folder_is_added_and_failures_are_named(show, library, tmp_path):
-    (day := tmp_path / "trip" / "day 1").mkdir(parents=True)
-    (day / "two & co.JPG").write_bytes(photo_of(ANN, BETH))
-    (day / "cut.jpg").write_bytes(photo_of(ANN)[:2000])
-    (day / "copy.jpg").write_bytes(photo_of(ANN, BETH))
-    (day / "clip.avi").write_bytes(b"video")
-    (day / "._two.jpg").write_bytes(b"resource fork")
-    (loose := tmp_path / "no extension").write_bytes(photo_of(BETH))
-    page = show(library)
-    drop(page, tmp_path / "trip", loose)
-
-    panel = page.get_by_role("region", name="Uploads")
-    expect(panel.get_by_role("status")).to_have_text("3 photos added1 failed")
-    expect(panel.get_by_role("listitem")).to_contain_text(["trip/day 1/cut.jpg"])
-    expect(panel).to_contain_text("1 other file skipped")
-    expect(page.locator(".photo-tile")).to_have_count(2)
-    titles = {photo.title for photo in library.list_photos()}
-    assert titles - {"no extension"} < {"trip/day 1/two & co.JPG", "trip/day 1/copy.jpg"}
+def test_a_link_takes_the_place_of_a_key_that_no_longer_works(show, client, http_url, library):
+    old = client.access.create_key("old", role="write", library_id=library.id)
+    first = show(library, key=old.secret)
+    first.goto("about:blank")
+    client.access.revoke_key(old.key.id)
+    token = client.access.create_token(library.id, role="read").secret
+    for url in (link(http_url, token, library.id), http_url):
+        expect(new_tab(first, url).get_by_text("No photos yet")).to_be_visible()
 
 
-def test_deleted_photo_can_be_dropped_again(show, library, tmp_path):
-    (file := tmp_path / "a.jpg").write_bytes(photo_of(ANN))
-    library.add_photo(file)
-    page = show(library)
-    page.get_by_role("link", name="a.jpg").click()
-    choose(page, "More for this photo", "Delete photo")
-    press(page, "Delete")
-    expect(page.get_by_text("Add your first photos")).to_be_visible()
-    assert library.describe().photo_count == 0
+def test_a_tagging_token_can_review_and_undo_but_not_add(device, show, client, named):
+    page = show(named, key=client.access.create_token(named.id, role="tag").secret)
+    expect(page.get_by_role("link", name="Review")).to_be_visible()
+    expect(page.get_by_role("button", name="Add photos")).to_have_count(0)
+    press(page, "Undo")
+    expect_toast(page, "There is nothing to undo.")
 
-    drop(page, file)
-    expect(page.get_by_role("link", name="a.jpg")).to_be_visible()
+
+@pytest.mark.parametrize("size", [(320, 568), (360, 740), (740, 360), (844, 390), (1024, 520)])
+def test_a_small_screen_reaches_every_section_and_undo_and_names_its_library(show, named, size):
+    title = "The holidays of a rather large family, 1985 to 2024"
+    named.api.UpdateLibrary(UpdateLibraryRequest(library_id=named.id, title=title))
+    page = show(named, phone=True)
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    bar = page.get_by_role("banner")
+    for control in [*bar.get_by_role("link").all(), *bar.get_by_role("button").all()]:
+        control.scroll_into_view_if_needed()
+        expect(control).to_be_in_viewport(ratio=0.99)
+    assert bar.get_by_role("link", name=title).bounding_box()["width"] > 60
+    overflowing = "links => links.filter((link) => link.scrollWidth > link.clientWidth).length"
+    assert bar.get_by_role("navigation").get_by_role("link").evaluate_all(overflowing) == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
 
 
 def test_settings_ask_before_they_erase(show, album):

@@ -20,7 +20,7 @@ def test_mistyped_new_person_goes_with_their_label(show, album):
     assert labelled_counts(album) == []
 
     page.keyboard.press("Control+z")
-    expect_toast(page, "There is nothing to undo")
+    expect_toast(page, "There is nothing to undo.")
 
 
 def test_another_clients_action_is_undone_only_once_it_has_been_named(show, album):

@@ -18,9 +18,9 @@ def test_dropped_video_shows_its_length_and_when_each_person_appears(show, libra
         drop(page, folder)
 
     panel = page.get_by_role("region", name="Uploads")
-    expect(panel.get_by_role("status")).to_have_text("2 photos added")
-    assert upload.value.all_headers()["content-type"] == "video/quicktime"
-    expect(panel).to_contain_text("1 other file skipped")
+    expect(panel.get_by_role("status")).to_have_text("1 photo and 1 video added")
+    assert upload.value.all_headers()["content-type"] == "video/*"
+    expect(panel).to_contain_text("1 file skipped")
     expect(page.locator(".photo-tile")).to_have_count(2)
     expect(page.locator(".photo-tile .length")).to_contain_text("0:04")
 

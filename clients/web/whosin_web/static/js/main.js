@@ -1,9 +1,11 @@
 // Starting up: from a link or a stored key to an open library.
 
 import { failure, spinner } from "./components/layout.js";
+import { showToast } from "./components/toast.js";
 import { feedEnd } from "./data/feed.js";
 import { library } from "./data/library.js";
-import { rpc, session } from "./data/server.js";
+import { isAccepted, rpc } from "./data/server.js";
+import { isLink, session } from "./data/session.js";
 import { showShell } from "./shell.js";
 import { fill } from "./utils/dom.js";
 import { DEFAULT_LIBRARY } from "./views/libraries.js";
@@ -12,49 +14,60 @@ import { askForKey, offerLibraries, uploadOnly, welcomeScreen } from "./views/we
 /** Aborts when the key stops working, which ends everything that was started with it. */
 const opened = new AbortController();
 
-/** Take the key out of the address at once, so that it is not bookmarked or passed on. */
-function acceptLink() {
-  const wasLink = session.accept(location.hash.slice(1));
-  if (wasLink) history.replaceState(null, "", location.pathname);
-  return wasLink;
-}
-
 async function start() {
+  session.begin();
   if (!session.key) return fill(document.body, askForKey());
   fill(document.body, welcomeScreen(spinner()));
   await library.identify();
-  if (library.canUpload && !library.canRead) {
-    library.id = library.caller.libraryId ?? session.libraryId ?? DEFAULT_LIBRARY;
-    return fill(document.body, uploadOnly(opened.signal));
-  }
-  library.id = library.caller.libraryId ?? (await usualLibrary());
-  if (!library.id) return fill(document.body, await offerLibraries());
+  const wantedId = session.libraryId;
+  library.id = library.caller.libraryId ?? (await findLibrary(wantedId));
+  if (library.id) session.libraryId = library.id;
+  if (await shouldBeUsual()) session.makeUsual();
+  if (library.canUpload && !library.canRead) return fill(document.body, uploadOnly(opened.signal));
+  if (!library.id) return fill(document.body, await offerLibraries(wantedId));
   const cursor = await feedEnd();
   await library.load();
   showShell(cursor, opened.signal);
+  if (!session.isUsual) showToast("This link is open in this tab only. Other tabs keep their key.");
+}
+
+/** A link never takes the place of a key that works, unless it allows everything. */
+async function shouldBeUsual() {
+  if (session.isUsual) return false;
+  return !session.usualKey || library.canCreateLibraries || !(await isAccepted(session.usualKey));
 }
 
 /**
  * The library that was linked to or last used, or else the default one, or else the only one. If
  * the first has gone, no other is opened unasked: photos would be added to the wrong one.
  */
-async function usualLibrary() {
+async function findLibrary(wantedId) {
+  const libraryId = wantedId ?? DEFAULT_LIBRARY;
+  if (!library.canRead) return libraryId;
   try {
-    return (await rpc("GetLibrary", { libraryId: session.libraryId ?? DEFAULT_LIBRARY })).id;
+    return (await rpc("GetLibrary", { libraryId })).id;
   } catch (error) {
     if (error.code !== "not_found") throw error;
   }
   const { libraries = [] } = await rpc("ListLibraries", { pageSize: 2 });
-  return libraries.length === 1 && !session.libraryId ? libraries[0].id : "";
+  return libraries.length === 1 && !wantedId ? libraries[0].id : "";
 }
 
-addEventListener("hashchange", () => acceptLink() && location.reload());
-addEventListener("sessionend", ({ detail: reason }) => {
+addEventListener("hashchange", ({ oldURL }) => {
+  const fragment = location.hash.slice(1);
+  if (!isLink(fragment)) return;
+  history.replaceState(null, "", oldURL);
+  session.open(fragment);
+});
+addEventListener("sessionend", ({ detail: error }) => {
   opened.abort();
-  fill(document.body, askForKey(reason));
+  fill(document.body, askForKey(error));
 });
 
-acceptLink();
+if (isLink(location.hash.slice(1))) {
+  session.accept(location.hash.slice(1));
+  history.replaceState(null, "", location.pathname); // so that the key is not bookmarked or passed on
+}
 start().catch((error) => {
   if (session.key) fill(document.body, welcomeScreen(failure(error, () => location.reload())));
 });

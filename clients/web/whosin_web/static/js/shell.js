@@ -4,12 +4,12 @@ import { button, menu } from "./components/controls.js";
 import { icon } from "./components/icons.js";
 import { notice } from "./components/layout.js";
 import { toasts } from "./components/toast.js";
-import { acceptUploads, addActions } from "./components/upload-panel.js";
+import { acceptUploads, addActions } from "./components/adding.js";
 import { followFeed } from "./data/feed.js";
 import { library } from "./data/library.js";
 import { confirmUndo, quickUndo } from "./data/writing.js";
 import { fill, h } from "./utils/dom.js";
-import { capitalised, count, number } from "./utils/format.js";
+import { count, number } from "./utils/format.js";
 import { onKeys } from "./utils/keys.js";
 import { linkTo, linkWith, routeOf } from "./utils/route.js";
 import { catchStrayTyping } from "./utils/stray-input.js";
@@ -126,18 +126,18 @@ function sectionLink({ label, icon: iconName, views, showsCount }, isCurrent) {
 }
 
 function libraryStatus() {
-  const { id, photoCount, faceCount, queuedCount, settled } = library.details;
+  const { photoCount, faceCount, queuedCount, settled } = library.details;
   const work = queuedCount ? `${count(queuedCount, "photo")} waiting` : "Updating suggestions";
   return [
-    h("bdi", id),
-    h("span", `${count(photoCount, "photo")} · ${count(faceCount, "face")}`),
+    h("a", { href: linkTo("settings"), title: "The open library" }, h("bdi", library.name)),
+    h("span.counts", `${count(photoCount, "photo")} · ${count(faceCount, "face")}`),
     h(settled ? "span.settled" : "span.working", settled ? "Up to date" : work),
   ];
 }
 
 function showConnectionError(banner, error) {
   if (error?.code === "not_found") return location.reload(); // the library has been deleted
-  const text = error ? `${capitalised(error.message)}. Trying again…` : "";
+  const text = error ? `${error.message} Trying again…` : "";
   if (banner.textContent !== text) banner.textContent = text;
 }
 

@@ -1,7 +1,6 @@
 // The pieces that every view is laid out with.
 
 import { h } from "../utils/dom.js";
-import { capitalised } from "../utils/format.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -29,7 +28,7 @@ export function notice(iconName, title, text, ...actions) {
 
 export function failure(error, retry) {
   const again = button({ label: "Try again", run: retry });
-  const shown = notice("alert", "That did not load", capitalised(error.message), again);
+  const shown = notice("alert", "That did not load", error.message, again);
   shown.role = "alert";
   return shown;
 }

@@ -10,7 +10,7 @@ import { button } from "./controls.js";
 import { icon } from "./icons.js";
 import { notice } from "./layout.js";
 import { PagedList } from "./paged-list.js";
-import { addActions } from "./upload-panel.js";
+import { addActions } from "./adding.js";
 
 const MAX_THUMBNAIL_FACES = 4;
 
@@ -35,7 +35,9 @@ function draw(photo) {
     {
       onclick: aim,
       style: { "--aspect": photo.width / photo.height },
-      "aria-label": [titleOf(photo), length && `video of ${length}`, names].filter(Boolean).join(": "),
+      "aria-label": [titleOf(photo), length && `video of ${length}`, names]
+        .filter(Boolean)
+        .join(": "),
       "data-photo": photo.id,
       "data-focus": "photo",
     },

@@ -1,7 +1,6 @@
 // One line at the foot of the screen, on what just happened.
 
 import { fill, h } from "../utils/dom.js";
-import { capitalised } from "../utils/format.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -17,10 +16,9 @@ export function showToast(message, action) {
 
 /** The error of a dialog's action shows in that dialog, which would cover a toast. */
 export function showError(error) {
-  const text = capitalised(error.message);
   const inDialog = [...document.querySelectorAll("dialog[aria-busy=true] .problem")].at(-1);
-  if (inDialog) inDialog.textContent = text;
-  else show(h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", text)));
+  if (inDialog) inDialog.textContent = error.message;
+  else show(h("div.toast.failed", { role: "alert" }, icon("alert"), h("span", error.message)));
 }
 
 function show(toast) {

@@ -1,120 +1,154 @@
-// Adding photos: the drop zone that covers the page, and the panel that shows progress.
+// The panel that shows how far uploads have come, and what became of each file.
 
-import { chooseFiles, droppedFiles } from "../data/files.js";
+import { VIDEO } from "../data/file-kinds.js";
+import { library } from "../data/library.js";
 import { Uploads } from "../data/uploads.js";
 import { fill, h, noteFocus } from "../utils/dom.js";
-import { capitalised, count, number } from "../utils/format.js";
+import { count, number } from "../utils/format.js";
 import { button } from "./controls.js";
-import { icon } from "./icons.js";
-import { showError, showToast } from "./toast.js";
 
-const uploads = new Uploads(show);
-const summary = h("header");
-const progress = h("progress", { "aria-label": "Photos added" });
-const failed = h("ul");
-const skipped = h("ul");
-const skippedTitle = h("summary");
-const skippedBlock = h("details", skippedTitle, skipped);
+/** The outcomes whose files are listed. `again` labels the button that sends them once more. */
+const LISTS = [
+  { outcome: "failed", words: "could not be added", again: "Try again", isOpen: true },
+  { outcome: "left", words: "not sent", again: "Send the rest" },
+  { outcome: "deleted", words: "deleted earlier and left out", again: "Add them back" },
+  { outcome: "there", words: "already in the library" },
+  { outcome: "skipped", words: "skipped" },
+];
+
+export const uploads = new Uploads(show);
+
+const title = h("strong");
+const note = h("small");
+const stopButton = button({ label: "Stop", run: () => uploads.stop() });
+const closeButton = button({
+  label: "Close uploads",
+  icon: "close",
+  bare: true,
+  kind: "quiet",
+  run: close,
+});
+const foldButton = button({
+  label: "Details",
+  icon: "forward",
+  bare: true,
+  kind: "quiet fold",
+  run: fold,
+});
+const progress = h("progress", { "aria-label": "Files dealt with" });
+const lists = LISTS.map(fileList);
+const details = h(
+  "div.outcomes",
+  lists.map(({ element }) => element),
+);
 const panel = h(
   "section.uploads",
   { "aria-label": "Uploads", hidden: true },
-  summary,
+  h("header", h("div", { role: "status" }, title, note), stopButton, foldButton, closeButton),
   progress,
-  h("div.problems", failed, skippedBlock),
+  details,
 );
-const title = h("strong");
-const note = h("small");
-const titles = h("div", { role: "status" }, title, note);
 
-export const addActions = [
-  { label: "Choose photos", icon: "photo", run: async () => add(await chooseFiles()) },
-  {
-    label: "Choose a folder",
-    icon: "folder",
-    run: async () => add(await chooseFiles({ folder: true })),
-  },
-];
+/** Return the panel, with whatever it had left to say before a reload. */
+export function uploadPanel(signal) {
+  const name = `whosin.uploads:${library.id}`;
+  const saved = sessionStorage.getItem(name);
+  if (saved) uploads.restore(JSON.parse(saved));
 
-/** Take drops anywhere on the page until `signal` aborts. Returns the elements to show. */
-export function acceptUploads(signal) {
-  const zone = h(
-    "div.drop-zone",
-    { hidden: true },
-    icon("upload"),
-    h("p", "Drop photos, videos or folders"),
-  );
-  zone.onpointermove = () => (zone.hidden = true); // none is fired during a drag, so it has ended
-  const onFiles = (type, handle) => {
-    const listener = (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      handle(event);
-    };
-    addEventListener(type, listener, { signal });
-  };
-  for (const type of ["dragenter", "dragover"]) onFiles(type, () => (zone.hidden = false));
-  onFiles("dragleave", ({ target }) => (zone.hidden ||= target === zone));
-  onFiles("drop", ({ dataTransfer }) => {
-    zone.hidden = true;
-    droppedFiles(dataTransfer).then(
-      (entries) => (entries.length ? add(entries) : showToast("That folder is empty")),
-      showError,
-    );
-  });
+  function save() {
+    sessionStorage.removeItem(name);
+    if (uploads.isBusy || uploads.hasProblems)
+      sessionStorage.setItem(name, JSON.stringify(uploads));
+  }
+
+  // This comes before a reload too, and is all the notice that a phone gives.
+  document.addEventListener("visibilitychange", save, { signal });
   addEventListener("beforeunload", (event) => uploads.isSending && event.preventDefault(), {
     signal,
   });
-  return [zone, panel];
-}
-
-function add(entries) {
-  if (!entries.length) return;
-  if (!uploads.isBusy && !uploads.failed.length) uploads.clear();
-  panel.hidden = false;
-  uploads.add(entries);
+  signal.addEventListener("abort", () => uploads.stop());
+  return panel;
 }
 
 function close() {
   uploads.clear();
-  show();
   panel.hidden = true;
+  document.querySelector(".viewer, h1")?.focus({ preventScroll: true });
+}
+
+function fold() {
+  details.hidden = !details.hidden;
+  foldButton.ariaExpanded = !details.hidden;
 }
 
 function show() {
-  const { total, finished, added, isBusy, isSending } = uploads;
-  title.textContent = isBusy
-    ? `Adding ${number(finished + 1)} of ${count(total, "photo")}`
-    : `${count(added, "photo")} added`;
-  if (isBusy) note.textContent = isSending ? "Keep this page open" : "All sent. Looking for faces";
-  else note.textContent = uploads.failed.length ? `${number(uploads.failed.length)} failed` : "";
-  Object.assign(progress, { max: total || 1, value: finished, hidden: !isBusy });
-  showButtons(isSending ? "sending" : isBusy ? "waiting" : "done");
-  extend(failed, uploads.failed);
-  extend(skipped, uploads.skipped);
-  skippedBlock.hidden = !uploads.skipped.length;
-  skippedTitle.textContent = `${count(uploads.skipped.length, "other file")} skipped`;
-}
-
-/** Only when the stage changes, since a button that is redrawn in mid-click loses the click. */
-function showButtons(stage) {
-  if (stage === summary.dataset.stage && stage !== "done") return;
-  summary.dataset.stage = stage;
-  const restoreFocus = noteFocus(summary);
-  const isDone = stage === "done";
-  fill(
-    summary,
-    titles,
-    stage === "sending" && button({ label: "Stop", run: () => uploads.stop() }),
-    isDone && uploads.failed.length > 0 && button({ label: "Retry", run: () => uploads.retry() }),
-    isDone && button({ label: "Close", icon: "close", bare: true, kind: "quiet", run: close }),
+  const { total, finished, isBusy, isSending } = uploads;
+  const restoreFocus = noteFocus(panel);
+  setText(title, isBusy ? headlineWhileBusy() : headline());
+  setText(
+    note,
+    isBusy ? (isSending ? "Keep this page open" : "All sent. Looking for faces") : rest(),
   );
+  Object.assign(progress, { max: total || 1, value: finished, hidden: !isBusy });
+  stopButton.hidden = !isSending;
+  closeButton.hidden = isBusy;
+  foldButton.hidden = LISTS.every(({ outcome }) => !uploads.outcomes[outcome].length);
+  foldButton.ariaExpanded = !details.hidden;
+  for (const list of lists) list.show();
+  panel.hidden = false;
   restoreFocus();
 }
 
-/** These lists only grow or are emptied, so the rows already shown can stay. */
-function extend(list, entries) {
-  if (entries.length < list.children.length) fill(list);
-  for (const { path, cause } of entries.slice(list.children.length)) {
-    list.append(h("li", h("bdi", path), cause && h("small", capitalised(cause))));
+/** A screen reader says it again whenever it is set. */
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function headlineWhileBusy() {
+  const { total, finished } = uploads;
+  if (finished === total) return "Looking through the files";
+  return `Adding ${number(finished + 1)} of ${number(total)}`;
+}
+
+function headline() {
+  const { added } = uploads.outcomes;
+  const videos = added.filter(({ kind }) => kind === VIDEO).length;
+  const photos = added.length - videos;
+  const counts = [photos && count(photos, "photo"), videos && count(videos, "video")];
+  return `${counts.filter(Boolean).join(" and ") || "Nothing"} added`;
+}
+
+function rest() {
+  const { failed, left } = uploads.outcomes;
+  const counts = [
+    failed.length && `${number(failed.length)} failed`,
+    left.length && `Stopped with ${number(left.length)} left`,
+  ];
+  return counts.filter(Boolean).join(" · ");
+}
+
+function fileList({ outcome, words, again, isOpen }) {
+  const [summary, rows] = [h("summary"), h("ul")];
+  const list = h("details", { open: Boolean(isOpen), ontoggle: show }, summary, rows);
+  const repeat = again && button({ label: again, run: () => uploads.again(outcome) });
+  const advice = outcome === "left" && h("small", "Choose the same files again to send the rest.");
+  const element = h("div", { "data-outcome": outcome }, list, repeat, advice);
+  let shown;
+
+  function show() {
+    const entries = uploads.outcomes[outcome];
+    element.hidden = !entries.length;
+    setText(summary, `${count(entries.length, "file")} ${words}`);
+    const isAllowed = outcome !== "deleted" || library.canRestore;
+    if (repeat) repeat.hidden = !(isAllowed && uploads.canRepeat(outcome));
+    if (advice) advice.hidden = !repeat.hidden;
+    // A list only grows until it is replaced, and may be long, so rows are made once, when seen.
+    if (entries !== shown) fill(rows);
+    shown = entries;
+    for (const { path, cause } of list.open ? entries.slice(rows.children.length) : []) {
+      rows.append(h("li", h("bdi", path), cause && h("small", cause)));
+    }
   }
+
+  return { element, show };
 }

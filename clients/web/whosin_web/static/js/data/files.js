@@ -3,21 +3,26 @@
 import { h } from "../utils/dom.js";
 
 const PHOTO_TYPES = "image/*,.heic,.heif,.avif";
-const VIDEO_TYPES = new Map([
-  [".m4v", "video/mp4"],
-  [".mov", "video/quicktime"],
-  [".mp4", "video/mp4"],
-  [".webm", "video/webm"],
-]);
+const VIDEO_TYPES = "video/*";
 
-/** By name, since a browser may give a dropped file no type. Undefined for any other file. */
-export const videoTypeOf = ({ name }) => VIDEO_TYPES.get(name.toLowerCase().match(/\.\w+$/)?.[0]);
+export const folderOf = ({ path }) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+export const suffixOf = ({ path }) => path.toLowerCase().match(/[^/](\.[^./]+)$/)?.[1] ?? "";
+
+/** A file's first bytes, as one character each. Empty if it cannot be read. */
+export async function startOf(file, length) {
+  const buffer = await file
+    .slice(0, length)
+    .arrayBuffer()
+    .catch(() => new ArrayBuffer(0));
+  // Each byte is widened, since no encoding that browsers decode leaves all 256 as they are.
+  return new TextDecoder("utf-16le").decode(new Uint16Array(new Uint8Array(buffer)));
+}
 
 /** Open the system's file chooser. Resolves to an empty list if it is cancelled. */
 export function chooseFiles({ multiple = true, folder = false, videos = true } = {}) {
   return new Promise((resolve) => {
     const input = h("input", { type: "file", multiple, webkitdirectory: folder });
-    if (!folder) input.accept = [PHOTO_TYPES, ...(videos ? VIDEO_TYPES.keys() : [])].join();
+    if (!folder) input.accept = videos ? `${PHOTO_TYPES},${VIDEO_TYPES}` : PHOTO_TYPES;
     input.onchange = input.oncancel = () => resolve([...input.files].map(withPath));
     input.click();
   });

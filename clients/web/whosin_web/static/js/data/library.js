@@ -32,6 +32,8 @@ export function fingerprintOf(message, replacer = (key, value) => value) {
   );
 }
 
+export const nameOfLibrary = ({ id, title }) => title || id;
+
 const listeners = new Set();
 
 export const library = {
@@ -44,6 +46,9 @@ export const library = {
   /** The whole address book, by id. */
   people: new Map(),
 
+  get name() {
+    return nameOfLibrary(this.details);
+  },
   /** How many faces are left to name. */
   get openFaceCount() {
     const { suggestedCount = 0, unnamedCount = 0 } = this.details;

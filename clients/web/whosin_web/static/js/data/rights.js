@@ -21,6 +21,8 @@ export function rightsOf(caller) {
     canChange: (photo) => canWrite && (!isMember || photo.owner === caller.subject),
     /** Rename, merge, hide, erase and delete people. */
     canEditPeople: canWrite && !isMember,
+    /** Add again a photo that was deleted. */
+    canRestore: canWrite && !isMember,
     /** Make links for others. */
     canShare: canWrite && !isMember,
     /** Change the library's settings, and delete it. */

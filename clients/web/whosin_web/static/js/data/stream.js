@@ -1,6 +1,8 @@
 // Calls whose answers are a stream, in the Connect protocol.
 
-import { ServerError, send, session } from "./server.js";
+import { ServerError } from "./errors.js";
+import { send } from "./server.js";
+import { session } from "./session.js";
 
 /** Each message is JSON, after a byte of flags and four of length. */
 const HEADER_BYTES = 5;
@@ -8,7 +10,6 @@ const END_OF_STREAM = 2;
 
 /** Yield each answer to a LibraryService method. Throws if the stream breaks or `signal` aborts. */
 export async function* stream(method, request, signal) {
-  const key = session.key;
   const response = await send(`whosin.v1.LibraryService/${method}`, {
     method: "POST",
     headers: { "Content-Type": "application/connect+json" },
@@ -20,10 +21,10 @@ export async function* stream(method, request, signal) {
     const header = new DataView((await read(HEADER_BYTES)).buffer);
     const message = JSON.parse(new TextDecoder().decode(await read(header.getUint32(1))));
     if (header.getUint8(0) & END_OF_STREAM) {
-      const { error } = message;
-      if (error?.code === "unauthenticated") session.refuse(key, error.message);
-      if (error) throw new ServerError(error.code, error.message);
-      return;
+      if (!message.error) return;
+      const error = new ServerError(message.error.code, message.metadata?.["whosin-reason"]?.[0]);
+      if (error.code === "unauthenticated") session.end(error);
+      throw error;
     }
     yield message;
   }
@@ -44,7 +45,7 @@ function exactReader(body) {
   return async (length) => {
     while (unread.length < length) {
       const { value } = await reader.read().catch(() => ({}));
-      if (!value) throw new ServerError("unavailable", "The connection to the server was lost");
+      if (!value) throw new ServerError("unavailable");
       unread = new Uint8Array(await new Blob([unread, value]).arrayBuffer());
     }
     const bytes = unread.slice(0, length);

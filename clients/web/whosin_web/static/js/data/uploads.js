@@ -1,26 +1,25 @@
-// Sending photos and videos, and watching each until the server has added or refused it.
+// A batch of uploads: sending its files, and keeping account of what became of each.
 
-import { oneAtATime, randomId, sleep } from "../utils/async.js";
-import { videoTypeOf } from "./files.js";
+import { oneAtATime, sleep } from "../utils/async.js";
+import { errorOf } from "./errors.js";
+import { PHOTO, SKIPPED_AS, VIDEO, fetchRules, sortOut } from "./file-kinds.js";
 import { library } from "./library.js";
-import { send } from "./server.js";
+import { sendFile } from "./sending.js";
 
 const SENT_AT_ONCE = 3;
 const POLL_MS = 400;
-/** Anything else is sent, whatever its name: the server goes by a file's contents. */
-const NOT_A_PHOTO = /^(video|audio|text)\/|\.(json|xmp|aae|ini|db|avi|mkv|mpg|mts|wmv)$/i;
-/** A larger video with a photo's name is more than the moving part of a Live Photo. */
-const MAX_CLIP_BYTES = 10 * 2 ** 20;
-
-const isVideo = ({ file }) => Boolean(videoTypeOf(file));
-const isPhoto = ({ file, path }) =>
-  !videoTypeOf(file) && !NOT_A_PHOTO.test(file.type) && !NOT_A_PHOTO.test(path);
-const stemOf = ({ path }) => path.toLowerCase().replace(/(_hevc)?\.[^./]*$/, "");
+const OUTCOMES = ["added", "there", "deleted", "failed", "left", "skipped"];
+const CUT_OFF = "It was on its way, and may have arrived";
 
 export class Uploads {
+  /** By outcome, lists of { path, kind, cause }, with the `file` until the page is reloaded. */
+  outcomes;
+  #rules;
+  #sorting = 0;
   #unsent = [];
+  #sending = new Set();
   #queued = [];
-  #senders = 0;
+  #stopper = new AbortController();
   #report;
 
   /** `report` is called whenever the counts change. */
@@ -30,104 +29,163 @@ export class Uploads {
   }
 
   clear() {
-    Object.assign(this, { total: 0, sent: 0, added: 0, failed: [], skipped: [] });
+    this.outcomes = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, []]));
   }
 
   get finished() {
-    return this.added + this.failed.length;
+    const { added, there, deleted, failed } = this.outcomes;
+    return added.length + there.length + deleted.length + failed.length;
   }
 
-  get isBusy() {
-    return this.finished < this.total;
+  get total() {
+    return this.finished + this.#unsent.length + this.#sending.size + this.#queued.length;
   }
 
   /** Whether closing the page would lose photos. Those already sent are safe. */
   get isSending() {
-    return this.sent < this.total;
+    return this.#sorting + this.#unsent.length + this.#sending.size > 0;
+  }
+
+  get isBusy() {
+    return this.isSending || this.#queued.length > 0;
+  }
+
+  /** Whether something has not been added, and the user still has to see to it. */
+  get hasProblems() {
+    return this.outcomes.failed.length + this.outcomes.left.length > 0;
   }
 
   /** Add a list of { file, path }. */
-  add(entries) {
-    const stills = new Set(entries.filter(isPhoto).map(stemOf));
-    const isClip = (video) => video.file.size <= MAX_CLIP_BYTES && stills.has(stemOf(video));
-    for (const entry of entries) {
-      if (entry.path.split("/").some((part) => part.startsWith("."))) continue;
-      if (isVideo(entry) ? isClip(entry) : !isPhoto(entry)) {
-        this.skipped.push(entry);
-      } else {
-        this.#unsent.push(entry);
-        this.total++;
-      }
+  async add(entries) {
+    const { signal } = this.#stopper;
+    // What is chosen again gets a new outcome.
+    const paths = new Set(entries.map(({ path }) => path));
+    for (const outcome of ["failed", "left"]) {
+      this.outcomes[outcome] = this.outcomes[outcome].filter(({ path }) => !paths.has(path));
     }
-    for (let i = this.#senders; i < SENT_AT_ONCE; i++) this.#sendAll();
+    this.#sorting++;
     this.#report();
+    try {
+      this.#rules ??= await fetchRules();
+      for (const entry of await sortOut(entries, this.#rules)) {
+        if (![PHOTO, VIDEO].includes(entry.kind))
+          this.#note("skipped", entry, SKIPPED_AS[entry.kind]);
+        else if (signal.aborted) this.#note("left", entry);
+        else this.#unsent.push(entry);
+      }
+    } catch (error) {
+      for (const entry of entries) this.#noteError(entry, error);
+    }
+    this.#sorting--;
+    this.#sendMore();
   }
 
-  retry() {
-    const again = this.failed.splice(0);
-    this.total -= again.length;
-    this.sent -= again.length;
-    this.add(again);
+  /** Whether `again` has anything to send. */
+  canRepeat(outcome) {
+    return this.outcomes[outcome].some(isRepeatable);
+  }
+
+  /** Send once more the files that failed, were left, or were deleted earlier. */
+  again(outcome) {
+    const { true: wanted = [], false: rest = [] } = Object.groupBy(
+      this.outcomes[outcome],
+      isRepeatable,
+    );
+    this.outcomes[outcome] = rest;
+    const { true: sorted = [], false: unsorted } = Object.groupBy(wanted, ({ kind }) =>
+      Boolean(kind),
+    );
+    for (const entry of sorted)
+      this.#unsent.push({ ...entry, isWantedBack: entry.isWantedBack || outcome === "deleted" });
+    if (unsorted) this.add(unsorted);
+    this.#sendMore();
   }
 
   stop() {
-    this.total -= this.#unsent.splice(0).length;
+    this.#stopper.abort();
+    this.#stopper = new AbortController();
+    for (const entry of this.#unsent.splice(0)) this.#note("left", entry);
     this.#report();
   }
 
-  async #sendAll() {
-    this.#senders++;
-    while (this.#unsent.length) {
-      const entry = this.#unsent.shift();
-      try {
-        const { photoId, state } = await put(entry);
-        // A video is never queued: its answer comes once it is stored.
-        if (state === "UPLOAD_STATE_DONE") this.added++;
-        else this.#queued.push({ ...entry, photoId });
-        this.#watch();
-      } catch (error) {
-        // A photo's id is a hash of its file, so this is a copy of one that is already on its way.
-        if (error.code === "already_exists") this.added++;
-        else this.failed.push({ ...entry, cause: error.message });
-      }
-      this.sent++;
-      this.#report();
+  /** What a reloaded page can still say. It no longer has the files, so those unsent are left. */
+  toJSON() {
+    const cutOff = [...this.#sending].map((entry) => ({ ...entry, cause: CUT_OFF }));
+    const unsent = this.#unsent.map((entry) => ({ ...entry, cause: undefined }));
+    const left = [...this.outcomes.left, ...cutOff, ...unsent];
+    const bare = (entries) => entries.map((entry) => ({ ...entry, file: undefined }));
+    const lists = Object.entries({ ...this.outcomes, left, queued: this.#queued });
+    return Object.fromEntries(lists.map(([name, entries]) => [name, bare(entries)]));
+  }
+
+  restore({ queued, ...outcomes }) {
+    [this.#queued, this.outcomes] = [queued, outcomes];
+    this.#watch();
+    this.#report();
+  }
+
+  #sendMore() {
+    while (this.#unsent.length && this.#sending.size < SENT_AT_ONCE)
+      this.#send(this.#unsent.shift());
+    this.#report();
+  }
+
+  async #send(entry) {
+    const { signal } = this.#stopper;
+    this.#sending.add(entry);
+    try {
+      const { photoId, wasThere, ...upload } = await sendFile(entry, this.#rules, signal);
+      const sent = { ...entry, photoId, wasThere };
+      if (!this.#noteIfOver(sent, upload)) this.#queued.push(sent);
+      this.#watch();
+    } catch (error) {
+      if (signal.aborted) this.#note("left", entry, CUT_OFF);
+      else this.#noteError(entry, error);
     }
-    this.#senders--;
+    this.#sending.delete(entry);
+    this.#sendMore();
   }
 
   // The server works in order of arrival, so it is enough to watch the oldest.
   #watch = oneAtATime(async () => {
     while (this.#queued.length) {
-      const entry = this.#queued[0];
-      const { state, failure } = await stateOf(entry.photoId);
-      if (state === "UPLOAD_STATE_QUEUED") {
-        await sleep(POLL_MS);
-        continue;
+      const [entry] = this.#queued;
+      let isOver;
+      try {
+        isOver = this.#noteIfOver(
+          entry,
+          await library.read("GetUpload", { photoId: entry.photoId }),
+        );
+      } catch (error) {
+        // A photo that was queued outlives a restart of the server.
+        isOver = error.code !== "unavailable" && error.reason !== "OVERLOADED";
+        if (isOver) this.#noteError(entry, error);
       }
-      this.#queued.shift();
-      if (failure) this.failed.push({ ...entry, cause: failure.message });
-      else this.added++;
+      if (isOver) this.#queued.shift();
+      else await sleep(POLL_MS);
       this.#report();
     }
   });
+
+  #noteIfOver(entry, { state, failure }) {
+    if (state === "UPLOAD_STATE_QUEUED") return false;
+    if (failure) this.#noteError(entry, errorOf(failure));
+    else this.#note(entry.wasThere ? "there" : "added", entry);
+    return true;
+  }
+
+  #noteError(entry, { code, reason, message }) {
+    const kind = this.#rules?.kindByRefusal[reason];
+    if (kind) this.#note("skipped", entry, SKIPPED_AS[kind]);
+    else if (reason === "DELETED") this.#note("deleted", entry);
+    // A photo's id is a hash of its file, so the library has this one in another size or edit.
+    else if (code === "already_exists") this.#note("there", entry);
+    else this.#note("failed", { ...entry, isHopeless: code === "invalid_argument" }, message);
+  }
+
+  #note(outcome, entry, cause) {
+    this.outcomes[outcome].push({ ...entry, cause });
+  }
 }
 
-async function put({ file, path }) {
-  const query = new URLSearchParams({
-    library_id: library.id,
-    title: path,
-    // Whoever drops a photo that they once deleted wants it back.
-    reuse_deleted_id: library.canWrite,
-    request_id: randomId(),
-  });
-  const body = file.slice(0, file.size, videoTypeOf(file) ?? file.type);
-  return (await send(`v1/upload?${query}`, { method: "PUT", body })).json();
-}
-
-function stateOf(photoId) {
-  return library.read("GetUpload", { photoId }).catch((error) =>
-    // A photo that was queued outlives a restart of the server.
-    error.code === "unavailable" ? { state: "UPLOAD_STATE_QUEUED" } : { failure: error },
-  );
-}
+const isRepeatable = ({ file, isHopeless }) => Boolean(file) && !isHopeless;

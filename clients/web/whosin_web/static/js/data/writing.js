@@ -5,18 +5,9 @@ import { showError, showToast } from "../components/toast.js";
 import { oneAtATime } from "../utils/async.js";
 import { library } from "./library.js";
 
-const OUT_OF_DATE =
-  "Nothing was saved: these faces were changed meanwhile. This is how they are now.";
-
-/** By an error's reason. After each, the page shows afresh what is there. */
-const EXPLANATIONS = {
-  STALE: OUT_OF_DATE,
-  FACE_NOT_FOUND: OUT_OF_DATE,
-  GROUP_NOT_FOUND: OUT_OF_DATE,
-  PERSON_NOT_FOUND: "Nothing was saved: that person was merged or deleted meanwhile.",
-  WRONG_FILE: "No face was added: that is not the file of this photo.",
-  NOT_LATEST: "Nothing was undone: something else has been done since.",
-};
+/** After these, what the user is working on is out of date, and is shown afresh. */
+const isOutOfDate = ({ code, reason }) =>
+  code === "not_found" || ["STALE", "MERGED", "NOT_IN_GROUP", "NOT_LATEST"].includes(reason);
 
 /** Edits reach the server in the order in which they were made, which is what undo goes by. */
 let lastWrite = Promise.resolve();
@@ -50,8 +41,8 @@ export async function edit(write, describe, { undoOf, warning, force = false } =
     showToast(describe(answer), run && { label: "Undo", run });
     return answer;
   } catch (error) {
-    showError({ message: EXPLANATIONS[error.reason] ?? error.message });
-    force ||= Object.hasOwn(EXPLANATIONS, error.reason);
+    showError(error);
+    force ||= isOutOfDate(error);
     return null;
   } finally {
     lastRefresh = library.refresh({ force }).catch(() => {}); // the feed reports a lost connection

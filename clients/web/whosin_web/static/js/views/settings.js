@@ -1,15 +1,17 @@
 // What the library keeps and uses, and which library is open.
 
+import { scalingSwitch } from "../components/adding.js";
 import { button } from "../components/controls.js";
 import { ask } from "../components/dialog.js";
 import { header } from "../components/layout.js";
 import { row, section, switchRow } from "../components/rows.js";
 import { updateSettings } from "../data/edits.js";
 import { library } from "../data/library.js";
-import { session } from "../data/server.js";
+import { session } from "../data/session.js";
 import { fill, h, noteFocus } from "../utils/dom.js";
 import { count } from "../utils/format.js";
-import { askForNewLibrary, libraryList } from "./libraries.js";
+import { NEW_LIBRARY, askForNewName, confirmLibraryDeletion, libraryList } from "./libraries.js";
+import { USUAL_KEY } from "./welcome.js";
 
 const DAY_SECONDS = 24 * 60 * 60;
 const LIFETIMES_IN_DAYS = [7, 30, 90, 365, 3 * 365];
@@ -54,10 +56,9 @@ export function settingsView(_, signal) {
   }
 
   async function change(settings, erases) {
-    const agreed =
-      !erases ||
-      (await ask({ title: "Erase for good?", text: erases, action: "Erase", isFinal: true }));
-    if (!agreed || !(await updateSettings(settings))) show();
+    const run = () => updateSettings(settings);
+    const question = { title: "Erase for good?", text: erases, action: "Erase", isFinal: true };
+    if (!(await (erases ? ask({ ...question, run }) : run()))) show();
   }
 
   library.onChange(
@@ -65,25 +66,38 @@ export function settingsView(_, signal) {
     signal,
   );
   show();
-  const newLibrary =
-    library.canCreateLibraries &&
-    button({ label: "New library", icon: "plus", run: askForNewLibrary });
-  const signOut = button({ label: "Forget the key", icon: "lock", run: () => session.end() });
+  const name = h("bdi", library.name);
+  library.onChange(() => fill(name, library.name), signal);
   return h(
     "div.settings",
-    header({ title: "Settings", note: ["For the library ", h("bdi", library.id)] }),
+    header({ title: "Settings", note: ["For the library ", name] }),
     section(
       "Privacy",
       !library.isAdmin && h("small", "Changing these takes an admin key."),
       privacy,
     ),
-    section(
-      "This browser",
-      null,
-      h("div.rows", row("Access", "This browser remembers the key from your link.", signOut)),
-    ),
-    !library.caller.libraryId && section("Libraries", newLibrary, libraryList(signal)),
+    section("This browser", null, h("div.rows", library.canUpload && scalingSwitch(), keyRows())),
+    !library.caller.libraryId &&
+      section("Libraries", library.canCreateLibraries && button(NEW_LIBRARY), libraryList(signal)),
+    library.isAdmin && section("This library", null, h("div.rows", libraryRows())),
   );
+}
+
+function keyRows() {
+  const forget = button({ label: "Forget the key", icon: "lock", run: () => session.end() });
+  if (session.isUsual)
+    return row("Access", "This browser remembers the key from your link.", forget);
+  const text = "This tab uses the key from the link that opened it. Other tabs keep theirs.";
+  return row("Access", text, session.usualKey ? button(USUAL_KEY) : forget);
+}
+
+function libraryRows() {
+  const rename = button({ label: "Rename", icon: "edit", run: askForNewName });
+  const remove = button({ label: "Delete library", icon: "trash", run: confirmLibraryDeletion });
+  return [
+    row("Name", ["Commands and programs go on calling it ", h("code", library.id), "."], rename),
+    row("Delete", "Erases all its names, faces and previews for good.", remove),
+  ];
 }
 
 function settingRow({ name, label, text, erasesWhen, erases }, settings, change) {
