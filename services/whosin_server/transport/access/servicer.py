@@ -7,6 +7,7 @@ from google.protobuf.empty_pb2 import Empty
 from whosin.errors import InvalidArgumentError, PermissionDeniedError
 from whosin.v1 import access_pb2 as pb
 from whosin_server.common import validation
+from whosin_server.library.db.viewer import current_viewer
 from whosin_server.transport.access.guard import current_caller
 from whosin_server.transport.access.keys import MAX_TOKEN_SECONDS, KeyStore, check_limits
 from whosin_server.transport.access.permissions import KEY_ROLES, TOKEN_ROLES
@@ -19,7 +20,10 @@ class AccessServicer:
         self._keys = keys
 
     def describe_caller(self, request: pb.DescribeCallerRequest) -> pb.Caller:
-        return current_caller.get()
+        # Some tokens are given a subject that they do not carry.
+        caller = pb.Caller(subject=current_viewer.get().subject)
+        caller.MergeFrom(current_caller.get())
+        return caller
 
     def create_key(self, request: pb.CreateKeyRequest) -> pb.CreateKeyResponse:
         name, role = validation.name(request.name, "name"), _role(request.role, KEY_ROLES)
