@@ -58,6 +58,23 @@ def test_an_ignored_stranger_who_comes_back_is_not_asked_about(party):
     assert party.sizes() == {party.beth: 3, party.ann: 1}
 
 
+def test_faces_excepted_from_non_faces_are_split_off(party):
+    party.library.mark_not_a_face(party.anns[:3], rejected=party.anns[3:])
+    assert party.sizes() == {party.beth: 3, party.group_of(party.anns[3]): 2}
+    assert party.group_of(party.anns[3]) != party.ann
+
+
+def test_faces_excepted_from_those_ignored_are_still_asked_about(party):
+    party.name(party.beths, "beth")
+    party.library.ignore(party.anns[:3], rejected=party.anns[3:])
+    assert set(party.library.next_question().face_ids) == set(party.anns[3:])
+    party.library.settle()
+    assert set(party.library.next_question().face_ids) == set(party.anns[3:])
+    party.library.undo()
+    party.library.settle()
+    assert set(party.library.next_question().face_ids) == set(party.anns)
+
+
 def test_two_groups_are_suggested_until_dismissed(party):
     party.library.split_group(party.ann, party.anns[3:])
     party.library.unlabel(party.anns[:3])  # which forgets that they were told apart

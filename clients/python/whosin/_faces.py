@@ -125,16 +125,25 @@ class FaceCalls(LibraryCalls):
         *,
         group_id: str = "",
         photo_id: str = "",
+        rejected: FaceIds = (),
         seen_revision: int | None = None,
     ) -> pb.Action:
-        """Say that some faces, a group's open ones or a photo's unnamed ones are strangers."""
+        """Say that some faces, a group's open ones or a photo's unnamed ones are strangers.
+
+        The `rejected` faces are someone else: they are split off, and still asked about.
+        """
         request = _about(faces, pb.VERDICT_IGNORE, seen_revision)
+        request.rejected_face_ids.extend(arguments.listed(rejected))
         request.group_id, request.photo_id = group_id, photo_id
         return self._say(request)
 
-    def mark_not_a_face(self, faces: FaceIds, *, seen_revision: int | None = None) -> pb.Action:
-        """Say that what was found is no face."""
-        return self._say(_about(faces, pb.VERDICT_NOT_A_FACE, seen_revision))
+    def mark_not_a_face(
+        self, faces: FaceIds, *, rejected: FaceIds = (), seen_revision: int | None = None
+    ) -> pb.Action:
+        """Say that what was found is no face. The `rejected` faces are split off from it."""
+        request = _about(faces, pb.VERDICT_NOT_A_FACE, seen_revision)
+        request.rejected_face_ids.extend(arguments.listed(rejected))
+        return self._say(request)
 
     def unlabel(self, faces: FaceIds, *, seen_revision: int | None = None) -> pb.Action:
         """Forget all that was said of some faces."""

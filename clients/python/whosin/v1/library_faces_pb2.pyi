@@ -459,7 +459,10 @@ class LabelFacesRequest(google.protobuf.message.Message):
 
     @property
     def rejected_face_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """When naming faces, up to 10,000 others that are said in the same action not to be that person."""
+        """Up to 10,000 other faces that are said in the same action to be someone else. When naming, they
+        are rejected as that person. With VERDICT_IGNORE or VERDICT_NOT_A_FACE they are split off, so
+        that they are still asked about.
+        """
 
     def __init__(
         self,

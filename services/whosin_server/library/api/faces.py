@@ -106,8 +106,10 @@ def _check(request: pb.LabelFacesRequest) -> None:
         validation.at_most(getattr(request, field), validation.MAX_FACES_IN_LABEL, field)
     verdict = pb.Verdict.Name(request.verdict or pb.VERDICT_PERSON)
     is_naming = request.verdict in labels.NAMING
-    if not is_naming and (request.new_person_name or request.rejected_face_ids):
-        raise InvalidArgumentError(f"{verdict} takes no new_person_name or rejected_face_ids")
+    if not is_naming and request.new_person_name:
+        raise InvalidArgumentError(f"{verdict} takes no new_person_name")
+    if request.verdict in (pb.VERDICT_NOT_PERSON, pb.VERDICT_CLEAR) and request.rejected_face_ids:
+        raise InvalidArgumentError(f"{verdict} takes no rejected_face_ids")
     needs_person = is_naming or request.verdict == pb.VERDICT_NOT_PERSON
     if needs_person != bool(request.person_id or request.new_person_name):
         raise InvalidArgumentError(f"{verdict} takes {'a' if needs_person else 'no'} person_id")

@@ -56,12 +56,14 @@ def split(scope: Scope, request: pb.SplitGroupRequest) -> Action:
         raise InvalidArgumentError(
             "face_ids holds the whole group; leave at least one face in it", reason="WHOLE_GROUP"
         )
-    new_id = _new_id()
-    said = [
-        *statements.saying(leaving, Kind.GROUP, new_id),
-        *_keep_apart(leaving, members.values()),
-    ]
+    said = splitting(leaving, members.values())
     return undo.record(scope, "split_group", statements.amend(scope, add=said))
+
+
+def splitting(leaving: Sequence[Record], staying: Iterable[Record]) -> list[Statement]:
+    """Say that some faces are not the person of some others. Those with no label form a group."""
+    unlabelled = [face for face in leaving if face.state != FACE_STATE_LABELLED]
+    return [*statements.saying(unlabelled, Kind.GROUP, _new_id()), *_keep_apart(leaving, staying)]
 
 
 def dismiss(scope: Scope, request: pb.DismissMergeSuggestionRequest) -> Action:

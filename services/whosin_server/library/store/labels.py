@@ -40,7 +40,10 @@ def label(
         raise FailedPreconditionError("none of these faces is left to name", reason="STALE")
 
     add, remove = _statements_for(scope, targets, request.verdict, person_id)
-    add += statements.saying(rejected, Kind.NOT_PERSON, person_id)
+    if person_id:
+        add += statements.saying(rejected, Kind.NOT_PERSON, person_id)
+    elif rejected and targets:
+        add += group_corrections.splitting(rejected, targets)
     erases = request.verdict in NAMING and confirm_erasing(scope, request, person_id, targets)
     amendment = statements.amend(scope, add=add, remove=remove)
     return record(scope, "label", request, amendment, person_id, has_erased=erases)
