@@ -11,8 +11,10 @@ from tests.page.helpers import (
     labelled_counts,
     press,
     states_in,
+    stop_following_changes,
 )
-from tests.scenes import ANN, photo_of
+from tests.page.test_viewer import add_doubted_face
+from tests.scenes import ANN, BETH, photo_of
 
 
 def split_anns(album):
@@ -168,3 +170,86 @@ def test_changes_from_elsewhere_arrive_without_disturbing_typing_or_selecting(sh
 
     press(page, "Clear the selection")
     expect(card_of(page, "1 face")).to_have_count(0)
+
+
+def test_one_new_name_under_two_groups_in_quick_succession_is_one_person(show, album, device):
+    page = show(album, "groups")
+    fields = page.get_by_label("Name this group")
+    expect(fields).to_have_count(2)
+    held = []
+    page.route("**/LabelFaces", lambda route: route.continue_() if held else held.append(route))
+    with page.expect_request("**/LabelFaces"):
+        enter(fields.first, "Ann")
+    enter(fields.last, "ann")
+    held[0].continue_()
+    expect(page.get_by_text("No unnamed faces")).to_be_visible()
+    assert labelled_counts(album) == [("Ann", 8)]
+
+
+def test_name_that_was_just_added_elsewhere_is_that_person(show, album, device):
+    page = show(album, "groups")
+    stop_following_changes(page)
+    page.get_by_label("Name this group").first.fill("Ann")
+    album.create_person("Ann")
+    page.keyboard.press("Enter")
+    expect_toast(page, "4 faces named Ann")
+    assert labelled_counts(album) == [("Ann", 4)]
+
+
+def test_whole_group_cannot_be_split_off(show, album, device):
+    page = show(album, f"group/{album.get_photo('ann').faces[0].group_id}")
+    page.get_by_role("checkbox").first.check()
+    expect(page.get_by_role("button", name="Split off")).to_be_visible()
+    page.get_by_role("button", name="Select all").click()
+    expect(page.get_by_role("button", name="Split off")).to_have_count(0)
+
+
+def test_merging_the_groups_of_two_people_asks_whether_they_are_one(show, named, device):
+    page = show(named, "groups")
+    page.get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="Select all").click()
+    press(page, "Merge 2 groups")
+    dialog = page.get_by_role("dialog", name="one person?")
+    press(dialog, "Cancel")
+    assert labelled_counts(named) == [("Ann", 1), ("Beth", 1)]
+    press(page, "Merge 2 groups")
+    press(dialog, "Merge")
+    expect(page.locator(".toast")).to_contain_text("merged into")
+    assert [person.labelled_count for person in named.list_people()] == [2]
+
+
+def test_selection_bar_leaves_the_last_row_in_reach(show, album, device):
+    for shot in range(10, 16):
+        album.add_photo(photo_of(ANN, BETH, ANN, BETH, shot=shot))
+    album.ignore([face.id for face in album.list_faces()])
+    page = show(album, "ignored")
+    page.set_viewport_size({"width": page.viewport_size["width"], "height": 480})
+    page.get_by_role("checkbox").first.check()
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    page.wait_for_function("""() => {
+        const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+        return box(".face-tile:last-child").bottom <= box(".selection-bar").top;
+    }""")
+
+
+def test_what_was_taken_for_no_face_is_reset(show, library, device):
+    library.configure(keep_previews=True)
+    face = add_doubted_face(library)
+    page = show(library, "ignored")
+    page.get_by_role("checkbox", name="Not a face?").check()
+    choose(page, "More for the selection", "Reset to unnamed")
+    expect_toast(page, "1 face reset")
+    library.settle()
+    assert states_in(library, face.photo_id) == ["UNNAMED"]
+    expect(page.get_by_text("Nothing is ignored")).to_be_visible()
+
+
+def test_tag_token_names_groups_and_cannot_select_what_others_named(show, client, named, device):
+    page = show(named, "groups", key=client.access.create_token(named.id, role="tag").secret)
+    press(page, "Yes, Ann")
+    expect_toast(page, "3 faces named Ann")
+    page.evaluate("location.hash = '#/person/ann?show=faces'")
+    expect(page.locator(".face-tile")).to_have_count(4)
+    expect(page.get_by_role("checkbox")).to_have_count(3)
+    for name in ("Edit", "Favourite", "More for this person"):
+        expect(page.get_by_role("button", name=name)).to_have_count(0)

@@ -19,9 +19,9 @@ export function makeDraggable(card, handle, item) {
   });
 }
 
-/** Call `drop` with any item but `own` that is dropped on `card`. */
-export function makeDropTarget(card, own, drop) {
-  const accepts = () => dragged && dragged.id !== own.id;
+/** Call `drop` with any item that is dropped on `card`, of those that it `takes`. */
+export function makeDropTarget(card, drop, takes = () => true) {
+  const accepts = () => dragged && takes(dragged);
   const leave = () => card.classList.remove("drop-target");
   const hover = (event) => {
     if (!accepts()) return;

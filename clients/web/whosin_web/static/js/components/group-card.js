@@ -8,6 +8,7 @@ import { onKeys } from "../utils/keys.js";
 import { linkTo } from "../utils/route.js";
 import { button, menu } from "./controls.js";
 import { makeDraggable, makeDropTarget } from "./drag.js";
+import { mergeGroups } from "./group-merging.js";
 import { icon } from "./icons.js";
 import { mosaic } from "./merge-pair.js";
 import { nameField } from "./name-field.js";
@@ -50,7 +51,7 @@ export function groupCard(group, { selection, rankAround, done }) {
     h("a", { href: linkTo("group", group.id), "data-focus": "open" }, size, icon("forward")),
   );
   const card = h("article.card.group-card", { "aria-label": `Group of ${size}` }, faces, footer);
-  if (!library.canWrite) return card;
+  if (!library.canTag) return card;
 
   faces.after(selection.checkbox(group.id, `Select the group of ${size}`));
   if (group.personId)
@@ -74,7 +75,11 @@ export function groupCard(group, { selection, rankAround, done }) {
     ]),
   );
   makeDraggable(card, faces, group);
-  makeDropTarget(card, group, (other) => edits.mergeGroups([other.id], group.id, [other, group]));
+  makeDropTarget(
+    card,
+    (other) => mergeGroups([group, other]),
+    (other) => other.id !== group.id,
+  );
   return card;
 }
 

@@ -3,19 +3,24 @@
 import { faceCrop } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
 import { count, nameOf, percent } from "../utils/format.js";
+import { avatar } from "./controls.js";
 
 export function mergePair({ source, into, probability }) {
   const likelihood = h("span.likelihood", h("strong", percent(probability)), "likely");
   return h("div.merge-pair", side(source), likelihood, side(into));
 }
 
+export function peopleSideBySide(...people) {
+  const figure = (person) =>
+    h("figure", avatar(person), caption(nameOf(person), person.labelledCount));
+  return h("div.side-by-side", people.map(figure));
+}
+
+const caption = (title, size) => h("figcaption", h("bdi", title), h("small", count(size, "face")));
+
 function side({ personId, name, size, sampleFaceIds = [] }) {
   const title = personId ? nameOf({ name }) : "Unnamed group";
-  return h(
-    "figure",
-    mosaic(sampleFaceIds),
-    h("figcaption", h("bdi", title), h("small", count(size, "face"))),
-  );
+  return h("figure", mosaic(sampleFaceIds), caption(title, size));
 }
 
 /** As many faces as fill the frame evenly: one large with four or two small, two, or just one. */

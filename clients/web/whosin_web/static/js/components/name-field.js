@@ -1,8 +1,8 @@
 // A field that completes names from the address book.
 
-import { library } from "../data/library.js";
+import { listedPeople, nameHolding, peopleCalled } from "../data/people.js";
 import { fill, h, newId } from "../utils/dom.js";
-import { caseFolded, collapseSpaces, count, nameOf } from "../utils/format.js";
+import { collapseSpaces, count, nameOf } from "../utils/format.js";
 import { avatar, placeBeside } from "./controls.js";
 import { icon } from "./icons.js";
 
@@ -74,7 +74,7 @@ export function nameField({
 
   function option(choice) {
     const attributes = { id: newId(), role: "option", onclick: () => choose(choice) };
-    return h("div", attributes, choice.id ? knownPerson(choice) : newPerson(choice, choices));
+    return h("div", attributes, choice.id ? knownPerson(choice) : newPerson(choice));
   }
 
   function activate(index) {
@@ -116,39 +116,30 @@ export function nameField({
 
 /**
  * Enter takes what was typed at its word: the one person of that name, or else someone new. If
- * several share the name, none is active until the user chooses.
+ * several share the name, none is active until the user chooses. Someone hidden is offered only by
+ * their whole name, which would otherwise add them a second time.
  */
 function choicesFor(text, allowNew, except) {
-  const typed = caseFolded(text);
-  const people = [...library.people.values()].filter((person) => !except.includes(person.id));
-  const namesOf = (person) => [person.name ?? "", ...(person.nicknames ?? [])].map(caseFolded);
-  const exact = typed ? people.filter((person) => namesOf(person).includes(typed)) : [];
-  const partial = people
-    .filter((person) => !exact.includes(person))
-    .filter((person) =>
-      namesOf(person).some((name) => withoutAccents(name).includes(withoutAccents(typed))),
-    )
-    .sort((a, b) => (b.labelledCount ?? 0) - (a.labelledCount ?? 0))
+  const accepts = (person) => !except.includes(person.id);
+  const name = collapseSpaces(text);
+  const exact = peopleCalled(name).filter(accepts);
+  const partial = listedPeople()
+    .filter((person) => accepts(person) && !exact.includes(person))
+    .filter(nameHolding(name))
     .slice(0, MAX_COMPLETIONS);
-  const someoneNew = typed && allowNew ? [{ name: collapseSpaces(text) }] : [];
+  const someoneNew = name && allowNew ? [{ name, isNamesake: exact.length > 0 }] : [];
   const choices = exact.length
     ? [...exact, ...partial, ...someoneNew]
     : [...someoneNew, ...partial];
-  return { choices, active: typed && choices.length && exact.length <= 1 ? 0 : -1 };
+  return { choices, active: name && choices.length && exact.length <= 1 ? 0 : -1 };
 }
-
-/** Without accents, so that "zoe" offers Zoë. */
-const withoutAccents = (name) => name.normalize("NFD").replace(/\p{Diacritic}/gu, "");
 
 function knownPerson(person) {
-  const note = person.optedOut ? "opted out" : count(person.labelledCount, "face");
-  return [avatar(person), h("bdi", nameOf(person)), h("small", note)];
+  const size = person.optedOut ? "opted out" : count(person.labelledCount, "face");
+  return [avatar(person), h("bdi", nameOf(person)), h("small", size, person.hidden && ", hidden")];
 }
 
-function newPerson({ name }, choices) {
-  const isTaken = choices.some(
-    (other) => other.id && caseFolded(other.name ?? "") === caseFolded(name),
-  );
-  const note = isTaken ? "another person" : "new person";
+function newPerson({ name, isNamesake }) {
+  const note = isNamesake ? "another person" : "new person";
   return [h("span.avatar", icon("plus")), h("bdi", name), h("small", note)];
 }

@@ -47,7 +47,13 @@ export class PagedList {
     this.grid.addEventListener("focusout", () => this.catchUp());
     options.signal.addEventListener("abort", () => watcher.disconnect());
     library.onChange((change) => this.refresh(change), options.signal);
-    this.#update();
+    /** Resolves once the first page is shown, or has failed. */
+    this.ready = this.#update();
+  }
+
+  /** Whether every item has been read. */
+  get isWhole() {
+    return !this.#nextPageToken;
   }
 
   get items() {

@@ -3,14 +3,7 @@
 import { ask } from "./dialog.js";
 import { nameField } from "./name-field.js";
 
-/** Resolve to the person chosen, or to null. Takes nameField's options too. */
-export async function askForPerson({ title, text, ...options }) {
-  let chosen = null;
-  const pick = (person) => {
-    chosen = person;
-    field.closest("dialog").close();
-  };
-  const field = nameField({ ...options, pick });
-  await ask({ title, text, fields: field });
-  return chosen;
+/** Takes `ask`'s `title`, `text` and `run`, which is given the person, and nameField's options. */
+export function askForPerson({ title, text, run, ...options }) {
+  return ask({ title, text, run, fields: (pick) => nameField({ ...options, pick }) });
 }

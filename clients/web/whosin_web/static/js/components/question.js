@@ -3,13 +3,17 @@
 import * as edits from "../data/edits.js";
 import { KEYS } from "../data/faces.js";
 import { library } from "../data/library.js";
+import { faceCrop } from "../data/pictures.js";
+import { isCheck } from "../data/questions.js";
 import { h } from "../utils/dom.js";
 import { count, nameOf } from "../utils/format.js";
+import { go, linkWith } from "../utils/route.js";
 import { REACTION_MS } from "../utils/stray-input.js";
 import { avatar, button } from "./controls.js";
 import { facePicker } from "./face-picker.js";
 import { mergePair } from "./merge-pair.js";
 import { nameField } from "./name-field.js";
+import { showError } from "./toast.js";
 
 /**
  * Returns its `element`, its shortcuts as `keys`, and `focus`. Each answer is passed to `answer`
@@ -17,10 +21,8 @@ import { nameField } from "./name-field.js";
  * until it can have been seen.
  */
 export function questionCard(question, { answer, skip, replaces }) {
-  const { lead, title, note, body, field, choices } = (question.merge ? aboutMerge : aboutFaces)(
-    question,
-    answer,
-  );
+  const about = question.merge ? aboutMerge : aboutFaces;
+  const { lead, title, note, aside, body, field, choices } = about(question, answer);
   const answers = choices.map(button);
   const setWaiting = (isWaiting) => answers.forEach((each) => (each.ariaDisabled = isWaiting));
   setWaiting(replaces);
@@ -29,7 +31,7 @@ export function questionCard(question, { answer, skip, replaces }) {
   const heading = h("h2", { tabindex: -1 }, title);
   const element = h(
     "article.card.question",
-    h("header", lead, h("div", heading, h("p", note))),
+    h("header", lead, h("div", heading, h("p", note)), aside),
     body,
     h("footer", field, h("div.actions", answers, skipButton)),
   );
@@ -68,12 +70,12 @@ function aboutMerge({ merge }, answer) {
 }
 
 function aboutFaces(question, answer) {
-  const { kind, faceIds, personId, name } = question;
+  const { faceIds, personId, name } = question;
   // The least sure go first, where they are seen even if the rest are off the screen.
   const picker = facePicker(faceIds.toReversed(), { checked: true, keepsOne: true });
-  const target = () => ({ faceIds: picker.idsWhere(true), seen: [question] });
+  const ticked = () => ({ faceIds: picker.idsWhere(true), seen: [question] });
+  const target = () => ({ ...ticked(), rejectedFaceIds: picker.idsWhere(false) });
   const saying = (edit) => (person) => answer(() => edit(target(), person));
-  const naming = saying((ticked, person) => edits.name(ticked, person, picker.idsWhere(false)));
 
   const isOne = faceIds.length === 1;
   const person = personId && (library.people.get(personId) ?? { id: personId, name });
@@ -82,12 +84,18 @@ function aboutFaces(question, answer) {
     note: isOne
       ? "1 face"
       : `${count(faceIds.length, "face")}, the least sure first. Untick any that are someone else.`,
+    aside: button({
+      label: isOne ? "See the photo" : "See the first face's photo",
+      icon: "photo",
+      bare: true,
+      run: () => openPhotoOf(faceIds.at(-1)).catch(showError),
+    }),
     body: picker.element,
     field: nameField({
       label: person ? "Someone else" : "Name",
       placeholder: person ? "Someone else…" : "Type a name",
       takesTyping: true,
-      pick: naming,
+      pick: saying(edits.name),
     }),
   };
   if (!person) {
@@ -99,24 +107,36 @@ function aboutFaces(question, answer) {
     };
     return { ...shared, title: "Who is this?", choices: [setAside, notAFace] };
   }
-  const isCheck = kind === "QUESTION_KIND_CHECK_LABEL";
-  const opening = isOne ? "Is this " : isCheck ? "Are these " : "Are these all ";
-  const doubt = `Named ${nameOf(person)}, but the other photos speak against it. `;
+  const yes = () => saying(edits.name)(person);
+  const no = () => answer(() => edits.reject(ticked(), person));
+  const choices = [
+    { label: "Yes", icon: "check", key: KEYS.confirm, kind: "primary", run: yes },
+    { label: "No", icon: "close", key: KEYS.reject, run: no },
+    setAside,
+  ];
+  const who = h("bdi", nameOf(person));
+  if (!isCheck(question)) {
+    const title = [isOne ? "Is this " : "Are these all ", who, "?"];
+    return { ...shared, lead: avatar(person), title, choices };
+  }
+  // The person's cover may be one of the faces in doubt, so other faces stand in for it.
   return {
     ...shared,
-    lead: avatar(person),
-    title: [opening, isCheck && "really ", h("bdi", nameOf(person)), "?"],
-    note: [isCheck && doubt, shared.note],
-    choices: [
-      {
-        label: "Yes",
-        icon: "check",
-        key: KEYS.confirm,
-        kind: "primary",
-        run: () => naming(person),
-      },
-      { label: "No", icon: "close", key: KEYS.reject, run: () => saying(edits.reject)(person) },
-      setAside,
-    ],
+    title: [isOne ? "Is this really " : "Are these really ", who, "?"],
+    note: isOne
+      ? "This face has that name, but the other photos speak against it."
+      : "These faces have that name, but the other photos speak against it. Untick any that are someone else.",
+    body: [picker.element, comparison(person, question.otherFaceIds)],
+    choices,
   };
+}
+
+function comparison(person, faceIds) {
+  const caption = h("figcaption", h("bdi", nameOf(person)), " in other photos");
+  return faceIds.length > 0 && h("figure.comparison", caption, h("div", faceIds.map(faceCrop)));
+}
+
+async function openPhotoOf(faceId) {
+  const { photoId } = await library.read("GetFace", { faceId, ranking: { skip: true } });
+  go(linkWith({ photo: photoId, face: faceId }));
 }

@@ -1,6 +1,6 @@
 // Choosing several items of a list, and the bar of things to do with them.
 
-import { fill, h, noteFocus } from "../utils/dom.js";
+import { fill, h, noteFocus, setStyle } from "../utils/dom.js";
 import { number } from "../utils/format.js";
 import { onKeys } from "../utils/keys.js";
 import { button } from "./controls.js";
@@ -13,8 +13,13 @@ export class Selection {
   #anchor = null;
   #list;
   #actionsFor;
+  #canSelect;
 
   bar = h("div.selection-bar", { role: "toolbar", "aria-label": "Selection", hidden: true });
+
+  constructor(canSelect = () => true) {
+    this.#canSelect = canSelect;
+  }
 
   /** `actionsFor` makes the bar's controls from the selected items. */
   attach(list, actionsFor, signal) {
@@ -23,6 +28,17 @@ export class Selection {
     const clear = () => this.clear();
     onKeys(list.grid, { Escape: clear, "Mod+a": () => this.#selectAll() }, signal);
     onKeys(this.bar, { Escape: clear }, signal);
+
+    // The bar floats, and is as tall as its controls wrap. The page leaves that much room.
+    const noteHeight = () =>
+      setStyle(document.documentElement, { "--selection-bar": `${this.bar.offsetHeight}px` });
+    const watcher = new ResizeObserver(noteHeight);
+    watcher.observe(this.bar);
+    signal.addEventListener("abort", () => watcher.disconnect());
+  }
+
+  get #selectableIds() {
+    return this.#list.items.filter(this.#canSelect).map((item) => item.id);
   }
 
   get items() {
@@ -47,7 +63,8 @@ export class Selection {
 
   /** With `extend`, also select everything between this item and the last one toggled. */
   toggle(id, extend = false) {
-    const ids = this.#list.items.map((item) => item.id);
+    const ids = this.#selectableIds;
+    if (!ids.includes(id)) return;
     const [from, to] = [ids.indexOf(this.#anchor), ids.indexOf(id)].sort((a, b) => a - b);
     if (extend && from >= 0) ids.slice(from, to + 1).forEach((between) => this.#ids.add(between));
     else if (!this.#ids.delete(id)) this.#ids.add(id);
@@ -69,7 +86,7 @@ export class Selection {
   }
 
   #selectAll() {
-    for (const item of this.#list.items) this.#ids.add(item.id);
+    for (const id of this.#selectableIds) this.#ids.add(id);
     this.#show();
   }
 
@@ -87,14 +104,15 @@ export class Selection {
       return this.#list.catchUp();
     }
     const restoreFocus = noteFocus(this.bar);
+    const total = this.#selectableIds.length;
     const quiet = (action) => button({ kind: "quiet", ...action });
     fill(
       this.bar,
       quiet({ label: "Clear the selection", icon: "close", bare: true, run: () => this.clear() }),
       h("strong", { role: "status" }, `${number(this.size)} selected`),
-      this.size < this.#list.items.length &&
+      this.size < total &&
         quiet({
-          label: `Select all ${number(this.#list.items.length)}`,
+          label: `Select all ${number(total)}`,
           focus: "all",
           run: () => this.#selectAll(),
         }),

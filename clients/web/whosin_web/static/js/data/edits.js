@@ -2,6 +2,7 @@
 //
 // A `target` is { faceIds, seen } or { groupId, seen }. `seen` lists what the user was looking at:
 // faces, groups, a question or a suggested merge, each with the revision at which it was read.
+// Where faces are named or set aside, `rejectedFaceIds` may list others that are someone else.
 
 import { count, nameOf } from "../utils/format.js";
 import { LIKELY, OPEN_STATES, State, isProbablyReal, library } from "./library.js";
@@ -32,8 +33,10 @@ const UNDOABLE_IF_CHANGED = { undoOf: (action) => action.faceCount && undoById(a
 const faces = (action) => count(action.faceCount, "face");
 
 /** `outcome` words what an Action did, and is asked only if it changed some face. */
-function label(request, outcome, warning) {
-  const write = (consent) => writeIfCurrent("LabelFaces", { ...request, ...consent });
+function label({ person, ...request }, outcome) {
+  const write = async (consent) =>
+    writeIfCurrent("LabelFaces", { ...request, ...consent, ...(person && (await who(person))) });
+  const warning = `${nameOf(person)} has opted out of recognition. Giving a face their name erases its crop and face data, which cannot be undone.`;
   const describe = (action) => {
     if (!action.faceCount) return NOTHING_CHANGED;
     return action.id ? outcome(action) : `${outcome(action)}, and face data erased`;
@@ -41,30 +44,34 @@ function label(request, outcome, warning) {
   return edit(write, describe, { ...UNDOABLE_IF_CHANGED, warning });
 }
 
-/** `person` is someone in the address book, or just a `name` for someone new. */
-function labelAs(person, request, outcome) {
-  const who = person.id ? { personId: person.id } : { newPersonName: person.name };
-  const warning = `${nameOf(person)} has opted out of recognition. Giving a face their name erases its crop and face data, which cannot be undone.`;
-  return label({ ...request, ...who }, outcome, warning);
+/**
+ * A person is someone in the address book, or just a `name`. That is looked up once every earlier
+ * edit has been saved, since one of those may have added them, unless it `isNamesake`.
+ */
+async function who({ id, name, isNamesake }) {
+  if (id) return { personId: id };
+  const { people } = isNamesake ? {} : await library.read("ListPeople", { name });
+  return people?.length === 1 ? { personId: people[0].id } : { newPersonName: name };
 }
 
-/** `rejectedFaceIds` are other faces, said in the same action not to be that person. */
-export function name(target, person, rejectedFaceIds = []) {
-  const outcome = (action) =>
-    rejectedFaceIds.length
-      ? `${count(target.faceIds.length, "face")} named ${nameOf(person)}, and ${rejectedFaceIds.length} marked as someone else`
-      : `${faces(action)} named ${nameOf(person)}`;
-  return labelAs(person, { ...target, rejectedFaceIds }, outcome);
+/** Words an action, whose count of faces takes in those that it rejected. */
+function outcomeFor({ faceIds, rejectedFaceIds = [] }, said) {
+  if (!rejectedFaceIds.length) return (action) => `${faces(action)} ${said}`;
+  const others = `${rejectedFaceIds.length} marked as someone else`;
+  return () => `${count(faceIds.length, "face")} ${said}, and ${others}`;
 }
+
+export const name = (target, person) =>
+  label({ ...target, person }, outcomeFor(target, `named ${nameOf(person)}`));
 
 export function markPictureOf(target, person) {
-  const outcome = (action) => `${faces(action)} marked as a picture of ${nameOf(person)}`;
-  return labelAs(person, { ...target, verdict: "VERDICT_PICTURE_OF" }, outcome);
+  const outcome = outcomeFor(target, `marked as a picture of ${nameOf(person)}`);
+  return label({ ...target, person, verdict: "VERDICT_PICTURE_OF" }, outcome);
 }
 
 export function reject(target, person) {
-  const request = { ...target, verdict: "VERDICT_NOT_PERSON", personId: person.id };
-  return label(request, (action) => `${faces(action)} marked as not ${nameOf(person)}`);
+  const outcome = outcomeFor(target, `marked as not ${nameOf(person)}`);
+  return label({ ...target, person, verdict: "VERDICT_NOT_PERSON" }, outcome);
 }
 
 export const IGNORE = { verdict: "VERDICT_IGNORE", outcome: "ignored" };
@@ -72,12 +79,26 @@ export const NOT_A_FACE = { verdict: "VERDICT_NOT_A_FACE", outcome: "marked as n
 const RESET = { verdict: "VERDICT_CLEAR", outcome: "reset" };
 
 function labelling({ verdict, outcome }) {
-  return (target) => label({ ...target, verdict }, (action) => `${faces(action)} ${outcome}`);
+  return (target) => label({ ...target, verdict }, outcomeFor(target, outcome));
 }
 
 export const ignore = labelling(IGNORE);
 export const markNotAFace = labelling(NOT_A_FACE);
-export const reset = labelling(RESET);
+
+/** Forget what was said of the faces `seen`, and take those that were doubted for faces. */
+export async function reset({ seen }) {
+  const doubted = seen.filter((face) => face.state === State.DOUBTFUL);
+  if (!doubted.length) return labelling(RESET)({ faceIds: seen.map(({ id }) => id), seen });
+  const others = seen.filter((face) => !doubted.includes(face));
+  const write = async () => {
+    // Nothing was said that could be forgotten. Only drawing a face overrules the doubt.
+    for (const { photoId, box } of doubted) await library.write("DrawFace", { photoId, box });
+    const request = { faceIds: others.map(({ id }) => id), seen: others, verdict: RESET.verdict };
+    const { faceCount = 0 } = others.length ? await writeIfCurrent("LabelFaces", request) : {};
+    return { faceCount: faceCount + doubted.length };
+  };
+  return edit(write, (action) => `${faces(action)} ${RESET.outcome}`, FINAL);
+}
 
 /**
  * Say IGNORE or NOT_A_FACE of whole groups, in one action. The faces that are likely someone known
@@ -157,6 +178,33 @@ export function updatePerson(id, changes) {
   const request = { person: { id, ...changes }, updateMask: Object.keys(changes).join(",") };
   const undoOf = "optedOut" in changes ? noUndo : undoAfterAsking;
   return edit(writing("UpdatePerson", request), (saved) => `${nameOf(saved)} saved`, { undoOf });
+}
+
+/** How a person is shown is no action to the server, so it is undone by setting it back. */
+function prefer(person, field, value, outcome) {
+  const set = (to) =>
+    writing("UpdatePerson", { person: { id: person.id, [field]: to }, updateMask: field });
+  const undo = () => edit(set(person[field]), () => "Undone", FINAL);
+  return edit(set(value), () => outcome, { undoOf: () => noUndo() ?? undo });
+}
+
+export function setFavourite(person, isFavourite) {
+  const outcome = `${nameOf(person)} is ${isFavourite ? "now" : "no longer"} a favourite`;
+  return prefer(person, "favourite", isFavourite, outcome);
+}
+
+export function setHidden(person, isHidden) {
+  const outcome = `${nameOf(person)} is ${isHidden ? "hidden" : "shown again"}`;
+  return prefer(person, "hidden", isHidden, outcome);
+}
+
+export const canBeCover = (face) =>
+  library.canEditPeople && face.state === State.LABELLED && !face.erased;
+
+/** Show a face's person by it. With no `id`, the library goes back to their clearest face. */
+export function setCover({ id = "", personId }) {
+  const person = library.people.get(personId) ?? { id: personId };
+  return prefer(person, "chosenCoverFaceId", id, "Cover changed");
 }
 
 export function erasePerson(person, { optOut, alsoFaceIds }) {

@@ -2,7 +2,7 @@
 
 import { nameOf } from "../utils/format.js";
 import * as edits from "./edits.js";
-import { State } from "./library.js";
+import { State, library } from "./library.js";
 
 const STATED = [State.LABELLED, State.IGNORED, State.NOT_A_FACE];
 
@@ -27,6 +27,17 @@ export function describeFace(face) {
 
 const hasStatements = (face) => face.rejectedPersonIds || STATED.includes(face.state);
 
+const canBeReset = (face) =>
+  face.state === State.DOUBTFUL ? library.canWrite : hasStatements(face);
+
+/** A member who only tags has no photos, and so may overrule nobody else's word. */
+export const canAnswerFor = (face) =>
+  library.canWrite ||
+  (library.canTag &&
+    (!library.isMember ||
+      !STATED.includes(face.state) ||
+      face.labelledBy === library.caller.subject));
+
 /** What can be said of some faces. Confirming and rejecting need them to share one person. */
 export function verdicts(faces) {
   const target = { faceIds: faces.map((face) => face.id), seen: faces };
@@ -41,7 +52,7 @@ export function verdicts(faces) {
     reject: person && (() => edits.reject(target, person)),
     ignore: () => edits.ignore(target),
     notAFace: () => edits.markNotAFace(target),
-    reset: faces.some(hasStatements) ? () => edits.reset(target) : null,
+    reset: faces.some(canBeReset) ? () => edits.reset(target) : null,
     split: (groupId) => edits.splitGroup(groupId, target),
   };
 }

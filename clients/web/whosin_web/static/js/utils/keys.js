@@ -7,7 +7,21 @@ import { isTextField } from "./dom.js";
  * A text field keeps its keys, except that an empty one has no use for the arrows or for undo.
  */
 export function onKeys(target, handlers, signal) {
-  const listener = (event) => {
+  target.addEventListener("keydown", listenerFor(handlers), { signal });
+}
+
+/** The same wherever the focus is, but not while the open photo covers `element`. */
+export function onViewKeys(element, handlers, signal) {
+  const listener = listenerFor(handlers);
+  document.addEventListener("keydown", (event) => isCovered(element) || listener(event), {
+    signal,
+  });
+}
+
+export const isCovered = (element) => Boolean(element.closest("[inert]"));
+
+function listenerFor(handlers) {
+  return (event) => {
     if (event.defaultPrevented || event.altKey || !event.key) return;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const modified = event.ctrlKey || event.metaKey;
@@ -22,5 +36,4 @@ export function onKeys(target, handlers, signal) {
     // A key held down must not answer questions that the user has not seen.
     if (!event.repeat || key.startsWith("Arrow")) handler(event);
   };
-  target.addEventListener("keydown", listener, { signal });
 }

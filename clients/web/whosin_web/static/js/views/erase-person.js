@@ -48,10 +48,11 @@ async function confirmErasure(person, optOut, question) {
     h("input", { type: "checkbox", name: "keepFaces", onchange }),
     "Remove only the name, and keep the faces as unnamed",
   );
-  const answer = await ask({ ...question, fields: [preview, !optOut && nameOnly], isFinal: true });
-  if (!answer) return null;
-  if ("keepFaces" in answer) return edits.deleteNameOnly(person);
-  return edits.erasePerson(person, { optOut, alsoFaceIds: doubtful.idsWhere(true) });
+  const run = ({ keepFaces }) =>
+    keepFaces
+      ? edits.deleteNameOnly(person)
+      : edits.erasePerson(person, { optOut, alsoFaceIds: doubtful.idsWhere(true) });
+  return ask({ ...question, fields: [preview, !optOut && nameOnly], isFinal: true, run });
 }
 
 function whatGoes({ faceIds = [], photoIds = [], pending }) {

@@ -23,6 +23,7 @@ export function groupView({ id: groupId }, signal) {
   const grid = faceGrid({
     groupId,
     signal,
+    takesKeys: true,
     hasCaption: (face) => face.personId,
     load: library.pages("ListFaces", "faces", {
       groupId,
@@ -31,7 +32,7 @@ export function groupView({ id: groupId }, signal) {
     empty: () => notice("review", "Nothing is left in this group", "", button(BACK)),
   });
   const ignore = (seen) => edits.dismissGroups({ groupIds: [groupId], seen }, edits.IGNORE);
-  const actions = library.canWrite && [
+  const actions = library.canTag && [
     nameField({
       label: "Name the whole group",
       pick: (person) => andLeave((seen) => edits.name({ groupId, seen }, person)),
@@ -51,7 +52,7 @@ export function groupView({ id: groupId }, signal) {
   );
   return [
     header({ back: BACK, title: "Who is this?", actions }),
-    library.canWrite && help,
+    library.canTag && help,
     grid.element,
   ];
 }

@@ -4,6 +4,7 @@ import { avatar, button, removableChip, tabs } from "../components/controls.js";
 import { makeDropTarget } from "../components/drag.js";
 import { faceGrid } from "../components/face-grid.js";
 import { groupCard } from "../components/group-card.js";
+import { mergeGroups } from "../components/group-merging.js";
 import { icon } from "../components/icons.js";
 import { header, notice } from "../components/layout.js";
 import { mergePair } from "../components/merge-pair.js";
@@ -12,10 +13,10 @@ import { noPhotosYet } from "../components/photo-grid.js";
 import { Selection } from "../components/selection.js";
 import * as edits from "../data/edits.js";
 import { State, library } from "../data/library.js";
+import { canDecide, listedPeople } from "../data/people.js";
 import { fill, h } from "../utils/dom.js";
 import { count, nameOf } from "../utils/format.js";
 import { linkTo, remember } from "../utils/route.js";
-import { mostSeenPeople } from "./people.js";
 
 const PEOPLE_IN_DOCK = 10;
 
@@ -57,7 +58,7 @@ export function groupsView({ params }, signal) {
     if (!signal.aborted) remember({ around: groupId });
     const tip = [
       "Pick a group to see its look-alikes.",
-      library.canWrite && " Drag or tick to merge.",
+      library.canTag && " Drag or tick to merge.",
     ];
     fill(
       help,
@@ -89,8 +90,8 @@ export function groupsView({ params }, signal) {
 }
 
 function controls(groups, selection) {
-  const ids = groups.toSorted((a, b) => b.size - a.size).map((group) => group.id);
-  const merge = () => selection.clearAfter(edits.mergeGroups(ids.slice(1), ids[0], groups));
+  const ids = groups.map((group) => group.id);
+  const merge = () => selection.clearAfter(mergeGroups(groups.toSorted((a, b) => b.size - a.size)));
   return [
     button({
       label: "Ignore",
@@ -109,10 +110,10 @@ function dock(signal) {
   const element = h("div.dock", { "aria-hidden": true });
   const target = (person) => {
     const card = h("span", avatar(person), h("bdi", nameOf(person)));
-    makeDropTarget(card, {}, (group) => edits.name({ groupId: group.id, seen: [group] }, person));
+    makeDropTarget(card, (group) => edits.name({ groupId: group.id, seen: [group] }, person));
     return card;
   };
-  const recognised = () => mostSeenPeople().filter((person) => !person.optedOut);
+  const recognised = () => listedPeople().filter((person) => !person.optedOut);
   addEventListener(
     "dragstart",
     () => fill(element, recognised().slice(0, PEOPLE_IN_DOCK).map(target)),
@@ -154,7 +155,7 @@ export function mergesView(_, signal) {
     return h(
       "article.card.merge-card",
       mergePair(merge),
-      library.canWrite && h("div.actions", answers),
+      canDecide(merge) && h("div.actions", answers),
     );
   };
   const empty = () =>

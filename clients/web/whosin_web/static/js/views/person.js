@@ -1,20 +1,23 @@
 // One person: their faces, the suggestions to confirm, and what can be done with them.
 
 import { avatar, button, menu, tabs } from "../components/controls.js";
-import { ask, field } from "../components/dialog.js";
 import { faceGrid } from "../components/face-grid.js";
 import { header, keyHints, notice } from "../components/layout.js";
-import { askForPerson } from "../components/person-dialog.js";
 import { photoGrid } from "../components/photo-grid.js";
 import * as edits from "../data/edits.js";
 import { KEYS } from "../data/faces.js";
 import { State, countToConfirm, library } from "../data/library.js";
 import { fill, h, noteFocus } from "../utils/dom.js";
-import { collapseSpaces, nameOf, number, today } from "../utils/format.js";
+import { nameOf, number } from "../utils/format.js";
 import { go, linkTo } from "../utils/route.js";
+import { chooseCover } from "./choose-cover.js";
+import { editDetails, mergeIntoAnother } from "./edit-person.js";
 import { confirmDeletion, confirmOptOut } from "./erase-person.js";
 
-const BACK = { label: "People", href: linkTo("people") };
+const backFrom = ({ hidden }) => ({
+  label: "People",
+  href: linkTo("people", "", { show: hidden && "hidden" }),
+});
 
 export function personView({ id, params }, signal) {
   const tab = params.get("show") ?? "photos";
@@ -35,6 +38,8 @@ export function personView({ id, params }, signal) {
   }
 
   library.onChange(show, signal);
+  // A change is held back while the menu is open.
+  top.addEventListener("toggle", show, { capture: true });
   show();
   return [top, body];
 }
@@ -44,13 +49,14 @@ const gone = () =>
     "people",
     "This person is not in the library",
     "They were merged or deleted.",
-    button(BACK),
+    button(backFrom({})),
   );
 
 function personHeader(person) {
-  const { nicknames, optedOut } = person;
+  const { nicknames, hidden, optedOut } = person;
   const notes = [
     nicknames && `Also ${nicknames.join(", ")}`,
+    hidden && "Hidden from lists",
     optedOut && "Opted out: never suggested, and no face data is kept",
   ];
   const together = button({
@@ -58,33 +64,47 @@ function personHeader(person) {
     icon: "people",
     href: linkTo("photos", "", { person: person.id }),
   });
-  const actions = library.canWrite && [
+  const actions = library.canEditPeople && [
     button({ label: "Edit", icon: "edit", run: () => editDetails(person) }),
-    menu(
-      "More for this person",
-      [
-        { label: "Merge into someone else", icon: "merge", run: () => merge(person) },
-        { label: "Split", icon: "split", href: linkTo("person", person.id, { show: "faces" }) },
-        optedOut
-          ? {
-              label: "Recognise again",
-              icon: "face",
-              run: () => edits.updatePerson(person.id, { optedOut: false }),
-            }
-          : { label: "Opt out of recognition", icon: "ignore", run: () => confirmOptOut(person) },
-        { label: "Delete", icon: "trash", kind: "danger", run: () => remove(person) },
-      ],
-      { kind: "" },
-    ),
+    favouriteButton(person),
+    menu("More for this person", moreActions(person), { kind: "" }),
   ];
-  const note = notes.filter(Boolean).join(" · ");
   return header({
-    back: BACK,
+    back: backFrom(person),
     lead: avatar(person),
     title: nameOf(person),
-    note,
+    note: notes.filter(Boolean).join(" · "),
     actions: [together, actions],
   });
+}
+
+function favouriteButton(person) {
+  const run = () => edits.setFavourite(person, !person.favourite);
+  const star = button({ label: "Favourite", icon: "star", kind: "favourite", bare: true, run });
+  star.ariaPressed = Boolean(person.favourite);
+  return star;
+}
+
+function moreActions(person) {
+  const { id, coverFaceId, hidden, optedOut } = person;
+  return [
+    coverFaceId && { label: "Choose a cover", icon: "portrait", run: () => chooseCover(person) },
+    {
+      label: hidden ? "Show again" : "Hide",
+      icon: hidden ? "eye" : "eye-off",
+      run: () => edits.setHidden(person, !hidden),
+    },
+    { label: "Merge into someone else", icon: "merge", run: () => mergeIntoAnother(person) },
+    { label: "Split", icon: "split", href: linkTo("person", id, { show: "faces" }) },
+    optedOut
+      ? {
+          label: "Recognise again",
+          icon: "face",
+          run: () => edits.updatePerson(id, { optedOut: false }),
+        }
+      : { label: "Opt out of recognition", icon: "never", run: () => confirmOptOut(person) },
+    { label: "Delete", icon: "trash", kind: "danger", run: () => remove(person) },
+  ];
 }
 
 function personTabs(person, current) {
@@ -107,6 +127,7 @@ function content(personId, tab, signal) {
   const faces = (state, empty) =>
     faceGrid({
       load: library.pages("ListFaces", "faces", { personId, states: [state] }),
+      takesKeys: state === State.SUGGESTED,
       empty,
       signal,
     });
@@ -126,7 +147,7 @@ function content(personId, tab, signal) {
       ["Enter", "open"],
     );
     return [
-      library.canWrite && h("div.help", h("p", "The likeliest come first."), hints),
+      library.canTag && h("div.help", h("p", "The likeliest come first."), hints),
       grid.element,
     ];
   }
@@ -136,7 +157,7 @@ function content(personId, tab, signal) {
       "To split this person, select the faces of someone else and give them another name.",
     );
     return [
-      library.canWrite && h("div.help", help),
+      library.canTag && h("div.help", help),
       faces(State.LABELLED, () => notice("face", "No faces yet")).element,
     ];
   }
@@ -144,57 +165,6 @@ function content(personId, tab, signal) {
   return photoGrid({ conditions, empty: () => notice("photo", "No photos yet"), signal }).element;
 }
 
-async function editDetails(person) {
-  const before = {
-    name: person.name ?? "",
-    nicknames: (person.nicknames ?? []).join(", "),
-    birthDate: person.birthDate ?? "",
-  };
-  const answer = await ask({
-    title: "Edit details",
-    fields: [
-      field("Name", {
-        name: "name",
-        value: before.name,
-        required: true,
-        pattern: ".*\\S.*",
-        maxlength: 256,
-      }),
-      field(
-        "Nicknames",
-        { name: "nicknames", value: before.nicknames },
-        { hint: "Separate them with commas." },
-      ),
-      field(
-        "Date of birth",
-        { name: "birthDate", type: "date", value: before.birthDate, max: today() },
-        {
-          hint: "It counts against them in photos dated before it.",
-          outOfRange: "A date of birth cannot be in the future.",
-        },
-      ),
-    ],
-    action: "Save",
-  });
-  const changes = Object.fromEntries(
-    Object.entries(answer ?? {}).filter(([key, value]) => value !== before[key]),
-  );
-  if ("nicknames" in changes)
-    changes.nicknames = changes.nicknames.split(",").map(collapseSpaces).filter(Boolean);
-  if (Object.keys(changes).length) await edits.updatePerson(person.id, changes);
-}
-
-async function merge(person) {
-  const into = await askForPerson({
-    title: `Merge ${nameOf(person)}`,
-    text: "Their faces move to the person you choose, who gains this name as a nickname.",
-    label: "Who are they really?",
-    allowNew: false,
-    except: () => [person.id],
-  });
-  if (into && (await edits.mergePeople(person, into))) go(linkTo("person", into.id));
-}
-
 async function remove(person) {
-  if (await confirmDeletion(person)) go(BACK.href);
+  if (await confirmDeletion(person)) go(backFrom(person).href);
 }

@@ -6,17 +6,16 @@ import { noPhotosYet } from "../components/photo-grid.js";
 import { questionCard } from "../components/question.js";
 import { KEYS } from "../data/faces.js";
 import { library } from "../data/library.js";
+import { nextQuestion } from "../data/questions.js";
 import { oneAtATime } from "../utils/async.js";
 import { fill, h } from "../utils/dom.js";
 import { count } from "../utils/format.js";
-import { onKeys } from "../utils/keys.js";
+import { isCovered, onViewKeys } from "../utils/keys.js";
 import { linkTo } from "../utils/route.js";
 
-/** Every face is shown before it is labelled, and this many can be taken in at a glance. */
-const MAX_FACES = 120;
-
 export function reviewView(_, signal) {
-  const skipQuestionIds = [];
+  const skippedIds = [];
+  const withheldIds = [];
   const remaining = h("span");
   const container = h("div.review", spinner());
   /** The question on show: null while one is being fetched, and undefined if there is none. */
@@ -24,15 +23,14 @@ export function reviewView(_, signal) {
   /** While an answer is on its way, no other is taken. */
   let isAnswering = false;
 
-  const askNext = oneAtATime(async () => {
+  let asking;
+  const askNext = () => (asking = showNext());
+  const showNext = oneAtATime(async () => {
     const replaces = Boolean(card);
     card = null;
     try {
-      const { question, openFaceCount } = await library.read("NextQuestion", {
-        skipQuestionIds,
-        maxFaces: MAX_FACES,
-      });
-      remaining.textContent = `${count(openFaceCount, "face")} left to name`;
+      const question = await nextQuestion(skippedIds, withheldIds);
+      if (!question) await library.load(); // what is said then depends on the counts
       card = question && questionCard(question, { answer, skip: () => skip(question), replaces });
       fill(container, card?.element ?? finished());
       card?.focus();
@@ -55,14 +53,14 @@ export function reviewView(_, signal) {
   }
 
   function skip(question) {
-    answer(() => skipQuestionIds.push(question.id));
+    answer(() => skippedIds.push(question.id));
   }
 
   function finished() {
     if (!library.details.photoCount) return noPhotosYet();
-    if (skipQuestionIds.length) {
+    if (skippedIds.length) {
       const again = () => {
-        skipQuestionIds.length = 0;
+        skippedIds.length = 0;
         askNext();
       };
       return notice(
@@ -73,6 +71,7 @@ export function reviewView(_, signal) {
       );
     }
     if (!library.details.settled) return notice("face", "Working out what to ask…");
+    if (library.openFaceCount) return onlyStrangersLeft();
     return notice(
       "review",
       "All done",
@@ -81,14 +80,32 @@ export function reviewView(_, signal) {
     );
   }
 
-  // A question is never swapped while the user looks at it, unless it no longer holds.
-  library.onChange(({ force }) => (force || card === undefined) && askNext(), signal);
+  const showCount = () =>
+    (remaining.textContent = `${count(library.openFaceCount, "face")} left to name`);
+
+  // A question is never swapped while the user looks at it, unless it no longer holds. Under the
+  // open photo it is out of sight, and the change may be the user's answer to it.
+  library.onChange(async ({ force }) => {
+    showCount();
+    if (!force) await asking;
+    if (force || card === undefined || isCovered(container)) await askNext();
+  }, signal);
   const pressing = (key) => [key, () => card?.keys[key]?.()];
-  onKeys(
-    document,
+  onViewKeys(
+    container,
     Object.fromEntries([...Object.values(KEYS), "ArrowRight"].map(pressing)),
     signal,
   );
+  showCount();
   askNext();
   return [header({ title: "Review", note: remaining }), container];
+}
+
+function onlyStrangersLeft() {
+  const text =
+    library.openFaceCount === 1
+      ? "One face has no name. It looks like someone whom you ignored, so it is not asked about."
+      : "Some faces have no name. They look like people whom you ignored, so they are not asked about.";
+  const see = button({ label: "See unnamed faces", href: linkTo("groups") });
+  return notice("review", "No more questions", text, see);
 }
