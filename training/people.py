@@ -57,7 +57,7 @@ class Lesson:
         self._frame = Frame(album.statements)
         [rows] = self._index.segments()
         self._neighbours = find_neighbours(self._index, rows, workers.clothing)
-        self._not_a_face = not_a_face_log_odds(self._index.faces, self._model)
+        self._not_a_face = not_a_face_log_odds(self._index, self._model)
         truths = [library.truths.get(face.id) for face in self._index.faces]
         self._rows = np.flatnonzero([truth is not None for truth in truths])
         known = [truth for truth in truths if truth]

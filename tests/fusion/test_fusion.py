@@ -297,3 +297,51 @@ def test_the_manuals_example():
     assert first.person_id == "ann"
     measures = first.belief, first.probability, first.plausibility
     assert measures == pytest.approx((0.72, 0.83, 1), abs=0.005)
+
+
+def weights(*log_ratios):
+    return {"weights": np.array([0, 0, 0, *log_ratios], "<f4").tobytes()}
+
+
+def test_weights_are_the_supports_and_contests_that_they_stand_for():
+    written = support({ANN: 0.75}) | {"contests": {"hypotheses": [BOB], "masses": [0.5]}}
+    given = [weights(math.log(4), math.log(0.5), 0), written]
+    weighed, listed = map(by_name, rank(inquiry(given, photos=("a", "b"))))
+    assert weighed["ann"].belief == pytest.approx(0.75)
+    for name in listed:
+        for measure in ("belief", "probability", "plausibility"):
+            assert getattr(weighed[name], measure) == pytest.approx(getattr(listed[name], measure))
+
+
+@pytest.mark.parametrize("fields", [{}, {"prior": EVEN}, {"weights": {"s1": 0.5}}])
+def test_leaving_out_the_reasons_changes_no_number(fields):
+    sources = (
+        [weights(2, -1, 0.5), weights(1, 1, -math.inf)],
+        [weights(-1, 3, 0), weights(0.5, 2, 4)],
+        [support({CAT: 0.3}), weights(0, 0, 1)],
+    )
+    message = inquiry(*sources, photos=("p", "p"), **fields)
+    request = RankFacesRequest(inquiry=message, max_candidates=10, without_reasons=True)
+    for brief, full in zip(
+        FusionServicer().rank_faces(request).rankings, rank(message), strict=True
+    ):
+        assert not any(candidate.sources for candidate in brief.candidates)
+        numbers = (
+            np.array([(c.belief, c.probability, c.plausibility) for c in each.candidates])
+            for each in (brief, full)
+        )
+        assert next(numbers) == pytest.approx(next(numbers), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("function", "complaint"),
+    [
+        (weights(1, 2), "weights has 20 bytes, not 24"),
+        (weights(1, 2, math.nan), "weights holds NaN"),
+        (weights(1, 2, math.inf), "weights holds NaN or infinity"),
+        (weights(1, 2, 3) | support({ANN: 0.5}), "has both weights and masses"),
+    ],
+)
+def test_malformed_weights_are_refused(function, complaint):
+    with pytest.raises(InvalidArgumentError, match=complaint):
+        rank(inquiry([function]))

@@ -57,19 +57,24 @@ class MassFunctions:
         return cls.from_singletons(shares, np.zeros(len(weights)))
 
     @classmethod
-    def from_log_ratios(cls, log_ratios: Doubles) -> Self:
+    def from_log_ratios(cls, log_ratios: NDArray[np.floating]) -> Self:
         """Make functions whose plausibilities are in proportion to likelihood ratios.
 
         A ratio r above 1 is a simple support of 1 - 1/r on its hypothesis, one below 1 is a
         contest of 1 - r, and a row is their combination. Minus infinity rules a hypothesis out.
         """
         support = np.maximum(log_ratios, 0.0, dtype=np.float64)
+        return cls.from_weights(support, np.minimum(log_ratios, 0.0, dtype=np.float64))
+
+    @classmethod
+    def from_weights(cls, support: Doubles, log_spared: Doubles) -> Self:
+        """Combine a simple support of 1 - exp(-w) on each hypothesis with its contest."""
         strongest = support.max(axis=1, keepdims=True)
         ignorance = np.exp(-np.minimum(strongest, _LOG_RANGE))
         singletons = np.exp(np.maximum(support - strongest, -_LOG_RANGE)) - ignorance
         total = singletons.sum(axis=1, keepdims=True) + ignorance
         base = cls.from_singletons(singletons / total, (ignorance / total)[:, 0])
-        return replace(base, log_spared=np.minimum(log_ratios, 0.0, dtype=np.float64))
+        return replace(base, log_spared=log_spared)
 
     def __len__(self) -> int:
         return len(self.singletons)

@@ -20,6 +20,12 @@ def distinct(values: Indices) -> Indices:
     return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
 
 
+def spans(starts: Indices, sizes: Indices) -> tuple[Indices, Indices]:
+    """List all indices in some spans: each one's span, and the index itself."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners]
+
+
 def to_pixels(picture: Bytes) -> Pixels:
     height, width, _ = picture.shape
     return Pixels(width=width, height=height, rgb=picture.tobytes())

@@ -7,8 +7,8 @@ import numpy as np
 
 from whosin.errors import InvalidArgumentError
 from whosin.v1.evidence_pb2 import Masses, MassFunction
-from whosin_server.belief import MassFunctions
-from whosin_server.common.arrays import Bools, Doubles, Indices
+from whosin_server.belief import MassFunctions, conjoin
+from whosin_server.common.arrays import Bools, Doubles, Floats, Indices
 
 NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, FIRST_PERSON = range(4)
 
@@ -61,6 +61,44 @@ def to_messages(functions: MassFunctions) -> list[MassFunction]:
 
 def from_messages(messages: Sequence[MassFunction], size: int, field: Field) -> MassFunctions:
     """Check messages over a frame of `size` hypotheses, and return them as a batch."""
+    rows, weights = read_weights(messages, size, field)
+    if not len(rows):
+        return _from_masses(messages, size, field)
+    weighed = MassFunctions.from_log_ratios(weights).scatter(rows, len(messages))
+    if len(rows) == len(messages):
+        return weighed
+    return conjoin(weighed, _from_masses(messages, size, field))
+
+
+def pack_weights(table: Floats) -> list[bytes]:
+    """Return each row as a message's `weights`."""
+    packed, width = table.astype("<f4", copy=False).tobytes(), 4 * table.shape[1]
+    return [packed[start : start + width] for start in range(0, len(packed), width)]
+
+
+def read_weights(
+    messages: Sequence[MassFunction], size: int, field: Field
+) -> tuple[Indices, Floats]:
+    """Return the rows whose functions are given as weights, and a table of those."""
+    packed = [message.weights for message in messages]
+    lengths = np.array(list(map(len, packed)), np.intp)
+    rows = np.flatnonzero(lengths)
+    _require(
+        lengths[rows] == 4 * size,
+        lambda at: f"{field(rows[at])}.weights has {lengths[rows[at]]} bytes, not {4 * size}",
+    )
+    _require(
+        np.array([len(messages[row].ListFields()) == 1 for row in rows.tolist()], np.bool_),
+        lambda at: f"{field(rows[at])} has both weights and masses",
+    )
+    weights = np.frombuffer(b"".join(packed), "<f4").reshape(len(rows), size)
+    _require(
+        weights.max(axis=1) < np.inf, lambda at: f"{field(rows[at])}.weights holds NaN or infinity"
+    )
+    return rows, weights
+
+
+def _from_masses(messages: Sequence[MassFunction], size: int, field: Field) -> MassFunctions:
     count = len(messages)
     singletons, log_spared = np.zeros((count, size)), np.zeros((count, size))
     rows, hypotheses, masses = _read_singletons(messages, size, field)
@@ -92,6 +130,10 @@ def read_singletons(
     messages: Sequence[MassFunction], size: int, field: Field
 ) -> tuple[Indices, Indices, Doubles]:
     """Return only the masses on single hypotheses, as lists: rows, hypotheses and masses."""
+    _require(
+        np.array([not message.weights for message in messages], np.bool_),
+        lambda row: f"{field(row)} has weights, but a belief must list its masses",
+    )
     rows, hypotheses, masses = _read_singletons(messages, size, field)
     on_sets = [[item.mass for item in message.focal_sets[:]] for message in messages]
     has_base = np.bincount(rows, minlength=len(messages)) + list(map(len, on_sets)) > 0

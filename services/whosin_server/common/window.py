@@ -39,6 +39,13 @@ def pulls(
 ) -> Doubles:
     """Return what neighbours add to their people's shares of a face, given the log ratios that
     their clothes are its own."""
+    return presence(seconds, metres) * dress(clothes)
+
+
+def presence(seconds: Doubles | Floats, metres: Doubles | Floats) -> Doubles:
     fading = np.power(1 + np.where(np.isnan(seconds), 0, seconds) / _FADING_SECONDS, -_FADING)
-    dress = np.exp(_CLOTHES_POWER * clothes)
-    return np.asarray(_PULL * nearness(seconds, metres) * fading * dress)
+    return np.asarray(_PULL * nearness(seconds, metres) * fading)
+
+
+def dress(log_ratios: Doubles | Floats) -> Doubles:
+    return np.asarray(np.exp(_CLOTHES_POWER * log_ratios))

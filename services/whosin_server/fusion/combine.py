@@ -20,13 +20,18 @@ _LOG_RANGE = 100.0
 
 
 @dataclass(frozen=True, eq=False)
-class Fused:
-    combined: MassFunctions
+class Reasons:
     conflict: Doubles
     """Among the sources. A prior is left out, since it disagrees with any sharp evidence."""
     contours: dict[str, Doubles]
     """By source, the logarithms of its plausibilities."""
     neighbours: NeighbourEvidence | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fused:
+    combined: MassFunctions
+    reasons: Reasons | None
 
 
 class Fusion:
@@ -35,14 +40,13 @@ class Fusion:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
         self._is_adaptive = inquiry.strategy == STRATEGY_ADAPTIVE
-        sources = {
+        self._sources = {
             name: _temper(functions, inquiry.weight(name))
             for name, functions in inquiry.sources.items()
             if inquiry.weight(name)
         }
-        self._contours = {name: functions.log_contour() for name, functions in sources.items()}
-        nothing = MassFunctions.vacuous(len(inquiry), inquiry.size)
-        self._evidence = conjoin(nothing, *sources.values())
+        heard = list(self._sources.values()) or [MassFunctions.vacuous(len(inquiry), inquiry.size)]
+        self._evidence = conjoin(*heard)
 
         if inquiry.prior is not None:
             self._assume(_temper(inquiry.prior, inquiry.weight(POPULARITY)))
@@ -65,22 +69,24 @@ class Fusion:
             beliefs = self._believe(self._weigh_neighbours(beliefs) if self._is_adaptive else None)
         return coarsen(beliefs)
 
-    def combine(self) -> Fused:
+    def combine(self, *, has_reasons: bool) -> Fused:
         inquiry = self._inquiry
         is_alone = inquiry.strategy == STRATEGY_FACE or not len(inquiry.links.faces)
         neighbours = None if is_alone else self._weigh_neighbours(self._first_beliefs())
         derived = self._derive(neighbours)
-        evidence = conjoin(self._evidence, *map(MassFunctions.from_log_ratios, derived.values()))
-        combined = conjoin(self._prior, evidence)
+        others = list(map(MassFunctions.from_log_ratios, derived.values()))
+        combined = conjoin(self._own, *others)
         if inquiry.weight(UNIQUENESS):
             probabilities = merge_unknowns(measure(combined).pignistic)
             yielded = assign_firsts(probabilities, inquiry.photos, may_repeat=self._is_adaptive)
             combined = replace(combined, log_spared=combined.log_spared + yielded)
             derived[UNIQUENESS] = derived[UNIQUENESS] + yielded
+        if not has_reasons:
+            return Fused(combined, None)
         contradicted = np.isinf(combined.log_contour().max(axis=1))
-        disagreement = np.where(contradicted, 1.0, conflict(evidence))
+        disagreement = np.where(contradicted, 1.0, conflict(conjoin(self._evidence, *others)))
         contours = {**self._contours, POPULARITY: self._prior.log_contour(), **derived}
-        return Fused(combined, disagreement, contours, neighbours)
+        return Fused(combined, Reasons(disagreement, contours, neighbours))
 
     def _assume(self, prior: MassFunctions) -> None:
         self._base_rates = measure(prior).pignistic
@@ -100,6 +106,10 @@ class Fusion:
         if isinstance(self._strategy, AdaptiveStrategy):
             return self._strategy.weigh(believed, self._base_rates)
         return self._strategy.weigh(believed)
+
+    @cached_property
+    def _contours(self) -> dict[str, Doubles]:
+        return {name: functions.log_contour() for name, functions in self._sources.items()}
 
     @cached_property
     def _strategy(self) -> AdaptiveStrategy | PaperStrategy:

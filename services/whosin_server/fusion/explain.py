@@ -16,6 +16,7 @@ from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON, UNKNOWN_MAN, UNKNOWN_WOMAN
 from whosin_server.fusion.combine import Fused, merge_unknowns
 from whosin_server.fusion.inquiry import Links
+from whosin_server.fusion.neighbours import NeighbourEvidence
 from whosin_server.fusion.uniqueness import relative_odds, sum_of_others
 
 MAX_WITNESSES = 3
@@ -28,8 +29,8 @@ _KINDS = (CANDIDATE_KIND_NOT_A_FACE, CANDIDATE_KIND_UNKNOWN, CANDIDATE_KIND_UNKN
 def explain(
     fused: Fused, message: fusion_pb2.Inquiry, links: Links, max_candidates: int
 ) -> fusion_pb2.RankFacesResponse:
-    response = fusion_pb2.RankFacesResponse()
-    rankings: list[Ranking] = [response.rankings.add(conflict=c) for c in fused.conflict.tolist()]
+    response = fusion_pb2.RankFacesResponse(reads_weights=True)
+    rankings: list[Ranking] = [response.rankings.add() for _ in range(len(fused.combined))]
     beliefs, probabilities, plausibilities = _measure_answers(fused)
     rows, columns = _shortlist(probabilities, max_candidates)
     person_ids = [""] * FIRST_PERSON + message.person_ids[:]
@@ -48,10 +49,14 @@ def explain(
             strict=True,
         )
     ]
-    for place, source, weight in _effects(fused.contours, rows, columns):
+    if not (reasons := fused.reasons):
+        return response
+    for ranking, conflict in zip(rankings, reasons.conflict.tolist(), strict=True):
+        ranking.conflict = conflict
+    for place, source, weight in _effects(reasons.contours, rows, columns):
         candidates[place].sources.add(source=source, weight=weight)
     sightings = [(s.face_id, s.photo_id) for s in (*message.faces, *message.witnesses)]
-    for place, neighbour, weight in _witnesses(fused, links, rows, columns):
+    for place, neighbour, weight in _witnesses(reasons.neighbours, links, rows, columns):
         face_id, photo_id = sightings[neighbour]
         candidates[place].witnesses.add(face_id=face_id, photo_id=photo_id, weight=weight)
     return response
@@ -70,7 +75,11 @@ def _measure_answers(fused: Fused) -> tuple[Doubles, Doubles, Doubles]:
 
 def _shortlist(probabilities: Doubles, max_candidates: int) -> tuple[Indices, Indices]:
     """Return the row and column of every candidate to report, each row's best first."""
-    order = np.argsort(-probabilities, axis=1, kind="stable")
+    if max_candidates == 1:  # the second column counts only where it is "nobody known"
+        firsts = probabilities.argmax(axis=1)
+        order = np.column_stack([firsts, np.where(firsts == UNKNOWN_MAN, -1, UNKNOWN_MAN)])
+    else:
+        order = np.argsort(-probabilities, axis=1, kind="stable")
     listed = np.take_along_axis(probabilities, order, axis=1) > 0
     listed[:, max_candidates:] = False
     rows, ranks = np.nonzero(listed | (order == UNKNOWN_MAN))
@@ -103,12 +112,12 @@ def _effects(
 
 
 def _witnesses(
-    fused: Fused, links: Links, rows: Indices, columns: Indices
+    evidence: NeighbourEvidence | None, links: Links, rows: Indices, columns: Indices
 ) -> Iterator[tuple[int, int, float]]:
     """List the neighbours that moved each candidate most."""
-    if fused.neighbours is None:
+    if evidence is None:
         return iter(())
-    believed, influences = fused.neighbours.believed, fused.neighbours.influences
+    believed, influences = evidence.believed, evidence.influences
     place_of = np.full(believed.shape, -1)
     place_of[rows, columns] = np.arange(len(rows))
     place_of[:, UNKNOWN_WOMAN] = place_of[:, UNKNOWN_MAN]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from whosin.v1 import fusion_pb2
 from whosin.v1.ranking_pb2 import Strategy
 from whosin_server.belief import MassFunctions, discount
 from whosin_server.common.arrays import Bools, Doubles, Indices, from_pairs
-from whosin_server.common.evidence import FIRST_PERSON, from_messages, read_singletons
+from whosin_server.common.evidence import FIRST_PERSON, from_messages, read_singletons, read_weights
 
 FACE = "face"
 POPULARITY = "popularity"
@@ -99,33 +100,32 @@ class Inquiry:
         return self.weights.get(source, 1.0)
 
 
-def read_inquiry(message: fusion_pb2.Inquiry) -> Inquiry:
+def read_inquiry(message: fusion_pb2.Inquiry, *, has_reasons: bool = True) -> Inquiry:
     _check_outline(message)
     size, count = FIRST_PERSON + len(message.person_ids), len(message.faces)
     sightings = [*message.faces, *message.witnesses]
     qualities = _read_numbers([s.quality for s in sightings], "inquiry.faces[].quality", 0, 1)
     prior = from_messages([message.prior], size, lambda _: "inquiry.prior")
+    has_links = bool(message.links.pairs.first)
     numbers: dict[str | int, int] = {}
     photos = [
         numbers.setdefault(face.photo_id or row, len(numbers))
         for row, face in enumerate(sightings[:count])
     ]
-    sources = {
-        source.name: _read_source(source, count, size, f"inquiry.sources[{source.name!r}]")
-        for source in sorted(message.sources, key=lambda source: source.name)
-    }
-    given = _read_beliefs(sightings[:count], size, "inquiry.faces", 0)
+    has_belief = np.array([face.HasField("belief") for face in sightings[:count]], np.bool_)
     beliefs = np.zeros((count, size))
-    np.add.at(beliefs, (given.holders, given.hypotheses), given.masses)
+    if has_belief.any():
+        given = _read_beliefs(sightings[:count], size, "inquiry.faces", 0)
+        np.add.at(beliefs, (given.holders, given.hypotheses), given.masses)
     return Inquiry(
         strategy=message.strategy or Strategy.STRATEGY_ADAPTIVE,
         photos=np.array(photos, np.intp),
         qualities=qualities,
         beliefs=beliefs,
-        has_belief=np.array([face.HasField("belief") for face in sightings[:count]], np.bool_),
+        has_belief=has_belief,
         witnesses=_read_beliefs(sightings[count:], size, "inquiry.witnesses", count),
         prior=prior if message.HasField("prior") else None,
-        sources=sources,
+        sources=_read_sources(message, size, are_told_apart=has_reasons or has_links),
         links=_read_links(message.links, count, len(sightings)),
         weights=dict(message.weights),
         population=message.population or len(sightings),
@@ -176,7 +176,39 @@ def _read_beliefs(
     return Beliefs(first_holder + rows[held], hypotheses[held], masses[held])
 
 
-def _read_source(source: fusion_pb2.Source, count: int, size: int, field: str) -> MassFunctions:
+def _read_sources(
+    message: fusion_pb2.Inquiry, size: int, *, are_told_apart: bool
+) -> dict[str, MassFunctions]:
+    """Unless they `are_told_apart`, those that are all weights become one with no name, since
+    Dempster's rule adds the weights for a hypothesis, and those against it."""
+    count, sources = len(message.faces), {}
+    support, log_spared = np.zeros((2, count, size))
+    for source in sorted(message.sources, key=lambda source: source.name):
+        field, evidence = f"inquiry.sources[{source.name!r}]", source.evidence[:]
+        faces = _faces_of(source, count, field)
+        is_plain = not (are_told_apart or source.discount or source.name in message.weights)
+        rows, weights = read_weights(evidence * is_plain, size, partial(_nth, field))
+        if len(rows) == len(faces) > 0:
+            spread = np.zeros((count, size), np.float32)
+            spread[faces] = weights
+            support += np.maximum(spread, 0)
+            log_spared += np.minimum(spread, 0)
+            continue
+        functions = from_messages(evidence, size, partial(_nth, field))
+        if source.discount:
+            rates = _read_numbers([source.discount], f"{field}.discount", 0, 1)
+            functions = discount(functions, rates.repeat(len(faces)))
+        sources[source.name] = functions.scatter(faces, count)
+    if len(sources) < len(message.sources):
+        sources[""] = MassFunctions.from_weights(support, log_spared)
+    return sources
+
+
+def _nth(field: str, row: int) -> str:
+    return f"{field}.evidence[{row}]"
+
+
+def _faces_of(source: fusion_pb2.Source, count: int, field: str) -> Indices:
     faces = np.array(source.faces, np.intp) if source.faces else np.arange(count)
     if (np.diff(faces, append=count) <= 0).any():
         raise InvalidArgumentError(f"{field}.faces must ascend, and stay below {count}")
@@ -184,11 +216,7 @@ def _read_source(source: fusion_pb2.Source, count: int, size: int, field: str) -
         raise InvalidArgumentError(
             f"{field}.evidence has {len(source.evidence)} mass functions for {len(faces)} faces"
         )
-    functions = from_messages(source.evidence[:], size, lambda at: f"{field}.evidence[{at}]")
-    if source.discount:
-        rates = _read_numbers([source.discount], f"{field}.discount", 0, 1)
-        functions = discount(functions, rates.repeat(len(faces)))
-    return functions.scatter(faces, count)
+    return faces
 
 
 def _read_links(links: fusion_pb2.Links, count: int, known: int) -> Links:

@@ -18,9 +18,10 @@ DEFAULT_CANDIDATES = 5
 
 class FusionServicer:
     def rank_faces(self, request: RankFacesRequest) -> RankFacesResponse:
-        inquiry = read_inquiry(request.inquiry)
+        has_reasons = not request.without_reasons
+        inquiry = read_inquiry(request.inquiry, has_reasons=has_reasons)
         try:
-            fused = Fusion(inquiry).combine()
+            fused = Fusion(inquiry).combine(has_reasons=has_reasons)
         except TooManyFocalSetsError as error:
             raise InvalidArgumentError(f"inquiry.sources: {error}") from error
         max_candidates = request.max_candidates or DEFAULT_CANDIDATES

@@ -7,7 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from whosin_server.common.arrays import Floats, Indices
+from whosin_server.common.arrays import Bools, Doubles, Floats, Indices
+from whosin_server.common.evidence import FIRST_PERSON, from_messages
 from whosin_server.inference.album import Face, Photo
 from whosin_server.inference.cutting import SEGMENT_FACES, cut
 
@@ -42,9 +43,29 @@ class FaceIndex:
         return [self.faces[row].id for row in rows.tolist()]
 
     def embeddings_at(self, rows: Indices) -> Floats:
+        return self._embeddings[rows]
+
+    @cached_property
+    def _embeddings(self) -> Floats:
         width = len(self.faces[0].look.embedding) // 4 if self.faces else 0
-        packed = b"".join([face.look.embedding for face in self.faces_at(rows)])
-        return np.frombuffer(packed, "<f4").reshape(len(rows), width)
+        packed = b"".join([face.look.embedding for face in self.faces])
+        return np.frombuffer(packed, "<f4").reshape(len(self), width)
+
+    @cached_property
+    def measures(self) -> Doubles:
+        """For each face: its quality, its age and the spread of that, and its female log ratio."""
+        looks = (face.look for face in self.faces)
+        listed = [(it.quality, it.age, it.age_spread, it.female_log_ratio) for it in looks]
+        return np.reshape(listed, (-1, 4))
+
+    @cached_property
+    def is_portrait(self) -> Bools:
+        return np.array([photo.is_reference for photo in self.photos], np.bool_)[self.photo_of]
+
+    @cached_property
+    def detections(self) -> Doubles:
+        """For each face, the logarithms of the detector's plausibilities."""
+        return from_messages([f.detection for f in self.faces], FIRST_PERSON, str).log_contour()
 
     def rows_of(self, photos: Iterable[Photo]) -> Indices:
         return self.rows_between(np.array(list(map(self.place_of, photos)), np.intp))

@@ -93,6 +93,8 @@ class Frame:
         A name with no box is claimed for every face of its photo, and uniqueness picks one.
         """
         said, found = self.said, []
+        if not (said.mentions or said.machine_tags or said.pins or photo.caption or photo.comments):
+            return []
         unboxed = [("mentions", person, _MENTION_ODDS) for person in self.mentioned(photo.id)]
         unboxed += self._tags(photo.id) + self._in_captions(photo, face)
         if unboxed:

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from whosin.errors import UnavailableError
 from whosin.v1.fusion_pb2 import Inquiry, RankFacesRequest, Sighting
 from whosin.v1.ranking_pb2 import STRATEGY_FACE, Ranking
 from whosin_server.belief import MassFunctions
-from whosin_server.common.arrays import Indices
+from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.common.evidence import FIRST_PERSON, to_messages
 from whosin_server.common.workers import Workers
 from whosin_server.inference.album import Photo
@@ -38,7 +39,9 @@ class Inquirer:
     def rank(self, rows: Indices, known: Neighbours | None, options: Options) -> Sequence[Ranking]:
         """`rows` are whole photos of one segment, whose neighbours may be `known` already."""
         index, frame, fusion = self._index, self.frame, self._workers.fusion
-        request = RankFacesRequest(max_candidates=options.max_candidates)
+        request = RankFacesRequest(
+            max_candidates=options.max_candidates, without_reasons=not options.has_reasons
+        )
         inquiry, matches = request.inquiry, None
         inquiry.strategy = options.strategy
         inquiry.sources.extend(caller.supplied(options.evidence, frame, index.ids_at(rows)))
@@ -46,7 +49,7 @@ class Inquirer:
             matches = self._matcher.match(
                 known or find_neighbours(index, rows, self._workers.clothing)
             )
-            not_a_face = not_a_face_log_odds(index.faces_at(rows), self._model)
+            not_a_face = self._not_a_face[0][rows], self._not_a_face[1][rows]
             tables = adaptive.weigh_people(self._matcher, matches, frame, not_a_face)
             self._describe(inquiry, rows, tables | self._context_of(rows))
         else:
@@ -54,11 +57,12 @@ class Inquirer:
             if options.strategy != STRATEGY_FACE and "clothes" not in self._model.without:
                 window = (known or find_neighbours(index, rows, self._workers.clothing)).window
                 paper.add_neighbours(writer, window, index, fusion, self._describe_by_references)
-        rankings = fusion.rank_faces(request).rankings
-        if matches:
+        rankings = self._fused(request)
+        if matches and options.has_reasons:
             adaptive.add_witnesses(rankings, matches, self._matcher.looks, index, frame)
-        for ranking, seconds in zip(rankings, index.seconds[rows].tolist(), strict=True):
-            self._flag_dates(ranking, seconds)
+        if np.isfinite(frame.births).any():
+            for ranking, seconds in zip(rankings, index.seconds[rows].tolist(), strict=True):
+                self._flag_dates(ranking, seconds)
         return rankings
 
     def rank_names(self, photo: Photo, options: Options) -> Ranking:
@@ -79,11 +83,20 @@ class Inquirer:
         inquiry = Inquiry(strategy=STRATEGY_FACE, person_ids=frame.people, faces=[Sighting()])
         inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior[None]))[0])
         for name in sorted(tables.keys() - without):
-            inquiry.sources.extend(sources.from_log_ratios(name, tables[name][None]))
+            sources.add_log_ratios(inquiry, name, tables[name][None])
         request = RankFacesRequest(inquiry=inquiry, max_candidates=options.max_candidates)
-        [ranking] = self._workers.fusion.rank_faces(request).rankings
+        [ranking] = self._fused(request)
         people = [candidate for candidate in ranking.candidates if candidate.person_id]
         return Ranking(candidates=people, conflict=ranking.conflict)
+
+    def _fused(self, request: RankFacesRequest) -> Sequence[Ranking]:
+        response = self._workers.fusion.rank_faces(request)
+        if not response.reads_weights:
+            raise UnavailableError(
+                "the fusion worker is of an earlier release; replace it with this one",
+                reason="WORKER_UNAVAILABLE",
+            )
+        return response.rankings
 
     def _describe(
         self, inquiry: Inquiry, rows: Indices, tables: sources.Tables
@@ -103,6 +116,10 @@ class Inquirer:
         writer = self._describe(inquiry, rows, {})
         self._references.add_to(writer)
         return writer
+
+    @cached_property
+    def _not_a_face(self) -> tuple[Doubles, Doubles]:
+        return not_a_face_log_odds(self._index, self._model)
 
     @cached_property
     def _references(self) -> paper.References:

@@ -7,7 +7,7 @@ import numpy as np
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor, CompareClothesRequest
 from whosin_server.common.arrays import Bools, Doubles, Floats, Indices, to_pairs
-from whosin_server.common.window import pulls
+from whosin_server.common.window import dress, presence
 from whosin_server.common.workers import Clothing
 from whosin_server.inference.context.geography import to_points
 from whosin_server.inference.face_index import FaceIndex
@@ -40,16 +40,15 @@ class Window(Pairs):
 
     seconds: Floats
     metres: Floats
-    novelty: Floats
-    """1/n for each of a burst of n."""
+    presence: Doubles
+    """Its pull, clothes aside. A burst shares that of one face."""
     is_copy: Bools
     clothes_log_ratios: Floats
     intersections: Floats
 
     def pulls(self, clothes_weight: float) -> Doubles:
         """Return what each neighbour adds to the share of its look."""
-        clothes = clothes_weight * self.clothes_log_ratios
-        return self.novelty * pulls(self.seconds, self.metres, clothes)
+        return self.presence * dress(clothes_weight * self.clothes_log_ratios)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,22 +72,22 @@ def find_neighbours(index: FaceIndex, rows: Indices, clothing: Clothing) -> Neig
     is_copy = is_elsewhere & (cosines >= COPY_COSINE)
     copies, alike = np.nonzero(is_copy), largest(cosines, LOOK_ALIKES, is_elsewhere & ~is_copy)
 
-    dated = np.isfinite(index.seconds[reach])
-    seconds = np.where(dated, index.seconds[reach], 0.0)
-    gaps = np.abs(seconds[rows - span.start, None] - seconds).astype(np.float32)
-    is_near = is_elsewhere & dated & dated[rows - span.start, None] & (gaps <= WINDOW_SECONDS)
-    faces, near = largest(-gaps, NEAREST_IN_TIME, is_near)
+    faces, near, apart = _nearest_in_time(index, rows, span)
     members, places = np.unique(np.append(rows[faces], reach[near]), return_inverse=True)
     first, second = np.split(places, 2)
     points = to_points([photo.position for photo in index.photos_at(members)])
-    shots = (embeddings[members - span.start] @ embeddings.T >= COPY_COSINE * _SCALE**2).sum(axis=1)
+    theirs = members - span.start
+    is_whole = len(rows) == len(reach)
+    around = cosines[theirs] if is_whole else embeddings[theirs] @ embeddings.T / _SCALE**2
+    shots = np.count_nonzero(around >= COPY_COSINE, axis=1)
     outfits = [face.clothes or ClothesDescriptor() for face in index.faces_at(members)]
+    metres = 1000 * np.linalg.norm(points[first] - points[second], axis=1).astype(np.float32)
     window = Window(
         faces,
         reach[near],
-        gaps[faces, near],
-        1000 * np.linalg.norm(points[first] - points[second], axis=1).astype(np.float32),
-        1 / shots[second].clip(min=1).astype(np.float32),
+        apart,
+        metres,
+        presence(apart, metres) / shots[second].clip(min=1),
         is_copy[faces, near],
         *_compare_clothes(clothing, outfits, first, second),
     )
@@ -97,16 +96,38 @@ def find_neighbours(index: FaceIndex, rows: Indices, clothing: Clothing) -> Neig
     )
 
 
+def _nearest_in_time(
+    index: FaceIndex, rows: Indices, span: slice
+) -> tuple[Indices, Indices, Floats]:
+    """Return places among `rows`, their neighbours' places in the `span`, and the gaps in seconds.
+
+    Rows are in order of time, so the nearest lie just before a photo's own rows and just after.
+    """
+    seconds, photo_of = index.seconds[span], index.photo_of[span]
+    own, steps = index.photo_of[rows, None], np.arange(NEAREST_IN_TIME)
+    first, end = photo_of.searchsorted(own), photo_of.searchsorted(own + 1)
+    others = np.hstack([first - NEAREST_IN_TIME + steps, end + steps])
+    is_there = (others >= 0) & (others < len(seconds))
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(seconds.take(others, mode="clip") - index.seconds[rows, None])
+    gaps = np.where(is_there & (gaps <= WINDOW_SECONDS), gaps, np.inf).astype(np.float32)
+    order = np.argsort(gaps, axis=1, kind="stable")[:, :NEAREST_IN_TIME]
+    faces, ranks = np.nonzero(np.take_along_axis(gaps, order, axis=1) < np.inf)
+    chosen = faces, order[faces, ranks]
+    return faces, others[chosen], gaps[chosen]
+
+
 def largest(scores: Floats, count: int, allowed: Bools | bool = True) -> tuple[Indices, Indices]:
-    """Return the cells of each row's `count` largest scores among the `allowed`."""
-    scores, count = np.where(allowed, scores, -np.inf), min(count, scores.shape[1])
-    # Finding the bar first is several times quicker than having the columns partitioned.
-    bars = np.partition(scores, -count, axis=1)[:, -count, None] if count else np.inf
-    cells = np.flatnonzero(scores >= np.maximum(bars, np.finfo(np.float32).min))
-    cells = cells[np.lexsort((-scores.flat[cells], cells // max(scores.shape[1], 1)))]
-    rows, columns = np.divmod(cells, max(scores.shape[1], 1))
-    kept = np.arange(len(rows)) - np.searchsorted(rows, rows) < count
-    return rows[kept], columns[kept]
+    """Return the cells of each row's `count` largest scores among the `allowed`, largest first."""
+    scores, count = scores.copy(), min(count, scores.shape[1])
+    np.copyto(scores, -np.inf, where=np.logical_not(allowed))
+    rows, columns = np.arange(len(scores)), np.full((len(scores), count), -1)
+    # For a few, this is several times quicker than partitioning.
+    for rank in range(count):
+        best = scores.argmax(axis=1)
+        columns[:, rank] = np.where(scores[rows, best] > -np.inf, best, -1)
+        scores[rows, best] = -np.inf
+    return np.nonzero(columns >= 0)[0], columns[columns >= 0]
 
 
 def _compare_clothes(

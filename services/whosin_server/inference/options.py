@@ -37,6 +37,8 @@ USER = "user"
 class Options:
     strategy: Strategy.ValueType = STRATEGY_UNSPECIFIED
     max_candidates: int = 5
+    has_reasons: bool = True
+    """Whether rankings say what each source and neighbour did."""
     without: frozenset[str] = frozenset()
     """Names from `SOURCES`."""
     evidence: Mapping[str, Mapping[str, MassFunction]] = field(default_factory=dict)
@@ -60,3 +62,7 @@ class Options:
     @property
     def is_adaptive(self) -> bool:
         return self.strategy in (STRATEGY_UNSPECIFIED, STRATEGY_ADAPTIVE)
+
+
+FIRST_ONLY = Options(max_candidates=1, has_reasons=False)
+"""All that a list needs."""

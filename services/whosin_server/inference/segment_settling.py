@@ -8,11 +8,12 @@ import numpy as np
 
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.common.arrays import Indices
+from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.album import Album, Photo
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import Frame
 from whosin_server.inference.groups.members import group_faces, group_keys
-from whosin_server.inference.options import Options
+from whosin_server.inference.options import FIRST_ONLY
 from whosin_server.inference.people.pictures import find_copies
 from whosin_server.inference.ranker import Ranker
 from whosin_server.inference.segments import spreading
@@ -29,7 +30,7 @@ from whosin_server.inference.segments.parts import (
 )
 from whosin_server.inference.segments.totals import totals_of
 
-_FIRST_ONLY = Options(max_candidates=1)
+_SURE = 0.95
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class SegmentSettling:
             excerpt_of(album, self.settled, (), totals, model) if totals else Excerpt(album, own)
         )
         rankings = self._ranker.rank(
-            excerpt.album, excerpt.settled, album.photos.by_id, _FIRST_ONLY, excerpt.sums
+            excerpt.album, excerpt.settled, album.photos.by_id, FIRST_ONLY, excerpt.sums
         )
         groups = group_faces(self._index, album.statements, self._state, rankings)
         ids = name_groups(
@@ -108,7 +109,9 @@ class SegmentSettling:
                 rows = spreading.with_resemblances(parts.rows, parts.summaries, totals, model)
                 parts = replace(parts, rows=rows)
             changed = spreading.changed_looks(before, parts)
-            outdated |= spreading.resembling_otherwise(before, parts, changed, totals, model)
+            others = self._outside.others if self._outside else None
+            moved = spreading.moved_looks(before, parts, changed, others)
+            outdated |= spreading.resembling_otherwise(before, parts, moved, totals, model)
             outdated |= spreading.left_unfounded(before, totals)
             outdated |= self._disagreeing(parts, changed, look_group_ids)
         group_ids = {face: ids[key] for key, faces in groups.items() for face in faces}
@@ -166,7 +169,9 @@ class SegmentSettling:
         others, (parts, looks) = self._outside.others, self._outside_parts()
         stored, fresh = others.parts[parts], self._looks[looks]
         is_changed = np.isin(self._looks["look"], list(changed))
-        is_other = spreading.disagree(stored, fresh) | (stored["look"] != fresh["look"])
+        # Two looks that are both surely one person's can wait to be joined.
+        is_named = (stored["owner"] >= FIRST_PERSON) & (stored["sureness"] > _SURE)
+        is_other = spreading.disagree(stored, fresh) | (stored["look"] != fresh["look"]) & ~is_named
         found.update(others.segment_of[parts[is_other & is_changed[looks]]].tolist())
         regrouped = {group_ids[look] for look in np.flatnonzero(is_changed).tolist()}
         regrouped -= {"", *(group_id for group_id, _ in own.people.values())}

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18whosin/v1/evidence.proto\x12\twhosin.v1\"\x83\x01\n\x0cMassFunction\x12\'\n\nfocal_sets\x18\x01 \x03(\x0b\x32\x13.whosin.v1.FocalSet\x12%\n\nsingletons\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Masses\x12#\n\x08\x63ontests\x18\x03 \x01(\x0b\x32\x11.whosin.v1.Masses\"@\n\x08\x46ocalSet\x12\x12\n\nhypotheses\x18\x01 \x03(\r\x12\x12\n\ncomplement\x18\x02 \x01(\x08\x12\x0c\n\x04mass\x18\x03 \x01(\x01\",\n\x06Masses\x12\x12\n\nhypotheses\x18\x01 \x03(\r\x12\x0e\n\x06masses\x18\x02 \x03(\x01\"&\n\x05Pairs\x12\r\n\x05\x66irst\x18\x01 \x03(\r\x12\x0e\n\x06second\x18\x02 \x03(\r*D\n\x06Gender\x12\x16\n\x12GENDER_UNSPECIFIED\x10\x00\x12\x11\n\rGENDER_FEMALE\x10\x01\x12\x0f\n\x0bGENDER_MALE\x10\x02\x42&\n\rcom.whosin.v1B\rEvidenceProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18whosin/v1/evidence.proto\x12\twhosin.v1\"\x94\x01\n\x0cMassFunction\x12\'\n\nfocal_sets\x18\x01 \x03(\x0b\x32\x13.whosin.v1.FocalSet\x12%\n\nsingletons\x18\x02 \x01(\x0b\x32\x11.whosin.v1.Masses\x12#\n\x08\x63ontests\x18\x03 \x01(\x0b\x32\x11.whosin.v1.Masses\x12\x0f\n\x07weights\x18\x04 \x01(\x0c\"@\n\x08\x46ocalSet\x12\x12\n\nhypotheses\x18\x01 \x03(\r\x12\x12\n\ncomplement\x18\x02 \x01(\x08\x12\x0c\n\x04mass\x18\x03 \x01(\x01\",\n\x06Masses\x12\x12\n\nhypotheses\x18\x01 \x03(\r\x12\x0e\n\x06masses\x18\x02 \x03(\x01\"&\n\x05Pairs\x12\r\n\x05\x66irst\x18\x01 \x03(\r\x12\x0e\n\x06second\x18\x02 \x03(\r*D\n\x06Gender\x12\x16\n\x12GENDER_UNSPECIFIED\x10\x00\x12\x11\n\rGENDER_FEMALE\x10\x01\x12\x0f\n\x0bGENDER_MALE\x10\x02\x42&\n\rcom.whosin.v1B\rEvidenceProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,14 +32,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'whosin.v1.evidence_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\rcom.whosin.v1B\rEvidenceProtoP\001\242\002\003WHO'
-  _globals['_GENDER']._serialized_start=325
-  _globals['_GENDER']._serialized_end=393
+  _globals['_GENDER']._serialized_start=342
+  _globals['_GENDER']._serialized_end=410
   _globals['_MASSFUNCTION']._serialized_start=40
-  _globals['_MASSFUNCTION']._serialized_end=171
-  _globals['_FOCALSET']._serialized_start=173
-  _globals['_FOCALSET']._serialized_end=237
-  _globals['_MASSES']._serialized_start=239
-  _globals['_MASSES']._serialized_end=283
-  _globals['_PAIRS']._serialized_start=285
-  _globals['_PAIRS']._serialized_end=323
+  _globals['_MASSFUNCTION']._serialized_end=188
+  _globals['_FOCALSET']._serialized_start=190
+  _globals['_FOCALSET']._serialized_end=254
+  _globals['_MASSES']._serialized_start=256
+  _globals['_MASSES']._serialized_end=300
+  _globals['_PAIRS']._serialized_start=302
+  _globals['_PAIRS']._serialized_end=340
 # @@protoc_insertion_point(module_scope)

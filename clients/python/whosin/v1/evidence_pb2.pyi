@@ -61,6 +61,13 @@ class MassFunction(google.protobuf.message.Message):
     FOCAL_SETS_FIELD_NUMBER: builtins.int
     SINGLETONS_FIELD_NUMBER: builtins.int
     CONTESTS_FIELD_NUMBER: builtins.int
+    WEIGHTS_FIELD_NUMBER: builtins.int
+    weights: builtins.bytes
+    """In place of the other three, for evidence that bears on most of the frame: a weight for every
+    hypothesis, as little-endian float32. A weight w above 0 is a simple support of 1 - exp(-w) on
+    its hypothesis, one below 0 is a contest of 1 - exp(w), and the function is their combination.
+    A log likelihood ratio is such a weight.
+    """
     @property
     def focal_sets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FocalSet]:
         """The base's focal sets, other than those given in `singletons`."""
@@ -79,9 +86,10 @@ class MassFunction(google.protobuf.message.Message):
         focal_sets: collections.abc.Iterable[global___FocalSet] | None = ...,
         singletons: global___Masses | None = ...,
         contests: global___Masses | None = ...,
+        weights: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["contests", b"contests", "singletons", b"singletons"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["contests", b"contests", "focal_sets", b"focal_sets", "singletons", b"singletons"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["contests", b"contests", "focal_sets", b"focal_sets", "singletons", b"singletons", "weights", b"weights"]) -> None: ...
 
 global___MassFunction = MassFunction
 

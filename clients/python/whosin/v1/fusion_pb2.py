@@ -26,7 +26,7 @@ from whosin.v1 import evidence_pb2 as whosin_dot_v1_dot_evidence__pb2
 from whosin.v1 import ranking_pb2 as whosin_dot_v1_dot_ranking__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16whosin/v1/fusion.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x17whosin/v1/ranking.proto\"\xf3\x02\n\x07Inquiry\x12%\n\x08strategy\x18\x01 \x01(\x0e\x32\x13.whosin.v1.Strategy\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.whosin.v1.Sighting\x12&\n\twitnesses\x18\x04 \x03(\x0b\x32\x13.whosin.v1.Sighting\x12&\n\x05prior\x18\x05 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\"\n\x07sources\x18\x06 \x03(\x0b\x32\x11.whosin.v1.Source\x12\x1f\n\x05links\x18\x07 \x01(\x0b\x32\x10.whosin.v1.Links\x12\x30\n\x07weights\x18\x08 \x03(\x0b\x32\x1f.whosin.v1.Inquiry.WeightsEntry\x12\x12\n\npopulation\x18\t \x01(\r\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"g\n\x08Sighting\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\'\n\x06\x62\x65lief\x18\x03 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\x0f\n\x07quality\x18\x04 \x01(\x02\"b\n\x06Source\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x08\x65vidence\x18\x02 \x03(\x0b\x32\x17.whosin.v1.MassFunction\x12\r\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\r\x12\x10\n\x08\x64iscount\x18\x04 \x01(\x01\"\xab\x01\n\x05Links\x12\x1f\n\x05pairs\x18\x01 \x01(\x0b\x32\x10.whosin.v1.Pairs\x12\x0f\n\x07seconds\x18\x02 \x03(\x02\x12\x0e\n\x06metres\x18\x03 \x03(\x02\x12\x17\n\x0f\x66\x61\x63\x65_log_ratios\x18\x04 \x03(\x02\x12\x1a\n\x12\x63lothes_log_ratios\x18\x05 \x03(\x02\x12\x15\n\rintersections\x18\x06 \x03(\x02\x12\x14\n\x0credundancies\x18\x07 \x03(\x02\"O\n\x10RankFacesRequest\x12#\n\x07inquiry\x18\x01 \x01(\x0b\x32\x12.whosin.v1.Inquiry\x12\x16\n\x0emax_candidates\x18\x02 \x01(\r\"9\n\x11RankFacesResponse\x12$\n\x08rankings\x18\x01 \x03(\x0b\x32\x12.whosin.v1.Ranking\"N\n\x12SettleFacesRequest\x12#\n\x07inquiry\x18\x01 \x01(\x0b\x32\x12.whosin.v1.Inquiry\x12\x13\n\x0blearn_prior\x18\x02 \x01(\x08\"?\n\x13SettleFacesResponse\x12(\n\x07\x62\x65liefs\x18\x01 \x03(\x0b\x32\x17.whosin.v1.MassFunction2\xa5\x01\n\rFusionService\x12\x46\n\tRankFaces\x12\x1b.whosin.v1.RankFacesRequest\x1a\x1c.whosin.v1.RankFacesResponse\x12L\n\x0bSettleFaces\x12\x1d.whosin.v1.SettleFacesRequest\x1a\x1e.whosin.v1.SettleFacesResponseB$\n\rcom.whosin.v1B\x0b\x46usionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16whosin/v1/fusion.proto\x12\twhosin.v1\x1a\x18whosin/v1/evidence.proto\x1a\x17whosin/v1/ranking.proto\"\xf3\x02\n\x07Inquiry\x12%\n\x08strategy\x18\x01 \x01(\x0e\x32\x13.whosin.v1.Strategy\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.whosin.v1.Sighting\x12&\n\twitnesses\x18\x04 \x03(\x0b\x32\x13.whosin.v1.Sighting\x12&\n\x05prior\x18\x05 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\"\n\x07sources\x18\x06 \x03(\x0b\x32\x11.whosin.v1.Source\x12\x1f\n\x05links\x18\x07 \x01(\x0b\x32\x10.whosin.v1.Links\x12\x30\n\x07weights\x18\x08 \x03(\x0b\x32\x1f.whosin.v1.Inquiry.WeightsEntry\x12\x12\n\npopulation\x18\t \x01(\r\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"g\n\x08Sighting\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\'\n\x06\x62\x65lief\x18\x03 \x01(\x0b\x32\x17.whosin.v1.MassFunction\x12\x0f\n\x07quality\x18\x04 \x01(\x02\"b\n\x06Source\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x08\x65vidence\x18\x02 \x03(\x0b\x32\x17.whosin.v1.MassFunction\x12\r\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\r\x12\x10\n\x08\x64iscount\x18\x04 \x01(\x01\"\xab\x01\n\x05Links\x12\x1f\n\x05pairs\x18\x01 \x01(\x0b\x32\x10.whosin.v1.Pairs\x12\x0f\n\x07seconds\x18\x02 \x03(\x02\x12\x0e\n\x06metres\x18\x03 \x03(\x02\x12\x17\n\x0f\x66\x61\x63\x65_log_ratios\x18\x04 \x03(\x02\x12\x1a\n\x12\x63lothes_log_ratios\x18\x05 \x03(\x02\x12\x15\n\rintersections\x18\x06 \x03(\x02\x12\x14\n\x0credundancies\x18\x07 \x03(\x02\"h\n\x10RankFacesRequest\x12#\n\x07inquiry\x18\x01 \x01(\x0b\x32\x12.whosin.v1.Inquiry\x12\x16\n\x0emax_candidates\x18\x02 \x01(\r\x12\x17\n\x0fwithout_reasons\x18\x03 \x01(\x08\"P\n\x11RankFacesResponse\x12$\n\x08rankings\x18\x01 \x03(\x0b\x32\x12.whosin.v1.Ranking\x12\x15\n\rreads_weights\x18\x02 \x01(\x08\"N\n\x12SettleFacesRequest\x12#\n\x07inquiry\x18\x01 \x01(\x0b\x32\x12.whosin.v1.Inquiry\x12\x13\n\x0blearn_prior\x18\x02 \x01(\x08\"?\n\x13SettleFacesResponse\x12(\n\x07\x62\x65liefs\x18\x01 \x03(\x0b\x32\x17.whosin.v1.MassFunction2\xa5\x01\n\rFusionService\x12\x46\n\tRankFaces\x12\x1b.whosin.v1.RankFacesRequest\x1a\x1c.whosin.v1.RankFacesResponse\x12L\n\x0bSettleFaces\x12\x1d.whosin.v1.SettleFacesRequest\x1a\x1e.whosin.v1.SettleFacesResponseB$\n\rcom.whosin.v1B\x0b\x46usionProtoP\x01\xa2\x02\x03WHOb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,13 +47,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LINKS']._serialized_start=668
   _globals['_LINKS']._serialized_end=839
   _globals['_RANKFACESREQUEST']._serialized_start=841
-  _globals['_RANKFACESREQUEST']._serialized_end=920
-  _globals['_RANKFACESRESPONSE']._serialized_start=922
-  _globals['_RANKFACESRESPONSE']._serialized_end=979
-  _globals['_SETTLEFACESREQUEST']._serialized_start=981
-  _globals['_SETTLEFACESREQUEST']._serialized_end=1059
-  _globals['_SETTLEFACESRESPONSE']._serialized_start=1061
-  _globals['_SETTLEFACESRESPONSE']._serialized_end=1124
-  _globals['_FUSIONSERVICE']._serialized_start=1127
-  _globals['_FUSIONSERVICE']._serialized_end=1292
+  _globals['_RANKFACESREQUEST']._serialized_end=945
+  _globals['_RANKFACESRESPONSE']._serialized_start=947
+  _globals['_RANKFACESRESPONSE']._serialized_end=1027
+  _globals['_SETTLEFACESREQUEST']._serialized_start=1029
+  _globals['_SETTLEFACESREQUEST']._serialized_end=1107
+  _globals['_SETTLEFACESRESPONSE']._serialized_start=1109
+  _globals['_SETTLEFACESRESPONSE']._serialized_end=1172
+  _globals['_FUSIONSERVICE']._serialized_start=1175
+  _globals['_FUSIONSERVICE']._serialized_end=1340
 # @@protoc_insertion_point(module_scope)

@@ -245,10 +245,13 @@ class RankFacesRequest(google.protobuf.message.Message):
 
     INQUIRY_FIELD_NUMBER: builtins.int
     MAX_CANDIDATES_FIELD_NUMBER: builtins.int
+    WITHOUT_REASONS_FIELD_NUMBER: builtins.int
     max_candidates: builtins.int
     """How many candidates to give for each face; 5 if 0. "Nobody known" is added if it is not among
     them, and people who are ruled out are left out.
     """
+    without_reasons: builtins.bool
+    """Leaves out the conflict, and the candidates' sources and witnesses, which is much quicker."""
     @property
     def inquiry(self) -> global___Inquiry:
         """The faces and their evidence."""
@@ -258,9 +261,10 @@ class RankFacesRequest(google.protobuf.message.Message):
         *,
         inquiry: global___Inquiry | None = ...,
         max_candidates: builtins.int = ...,
+        without_reasons: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["inquiry", b"inquiry"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry", "max_candidates", b"max_candidates"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["inquiry", b"inquiry", "max_candidates", b"max_candidates", "without_reasons", b"without_reasons"]) -> None: ...
 
 global___RankFacesRequest = RankFacesRequest
 
@@ -271,6 +275,9 @@ class RankFacesResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     RANKINGS_FIELD_NUMBER: builtins.int
+    READS_WEIGHTS_FIELD_NUMBER: builtins.int
+    reads_weights: builtins.bool
+    """False from release 0.1.0, which takes a mass function's `weights` to say nothing."""
     @property
     def rankings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[whosin.v1.ranking_pb2.Ranking]:
         """One for each face in question, in order."""
@@ -279,8 +286,9 @@ class RankFacesResponse(google.protobuf.message.Message):
         self,
         *,
         rankings: collections.abc.Iterable[whosin.v1.ranking_pb2.Ranking] | None = ...,
+        reads_weights: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["rankings", b"rankings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["rankings", b"rankings", "reads_weights", b"reads_weights"]) -> None: ...
 
 global___RankFacesResponse = RankFacesResponse
 

@@ -4,7 +4,7 @@ Each counts who else was seen, never the photo in question, so that no guess con
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -79,7 +79,7 @@ class Context:
         self._scenes, self._people_count, self._weights = scenes, people_count, weights
         self._prior = np.full(people_count, weights.popularity) if prior is None else prior
         self._by_photo = Tally(presence.rows, presence.people, presence.weights, people_count)
-        self._overall = self._tally(np.zeros_like(scenes.event_of)).counts(0)
+        self._overall = self._tally(np.zeros_like(scenes.event_of)).counts(np.zeros(1, np.intp))
         self._by_event = self._tally(scenes.event_of)
         self._by_place = self._tally(scenes.place_of)
         # Photos with no time keep company with each other, as if they were one more event.
@@ -104,51 +104,69 @@ class Context:
 
         `row` is None for a photo that is not in the library.
         """
-        beside = self._spread(company or {})
-        counts = {s: c for s, c in self._count(row, beside).items() if s in sources}
+        every = self.estimate_each([row], [company or {}], sources=sources)
+        counts, log_ratios = (
+            {source: table[0] for source, table in each.items()}
+            for each in (every.counts, every.log_ratios)
+        )
+        return Estimate(counts, log_ratios, every.weighted[0])
+
+    def estimate_each(
+        self,
+        rows: Sequence[int | None],
+        companies: Sequence[Mapping[int, float]],
+        *,
+        sources: Collection[str] = SOURCES,
+    ) -> Estimate:
+        """As `estimate`, for many faces. The arrays have a row for each."""
+        beside = self._spread(companies)
+        photos = np.array([NOWHERE if row is None else row for row in rows], np.intp)
+        counts = {s: c for s, c in self._count(photos, beside).items() if s in sources}
         if "popularity" in counts and "event" in counts:
             counts["popularity"] = _without_residue(counts["popularity"] - counts["event"])
         log_ratios = {}
-        shares = np.full(self._people_count, 1 / max(self._people_count, 1))
+        shares = np.full(beside.shape, 1 / max(self._people_count, 1))
         for source, seen in counts.items():
             refined = self._refine(source, shares, seen, beside)
             log_ratios[source], shares = np.log(refined / shares), refined
         return Estimate(counts, log_ratios, shares)
 
-    def _count(self, row: int | None, beside: Doubles) -> dict[str, Doubles]:
-        counts = dict.fromkeys(SOURCES, np.zeros(self._people_count))
-        if row is None:
-            return counts | {"popularity": self._overall}
-        own = self._by_photo.counts(row)
-        event, place = self._scenes.event_of[row], self._scenes.place_of[row]
-        counts["popularity"] = self._overall - own
-        if place != NOWHERE:
-            # This visit is the event's to count.
-            this_visit = own if event == NOWHERE else self._by_visit.counts(self._visit_of[row])
-            counts["place"] = self._by_place.counts(place) - this_visit
-        if event != NOWHERE:
-            counts["event"] = self._by_event.counts(event) - own
-        if len(companions := np.flatnonzero(beside)):
-            groups = self._circle_of[row] * self._people_count + companions
-            together = self._by_companion.blend(groups, beside[companions])
-            if not self._is_crowd[row]:
-                together -= own * (own @ beside - own * beside)
-            counts["company"] = together * (1 - beside) / max(beside.sum(), 1)
+    def _count(self, rows: Indices, beside: Doubles) -> dict[str, Doubles]:
+        def of_rows(group_of: Indices) -> Indices:
+            return np.append(group_of, NOWHERE)[rows]
+
+        own, circles = self._by_photo.counts(rows), of_rows(self._circle_of)
+        events, places = of_rows(self._scenes.event_of), of_rows(self._scenes.place_of)
+        has_event = (events != NOWHERE)[:, None]
+        # This visit is the event's to count.
+        this_visit = np.where(has_event, self._by_visit.counts(of_rows(self._visit_of)), own)
+
+        faces, companions = np.nonzero(beside)
+        groups = circles[faces] * self._people_count + companions
+        together = self._by_companion.blend(faces, groups, beside[faces, companions], len(rows))
+        shared = own * beside
+        is_counted = ~np.append(self._is_crowd, True)[rows, None]
+        together -= own * is_counted * (shared.sum(axis=1, keepdims=True) - shared)
+        counts = {
+            "popularity": self._overall - own,
+            "place": self._by_place.counts(places) - this_visit,
+            "event": self._by_event.counts(events) - own,
+            "company": together * (1 - beside) / beside.sum(axis=1, keepdims=True).clip(min=1),
+        }
         return {source: _without_residue(seen) for source, seen in counts.items()}
 
     def _refine(self, source: str, broader: Doubles, seen: Doubles, beside: Doubles) -> Doubles:
         worth: float = getattr(self._weights, source)
-        refined: Doubles
         if source == "popularity":
             refined = seen + self._prior
-        elif source == "company" and seen.any():
+        elif source == "company":
             # The companions keep their share: that nobody appears twice is uniqueness's to say.
             others = broader * (1 - beside)
-            shifted = (seen * others.sum() + worth * others) / (seen.sum() + worth)
+            shifted = (seen * _sums(others) + worth * others) / (_sums(seen) + worth)
             refined = broader * beside + shifted
         else:
             refined = seen + worth * broader
-        return refined / float(refined.sum())
+        return refined / _sums(refined)
 
     @cached_property
     def _by_companion(self) -> Tally:
@@ -164,11 +182,18 @@ class Context:
         photos = self._by_photo
         return Tally(group_of[photos.groups], photos.people, photos.weights, self._people_count)
 
-    def _spread(self, probabilities: Mapping[int, float]) -> Doubles:
-        dense = np.zeros(self._people_count)
-        dense[list(probabilities)] = list(probabilities.values())
-        return dense.clip(0, 1)
+    def _spread(self, companies: Sequence[Mapping[int, float]]) -> Doubles:
+        dense = np.zeros((len(companies), self._people_count))
+        faces = np.repeat(np.arange(len(companies)), list(map(len, companies)))
+        people = np.array([person for each in companies for person in each], np.intp)
+        dense[faces, people] = np.clip([p for each in companies for p in each.values()], 0, 1)
+        return dense
+
+
+def _sums(table: Doubles) -> Doubles:
+    return table.sum(axis=1, keepdims=True)
 
 
 def _without_residue(counts: Doubles) -> Doubles:
+    """A photo with no event or no place, taken out of nothing, leaves nothing too."""
     return counts * (counts > _RESIDUE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whosin_server.common.arrays import Doubles, Indices
+from whosin_server.common.arrays import Doubles, Indices, spans
 
 
 class Tally:
@@ -22,21 +22,19 @@ class Tally:
         self.weights = np.add.reduceat(weights[order], starts)
         self._people_count = people_count
 
-    def counts(self, group: int) -> Doubles:
-        start, end = self.groups.searchsorted((group, group + 1))
-        counts = np.zeros(self._people_count)
-        counts[self.people[start:end]] = self.weights[start:end]
-        return counts
+    def counts(self, groups: Indices) -> Doubles:
+        """Return a table of these groups by people."""
+        return self.blend(np.arange(len(groups)), groups, np.ones(len(groups)), len(groups))
 
     def entries(self, groups: Indices) -> tuple[Indices, Indices]:
         """Return all entries of the groups: each one's position in `groups`, and its own index."""
         starts = self.groups.searchsorted(groups)
-        sizes = self.groups.searchsorted(groups, side="right") - starts
-        owners = np.repeat(np.arange(len(groups)), sizes)
-        return owners, np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners]
+        return spans(starts, self.groups.searchsorted(groups, side="right") - starts)
 
-    def blend(self, groups: Indices, factors: Doubles) -> Doubles:
-        """Return the sum of the groups' counts, each times its factor."""
+    def blend(self, rows: Indices, groups: Indices, factors: Doubles, count: int) -> Doubles:
+        """Add each group's counts, times its factor, to its row of a table of `count` rows."""
         owners, entries = self.entries(groups)
-        weights = self.weights[entries] * factors[owners]
-        return np.bincount(self.people[entries], weights, self._people_count).astype(np.float64)
+        cells = rows[owners] * self._people_count + self.people[entries]
+        weights, shape = self.weights[entries] * factors[owners], (count, self._people_count)
+        sums = np.bincount(cells, weights, count * self._people_count)
+        return sums.reshape(shape).astype(np.float64, copy=False)

@@ -7,7 +7,7 @@ from whosin.errors import InvalidArgumentError
 from whosin.v1.evidence_pb2 import MassFunction
 from whosin.v1.fusion_pb2 import Source
 from whosin.v1.library_faces_pb2 import GetFaceRequest
-from whosin_server.common.evidence import FIRST_PERSON, from_messages
+from whosin_server.common.evidence import FIRST_PERSON, from_messages, to_messages
 from whosin_server.inference.evidence.sources import gather
 from whosin_server.inference.frame import Frame
 
@@ -22,8 +22,11 @@ def in_library_frame(request: GetFaceRequest, people: Sequence[str]) -> dict[str
     numbers = [*range(FIRST_PERSON), *(FIRST_PERSON + people.index(who) for who in listed)]
     sources = sorted(request.evidence)
     given = [request.evidence[source] for source in sources]
-    from_messages(given, len(numbers), lambda row: f"evidence[{sources[row]!r}]")  # checks them
-    return {source: _renumbered(request.evidence[source], numbers) for source in sources}
+    read = from_messages(given, len(numbers), lambda row: f"evidence[{sources[row]!r}]")
+    return {
+        source: _renumbered(in_masses if function.weights else function, numbers)
+        for source, function, in_masses in zip(sources, given, to_messages(read), strict=True)
+    }
 
 
 def supplied(

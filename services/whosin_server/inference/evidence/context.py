@@ -45,16 +45,20 @@ class ContextEvidence:
 
     def of_faces(self, photos: Sequence[Photo], faces: Sequence[Face]) -> Tables:
         """In a crowd, who else is there says little, and would cost the square of its size."""
-        tables = {name: np.zeros((len(faces), self._frame.size)) for name in POWERS}
-        for place, (photo, face) in enumerate(zip(photos, faces, strict=True)):
-            others = photo.faces if len(photo.faces) <= MAX_COMPANY else ()
-            ratios = self.of_photo(photo, self.company(it for it in others if it is not face))
-            for name, table in tables.items():
-                table[place] = POWERS[name] * ratios[name]
-        return tables
+        companies = [
+            self.company(it for it in photo.faces if it is not face)
+            if len(photo.faces) <= MAX_COMPANY
+            else {}
+            for photo, face in zip(photos, faces, strict=True)
+        ]
+        rows = [self._scenes.row_of.get(photo.id) for photo in photos]
+        log_ratios = self._context.estimate_each(rows, companies).log_ratios
+        return {name: self._in_frame(power * log_ratios[name]) for name, power in POWERS.items()}
 
     def of_photo(self, photo: Photo, company: dict[int, float]) -> dict[str, Doubles]:
         """Return each source's log ratios for one more person in a photo, popularity's too."""
         estimate = self._context.estimate(self._scenes.row_of.get(photo.id), company)
-        none = np.zeros(FIRST_PERSON)
-        return {name: np.concatenate([none, it]) for name, it in estimate.log_ratios.items()}
+        return {name: self._in_frame(it[None])[0] for name, it in estimate.log_ratios.items()}
+
+    def _in_frame(self, table: Doubles) -> Doubles:
+        return np.hstack([np.zeros((len(table), FIRST_PERSON)), table])

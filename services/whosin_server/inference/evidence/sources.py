@@ -8,8 +8,14 @@ import numpy as np
 from whosin.v1.evidence_pb2 import FocalSet, Masses, MassFunction
 from whosin.v1.fusion_pb2 import Inquiry, Source
 from whosin_server.belief import MassFunctions
-from whosin_server.common.arrays import Doubles, Indices
-from whosin_server.common.evidence import NOT_A_FACE, UNKNOWN_MAN, UNKNOWN_WOMAN, to_messages
+from whosin_server.common.arrays import Bools, Doubles, Indices
+from whosin_server.common.evidence import (
+    NOT_A_FACE,
+    UNKNOWN_MAN,
+    UNKNOWN_WOMAN,
+    pack_weights,
+    to_messages,
+)
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN, Frame
 from whosin_server.inference.options import USER
@@ -55,7 +61,7 @@ class InquiryWriter:
 
     def add_tables(self, tables: Tables) -> None:
         for name in tables.keys() - self._without:
-            self.inquiry.sources.extend(from_log_ratios(name, tables[name] * self.is_open[:, None]))
+            add_log_ratios(self.inquiry, name, tables[name], self.is_open)
 
     def add_own_evidence(self, told_apart: Mapping[str, Set[int]]) -> None:
         """`told_apart` gives the people whom the faces on each of a user's sides are not."""
@@ -97,11 +103,14 @@ def gather(name: str, evidence: Iterable[tuple[int, MassFunction]]) -> list[Sour
     return [Source(name=name, faces=placed, evidence=placed.values())] if placed else []
 
 
-def from_log_ratios(name: str, table: Doubles) -> list[Source]:
-    """Make a source of a table in which UNKNOWN stands for unknown men and women both."""
-    table = table - table[:, [UNKNOWN]]
-    table[:, UNKNOWN_WOMAN] = 0
-    table[np.abs(table) < _FAINTEST_LOG_RATIO] = 0
-    places = np.flatnonzero(table.any(axis=1))
-    functions = to_messages(MassFunctions.from_log_ratios(table[places]))
-    return gather(name, zip(places.tolist(), functions, strict=True))
+def add_log_ratios(
+    inquiry: Inquiry, name: str, table: Doubles, is_asked: Bools | bool = True
+) -> None:
+    """Add a source of a table in which UNKNOWN stands for unknown men and women both."""
+    weights = (table - table[:, [UNKNOWN]]).astype(np.float32)
+    weights[:, UNKNOWN_WOMAN] = 0
+    weights *= np.abs(weights) >= _FAINTEST_LOG_RATIO
+    if len(places := np.flatnonzero(weights.any(axis=1) & is_asked)):
+        add = inquiry.sources.add(name=name, faces=places.tolist()).evidence.add
+        for packed in pack_weights(weights[places]):
+            add().weights = packed

@@ -16,7 +16,7 @@ def similar_faces(overview: Overview, row: int, states: Sequence[int]) -> dict[s
     roster, photo_of = overview.roster, overview.roster.index.photo_of
     rows = np.flatnonzero(np.isin(roster.states, states) & (photo_of != photo_of[row]))
     seen = roster.summaries.appearance
-    cosines = (seen.directions @ seen.directions[row])[rows]
+    cosines = (seen.directions_at() @ seen.directions_at()[row])[rows]
     nearest = rows[np.argsort(-cosines, kind="stable")[:MAX_SIMILAR_FACES]]
     ratios = overview.model.likeness(seen[np.full(len(nearest), row)], seen[nearest])
     return dict(zip(overview.face_ids(nearest), ratios.tolist(), strict=True))
@@ -28,5 +28,7 @@ def likeness_of_groups(overview: Overview, rows: Indices) -> dict[str, float]:
     numbers, pool_of = np.unique(roster.groups[overview.is_open], return_inverse=True)
     pools = roster.summaries[overview.is_open].summed(membership(pool_of))
     group_ids = list(roster.group_numbers)
-    scores = (pools.appearance.directions @ roster.summaries.vectors[rows].sum(axis=0)).tolist()
+    scores = (
+        pools.appearance.directions_at() @ roster.summaries.vectors[rows].sum(axis=0)
+    ).tolist()
     return {group_ids[n]: score for n, score in zip(numbers.tolist(), scores, strict=True)}

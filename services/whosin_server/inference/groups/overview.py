@@ -87,7 +87,7 @@ class Overview:
 
     def most_typical(self, rows: Indices, count: int) -> list[str]:
         faces = self.roster.summaries[rows]
-        typicality = faces.appearance.directions @ faces.vectors.sum(axis=0)
+        typicality = faces.appearance.directions_at() @ faces.vectors.sum(axis=0)
         return self.face_ids(rows[np.argsort(-typicality, kind="stable")[:count]])
 
     def face_ids(self, rows: Indices) -> list[str]:

@@ -101,7 +101,7 @@ class PersonSearch:
         return found
 
     def _nearest(self, one: Summaries) -> Indices:
-        cosines = self._pools.appearance.directions @ one.vectors[0]
+        cosines = self._pools.appearance.directions_at() @ one.vectors[0]
         return np.argpartition(-cosines, min(_NEAREST, len(cosines)) - 1)[:_NEAREST]
 
     def _log_odds(self, joining: Summaries, joined: Summaries, pools: Indices) -> Doubles:

@@ -3,16 +3,24 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from whosin_server.common.arrays import Bools, Doubles, Indices
+from whosin_server.common.arrays import Bools, Doubles, Indices, spans
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN, Frame
 from whosin_server.inference.neighbours import Neighbours
 from whosin_server.inference.people.model import Model
-from whosin_server.inference.people.summaries import Sparse, Summaries, cells, membership, table
+from whosin_server.inference.people.summaries import (
+    Sparse,
+    Summaries,
+    cells,
+    membership,
+    product,
+    table,
+)
 
 SEEN_TWICE = 0.01
 """The odds of one person being in a photo twice: in a mirror, a collage or a picture."""
@@ -22,8 +30,13 @@ _DOUBLE = 0.3
 """What a face counts for if another of its photo is just like it: a mirror, unless that recurs."""
 _MOST_IN_COLLAGE = 12
 _CLEAR_ENOUGH = 0.45
+_BEYOND_HOPE = -7.0
+"""Log odds at which no join is made or weighed again, so shared photos need not lower them."""
 _STRONGEST_CLAIM = 7.0
 """However many, claims share their mistakes, and must not outweigh two clearly different faces."""
+
+_alike_ratios = WeakKeyDictionary[Neighbours, tuple[object, Doubles]]()
+"""One settling asks for them four times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +73,12 @@ class Clusters:
         for each in neighbours:
             shots[each.rows] += np.bincount(each.copies.faces, minlength=len(each.rows))
             first, second = each.rows[each.look_alikes.faces], each.look_alikes.others
-            ratios = model.likeness(summaries.appearance[first], summaries.appearance[second])
-            resemblance += table(first, second, np.exp(ratios), resemblance.shape)
+            resemblance += table(first, second, alike_ratios(index, each, model), resemblance.shape)
         # An unclear face may be in the wrong cluster, and must not keep the right one out.
         is_present = summaries.appearance.qualities > _CLEAR_ENOUGH
         is_present &= np.array([not frame.is_picture(face_id) for face_id in face_ids], np.bool_)
+        # Someone alone in a photo is kept from nobody by it.
+        is_present &= np.bincount(index.photo_of, is_present)[index.photo_of] > 1
         present = np.flatnonzero(is_present)
         weights = np.where(_has_double(index, summaries, model), _DOUBLE, 1.0) / shots
         claims = (
@@ -109,7 +123,10 @@ class Clusters:
             self.summaries.summed(members),
             owners,
             members @ self.resemblance @ members.T,
-            *(members @ it for it in (self.photos, self.sides, self.claims, self.objections)),
+            *(
+                product(members, it)
+                for it in (self.photos, self.sides, self.claims, self.objections)
+            ),
         )
 
     def log_odds(self, first: Indices, second: Indices, frame: Frame, model: Model) -> Doubles:
@@ -124,7 +141,7 @@ class Clusters:
         shares = model.shares(self.summaries, self.owners)
         share = shares.nearby(large) + shares.overall[small] * (self.owners[small] != UNKNOWN)
         log_odds: Doubles = model.prior_log_odds(seen[small], share, shares.new)
-        log_odds += sum(ratios.values()) + self._apart(first, second, "uniqueness" in model.without)
+        log_odds += sum(ratios.values())
         is_naming = (self.owners[first] == UNKNOWN) & (self.owners[second] != UNKNOWN)
         people = self.owners[second[is_naming]]
         claimed = np.minimum(cells(self.claims, first[is_naming], people), _STRONGEST_CLAIM)
@@ -135,7 +152,8 @@ class Clusters:
         # Most of a long address book is in no photo at all.
         is_about = min(2 * shares.bonus / c.named_sightings, 1)
         log_odds[is_naming] += np.log(is_about) * (found == 0)
-        return log_odds
+        is_counted = (log_odds > _BEYOND_HOPE) & ("uniqueness" not in model.without)
+        return log_odds + self._apart(first, second, is_counted)
 
     def said_of(self, rows: Indices, people: Indices, frame: Frame, model: Model) -> Doubles:
         """Return the log ratio that objections and the address book give to `rows` being `people`.
@@ -149,34 +167,70 @@ class Clusters:
             doubt = np.sqrt(against) * np.log(SLIP) + np.log1p(-against / seen.sizes)
         return np.asarray(sum(model.details(seen, frame, people).values(), doubt))
 
-    def _apart(self, first: Indices, second: Indices, ignores_photos: bool) -> Doubles:
-        """Weigh the photos that show both, and rule out those that a user has told apart."""
+    def _apart(self, first: Indices, second: Indices, is_counted: Bools) -> Doubles:
+        """Weigh the photos that show both, where that `is_counted`, and rule out those that a user
+        has told apart."""
         # What holds of one of a named person's clusters holds of them all.
         keys = np.where(self.owners == UNKNOWN, -1 - np.arange(len(self)), self.owners)
         people, sizes = np.unique(keys, return_inverse=True)[1], self.summaries.sizes
-        by_person = membership(people)
         one, other = people[first], people[second]
-        photos = (by_person @ self.photos).minimum(1)
-        shared = cells(photos @ photos.T, one, other) * (not ignores_photos)
+        shared, asked = np.zeros(len(one)), np.flatnonzero(is_counted & (one != other))
+        if len(asked):
+            shared[asked] = _photos_shared(self.photos, people, one[asked], other[asked])
         # The more photos there are, the likelier it is that a few of them hold a mirror.
         expected = SEEN_TWICE * np.minimum(sizes[first], sizes[second])
         shared = np.where(shared > 0, np.maximum(shared, 1), 0)
         log_ratios = shared * np.log(np.minimum(expected / shared.clip(min=1), 1))
         if self.sides.nnz:
-            sides = by_person @ self.sides
+            sides = membership(people) @ self.sides
             opposed = sides @ sides[:, np.arange(sides.shape[1]) ^ 1].T
             log_ratios[cells(opposed, one, other) > 0] = -np.inf
         return np.where(one == other, 0.0, log_ratios)
+
+
+def _photos_shared(photos: Sparse, people: Indices, one: Indices, other: Indices) -> Doubles:
+    """Count the photos that show both of each pair of `people`, each at most once.
+
+    Multiplying the matrices would count them for all pairs, and has a high fixed cost.
+    """
+    width, holders = photos.shape[1], np.repeat(people, np.diff(photos.indptr))
+    counts = np.bincount(holders, minlength=len(people))
+    few, many = np.where(counts[one] <= counts[other], [one, other], [other, one])
+    is_wanted = np.zeros(width, np.bool_)
+    is_wanted[photos.indices[np.bincount(few, minlength=len(people))[holders] > 0]] = True
+    kept = np.flatnonzero(is_wanted[photos.indices])
+    keys, key_of = np.unique(holders[kept] * width + photos.indices[kept], return_inverse=True)
+    weights = np.bincount(key_of, photos.data[kept]).clip(max=1)
+    starts = keys.searchsorted(few * width)
+    pairs, own = spans(starts, keys.searchsorted((few + 1) * width) - starts)
+    wanted = keys[own] + (many - few)[pairs] * width
+    theirs = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.bincount(pairs, weights[own] * weights[theirs] * (keys[theirs] == wanted), len(one))
+
+
+def alike_ratios(index: FaceIndex, neighbours: Neighbours, model: Model) -> Doubles:
+    """Return the likelihood ratio between each face and each of its look-alikes."""
+    basis, ratios = _alike_ratios.get(neighbours, (None, None))
+    if ratios is None or basis != (model.constants, model.calibration):
+        pairs = neighbours.look_alikes
+        rows, places = np.unique([neighbours.rows[pairs.faces], pairs.others], return_inverse=True)
+        seen = Summaries.of(index, rows).appearance
+        ratios = np.exp(model.likeness(*(seen[each] for each in places.reshape(2, -1))))
+        _alike_ratios[neighbours] = (model.constants, model.calibration), ratios
+    return ratios
 
 
 def _has_double(index: FaceIndex, summaries: Summaries, model: Model) -> Bools:
     """Say for each face whether another of its photo is more likely the same person than not."""
     photo_of, seen = index.photo_of, summaries.appearance
     has_double = np.zeros(len(photo_of), np.bool_)
-    for step in range(1, _MOST_IN_COLLAGE):
-        first = np.flatnonzero(photo_of[:-step] == photo_of[step:])
-        first = first[model.likeness(seen[first], seen[first + step]) > -np.log(SEEN_TWICE)]
-        has_double[first] = has_double[first + step] = True
+    steps = np.arange(1, _MOST_IN_COLLAGE)
+    later = np.append(photo_of, -steps)[np.arange(len(photo_of))[:, None] + steps]
+    first, step = np.nonzero(later == photo_of[:, None])
+    pairs = np.array([first, first + steps[step]])
+    has_double[pairs[:, model.likeness(seen[pairs[0]], seen[pairs[1]]) > -np.log(SEEN_TWICE)]] = (
+        True
+    )
     return has_double
 
 

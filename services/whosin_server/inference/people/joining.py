@@ -54,7 +54,7 @@ def agglomerate(
 def nearest(summaries: Summaries, owners: Indices, seekers: Indices, count: int) -> Indices:
     """Pair each seeker with the `count` summaries that point most nearly its way."""
     searched = searchable(summaries, owners)
-    targets = summaries.appearance.directions[searched].T
+    targets = summaries.appearance.directions_at(searched).T
     pairs = [np.zeros((2, 0), np.intp)]
     for start in range(0, len(seekers), _ROWS_AT_ONCE):
         some = seekers[start : start + _ROWS_AT_ONCE]

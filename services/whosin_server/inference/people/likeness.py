@@ -39,29 +39,26 @@ def by_embedding(
     scatter, gain = c.scatter * calibration.scatter, c.top * calibration.top
     shared = c.base * one.exposure * other.exposure
     shared += c.murk * calibration.murk * one.murk * other.murk
-    cosines = np.einsum("ij,ij->i", one.directions, other.directions) - shared
+    cosines = one.cosines(other) - shared
     top = np.minimum(gain * one.qualities * other.qualities, _HIGHEST_COSINE)
-    is_larger = one.sizes > other.sizes
-    tightness = np.where(is_larger, _tightness(one, gain, c), _tightness(other, gain, c))
-    mean = np.minimum(top * tightness, _HIGHEST_COSINE) * np.exp(
-        -c.ageing * _age_gaps(one, other, c)
-    )
+    mean = np.minimum(top * _tightness(one, other, gain, c), _HIGHEST_COSINE)
+    mean *= np.exp(-c.ageing * _age_gaps(one, other, c))
     cosines = cosines.clip(-scatter, top + 2 * scatter)
 
     # What varies from photo to photo averages out, and many faces leave few looks unseen.
     fewness = np.add(*(it.sizes.clip(min=1) ** -c.averaging for it in (one, other))) / 2
     noise = scatter**2 * np.maximum(1 - c.sharpness * mean**2, _LEAST_NOISE)
     below = np.sqrt(noise + top**2 * (c.variation**2 * fewness + c.drift**2))
-    above, unusual = np.hypot(scatter, c.variation * top), c.unusual * fewness
+    above, unusual = _spread(scatter, c.variation * top), c.unusual * fewness
     spread = np.where(cosines < mean, below, above)
     same = (1 - unusual) * _normal(cosines, mean, spread) * 2 * spread / (below + above)
-    same += unusual * _normal(cosines, mean / 2, np.hypot(scatter, mean / 3))
+    same += unusual * _normal(cosines, mean / 2, _spread(scatter, mean / 3))
 
     # Small children are more often as alike as relatives.
-    older = np.nan_to_num(np.maximum(one.log_ages, other.log_ages), nan=_ADULT)
+    older = _or(np.maximum(one.log_ages, other.log_ages), _ADULT)
     related = c.relatives + c.children * expit(3 * (_CHILD - older))
     two = (1 - related) * _normal(cosines, 0.0, scatter)
-    two += related * _normal(cosines, _RELATIVES[0] * top, np.hypot(scatter, _RELATIVES[1] * top))
+    two += related * _normal(cosines, _RELATIVES[0] * top, _spread(scatter, _RELATIVES[1] * top))
     return np.asarray(np.log(same / two))
 
 
@@ -82,12 +79,17 @@ def by_birth(gaps: Doubles, variances: Doubles) -> Doubles:
     return _agreement(gaps, variances, _BIRTH_SPREAD, WRONG_DATE)
 
 
-def _tightness(seen: Appearance, gain: float, c: Constants) -> Doubles:
-    """Return how much nearer than usual a look's faces keep to it, as a further one then will.
-    Many faces show that, unless they are one burst."""
-    known = (seen.sizes - 1).clip(min=0) / (seen.sizes + c.familiarity)
-    known *= expit(50 * (_BURST_COSINE - 1 / seen.exposure.clip(min=1)))
-    found = np.nan_to_num(seen.affinities / (gain * seen.qualities), nan=1)
+def _tightness(one: Appearance, other: Appearance, gain: float, c: Constants) -> Doubles:
+    """Return how much nearer than usual the larger look's faces keep to it, as a further one then
+    will. Many faces show that, unless they are one burst."""
+    is_larger = one.sizes > other.sizes
+    sizes, exposure, affinities, qualities = (
+        np.where(is_larger, getattr(one, name), getattr(other, name))
+        for name in ("sizes", "exposure", "affinities", "qualities")
+    )
+    known = (sizes - 1).clip(min=0) / (sizes + c.familiarity)
+    known *= expit(50 * (_BURST_COSINE - 1 / exposure.clip(min=1)))
+    found = _or(affinities / (gain * qualities), 1)
     return np.asarray(1 + known * (found.clip(1, _MOST_TIGHTNESS) - 1))
 
 
@@ -98,10 +100,10 @@ def _age_gaps(one: Appearance, other: Appearance, c: Constants) -> Doubles:
     """
     errors = one.age_errors + other.age_errors
     apparent = np.abs(one.log_ages - other.log_ages) / (1 + c.age_noise * errors)
-    younger = np.exp(np.nan_to_num(np.minimum(one.log_ages, other.log_ages), nan=_ADULT))
+    younger = np.exp(_or(np.minimum(one.log_ages, other.log_ages), _ADULT))
     by_dates = np.log1p(np.abs(one.years - other.years) / younger)
     apparent = np.where(np.isnan(apparent), by_dates, apparent)
-    return np.asarray(np.nan_to_num(apparent + c.dates * np.nan_to_num(by_dates - apparent)))
+    return _or(apparent + c.dates * _or(by_dates - apparent, 0), 0)
 
 
 def _agreement(gaps: _Values, variances: Doubles, spread: float, outliers: _Values) -> Doubles:
@@ -109,7 +111,15 @@ def _agreement(gaps: _Values, variances: Doubles, spread: float, outliers: _Valu
     It is 0 where either is unknown."""
     apart = variances + spread**2
     ratios = np.sqrt(apart / variances) * np.exp(np.square(gaps) / 2 * (1 / apart - 1 / variances))
-    return np.asarray(np.nan_to_num(np.log(outliers + (1 - outliers) * ratios)))
+    return _or(np.log(outliers + (1 - outliers) * ratios), 0)
+
+
+def _or(values: Doubles | Floats, if_unknown: float) -> Doubles:
+    return np.asarray(np.where(np.isnan(values), if_unknown, values))
+
+
+def _spread(one: float, other: Doubles | Floats) -> Doubles:
+    return np.asarray(np.sqrt(one**2 + other**2))
 
 
 def _normal(values: _Values, means: _Values, spreads: _Values) -> Doubles:

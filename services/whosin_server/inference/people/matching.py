@@ -1,19 +1,17 @@
 """Weighing faces against looks, each face with its own photo and its copies left out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from whosin_server.common.arrays import Bools, Doubles, Indices, distinct
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN, Frame
 from whosin_server.inference.neighbours import Neighbours, Pairs, largest
-from whosin_server.inference.people.clusters import SEEN_TWICE
+from whosin_server.inference.people.clusters import SEEN_TWICE, alike_ratios
 from whosin_server.inference.people.joining import searchable
 from whosin_server.inference.people.looks import NO_LOOK, Looks
 from whosin_server.inference.people.model import Model
@@ -70,14 +68,16 @@ class Matcher:
         self.unseen_share = self.shares.new / frame.size
         """That of each person who has no labelled face. No face can speak against them, so their
         share alone must not name one."""
+        self._look_of = looks.holding(face.id for face in index.faces)
         searched = searchable(looks.summaries, looks.owners)
         is_someone = (looks.summaries.sizes > 1) | (looks.owners != UNKNOWN)
         self._searched = searched[is_someone[searched]]
 
     def match(self, neighbours: Neighbours) -> Matches:
         rows, model = neighbours.rows, self._model
-        own, probes = self.looks.holding(self._index.ids_at(rows)), Summaries.of(self._index, rows)
-        alike, window = self._placed(neighbours.look_alikes), self._placed(neighbours.window)
+        own, probes = self._look_of[rows], Summaries.of(self._index, rows)
+        is_placed = self._looks_of(neighbours.look_alikes) != NO_LOOK
+        alike, window = neighbours.look_alikes[is_placed], self._placed(neighbours.window)
         is_heard = ~window.is_copy
         is_heard[window.is_copy] = self._is_news(window.others[window.is_copy])
         window = window[is_heard]
@@ -88,9 +88,7 @@ class Matcher:
         )
         alike_at, window_at = (np.searchsorted(keys, self._keys(it)) for it in (alike, window))
 
-        others, other_of = np.unique(alike.others, return_inverse=True)
-        singly = Summaries.of(self._index, others).appearance[other_of]
-        ratios = np.exp(model.likeness(probes.appearance[alike.faces], singly))
+        ratios = alike_ratios(self._index, neighbours, model)[is_placed]
         resemblance = np.bincount(alike_at, ratios, len(keys)) / theirs.sizes.clip(min=1)
         share = model.constants.look_alike_share
         by_looks = model.compare(probes.appearance[faces], theirs, resemblance, share)
@@ -123,7 +121,7 @@ class Matcher:
     def _candidates(self, probes: Summaries, own: Indices, neighbours: list[Pairs]) -> Indices:
         """A face meets the looks most like it, its own, and those of its neighbours. Return a key
         for each face and look, in ascending order."""
-        directions = self.looks.summaries.appearance.directions[self._searched]
+        directions = self.looks.summaries.appearance.directions_at(self._searched)
         faces, found = largest(probes.vectors @ directions.T, _NEAREST_LOOKS)
         nearest = faces * len(self.looks) + self._searched[found]
         at_home = (np.arange(len(own)) * len(self.looks) + own)[own != NO_LOOK]
@@ -158,13 +156,10 @@ class Matcher:
 
     def _is_news(self, rows: Indices) -> Bools:
         """A copy of a face repeats its evidence, but what was said of that copy is news."""
-        return (
-            _for_each(rows, lambda it: list(map(self._frame.is_spoken_of, self._index.ids_at(it))))
-            > 0
-        )
+        return np.array(list(map(self._frame.is_spoken_of, self._index.ids_at(rows))), np.bool_)
 
     def _looks_of(self, pairs: Pairs) -> Indices:
-        return _for_each(pairs.others, lambda rows: self.looks.holding(self._index.ids_at(rows)))
+        return self._look_of[pairs.others]
 
     def _placed(self, pairs: _Pairs) -> _Pairs:
         """Keep the neighbours that have a look."""
@@ -186,9 +181,3 @@ def _parts(values: Doubles, matches: Indices, gains: Doubles) -> Doubles:
     """Share out among neighbours the log ratio that each match `gains` from them all."""
     whole = np.bincount(matches, values)[matches].clip(min=1e-300)
     return np.asarray(values / whole * -np.expm1(-gains[matches].clip(min=0)))
-
-
-def _for_each(rows: Indices, find: Callable[[Indices], ArrayLike]) -> Indices:
-    """Look each distinct row up once."""
-    once, places = np.unique(rows, return_inverse=True)
-    return np.asarray(find(once), np.intp)[places]

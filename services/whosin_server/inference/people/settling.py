@@ -64,9 +64,7 @@ class Settling:
         self._is_labelled = self._among(said.labels.keys())
         self._is_bound = self._is_labelled | self._among(said.pins.keys())
         self._is_no_face = self._among(said.non_faces) & ~self._is_labelled
-        self._detected, self._thing_log_odds = not_a_face_log_odds(
-            index.faces, model, is_alone=False
-        )
+        self._detected, self._thing_log_odds = not_a_face_log_odds(index, model, is_alone=False)
         self._labels: Doubles = self._is_labelled.astype(np.float64)
         self._non_faces: Doubles = self._is_no_face.astype(np.float64)
         if outside:

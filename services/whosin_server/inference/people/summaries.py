@@ -1,6 +1,6 @@
 """What several faces show together, in a form that adds up and subtracts."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -20,13 +20,17 @@ _QUALITY_RANGE = (0.01, 0.95)
 _SHARED_AGE_ERROR = 0.5
 """The share of the variance of an apparent age that is the person's own, and never averages out."""
 _TINY = 1e-6
+_PAIRS_AT_ONCE = 256
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
     """What a summary says of its person. Unknown values are NaN."""
 
-    directions: Floats
+    _directions: Floats
+    _rows: Indices
+    """Of `_directions`, which are too long to copy for every pair that is compared."""
     qualities: Floats
     """The cosine expected between a direction and the person's ideal one."""
     affinities: Floats
@@ -48,8 +52,22 @@ class Appearance:
     femininity: Doubles
     """From -1, surely a man, to 1."""
 
-    def __getitem__(self, rows: Indices | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Indices) -> Self:
+        directions, *others = (getattr(self, name) for name in self.__match_args__)
+        return type(self)(directions, *[each[rows] for each in others])
+
+    def directions_at(self, rows: Indices | slice = _ALL) -> Floats:
+        return self._directions.take(self._rows[rows], axis=0)
+
+    def cosines(self, other: Self) -> Floats:
+        """Compare row with row, in pieces that stay in the processor's cache."""
+        cosines = np.empty(len(self._rows), np.float32)
+        for start in range(0, len(cosines), _PAIRS_AT_ONCE):
+            some = slice(start, start + _PAIRS_AT_ONCE)
+            cosines[some] = np.einsum(
+                "ij,ij->i", self.directions_at(some), other.directions_at(some)
+            )
+        return cosines
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +84,7 @@ class Summaries:
 
     @classmethod
     def of(cls, index: FaceIndex, rows: Indices) -> Self:
-        looks = [face.look for face in index.faces_at(rows)]
-        measures = [(it.quality, it.age, it.age_spread, it.female_log_ratio) for it in looks]
-        qualities, ages, spreads, female = np.reshape(measures, (-1, 4)).T
+        qualities, ages, spreads, female = index.measures[rows].T
         qualities = qualities.clip(*_QUALITY_RANGE)
         weights = qualities / (1 - qualities**2)
         is_dated = np.isfinite(index.seconds[rows])
@@ -77,7 +93,7 @@ class Summaries:
         birth_weights, births = is_dated * age_weights / (ages + _AGE_OFFSET) ** 2, years - ages
         columns: list[ArrayLike] = [
             np.ones(len(rows)),
-            [not photo.is_reference for photo in index.photos_at(rows)],
+            ~index.is_portrait[rows],
             *(weights, weights**2, weights * qualities),
             female,
             *(is_dated, years),
@@ -130,7 +146,8 @@ class Summaries:
         typical = _mean(dated, birth_weights)
         spread = np.maximum(typical, scatter)
         return Appearance(
-            directions=self.vectors / lengths[:, None],
+            _directions=self.vectors / lengths[:, None],
+            _rows=np.arange(len(self)),
             qualities=qualities.astype(np.float32),
             affinities=((lengths**2 - noise) / lengths / signals * _mean(sizes, sizes - 1)).astype(
                 np.float32
@@ -152,10 +169,15 @@ class Summaries:
 
 def membership(sets: Indices, count: int | None = None) -> Sparse:
     """Return sets by items, with 1 where an item is in a set, given each item's set or -1."""
-    is_in = sets >= 0
-    shape = int(sets.max(initial=-1)) + 1 if count is None else count, len(sets)
-    parts = np.ones(np.count_nonzero(is_in), np.float32), sets[is_in], np.cumsum(np.r_[0, is_in])
-    return sparse.csc_array(parts, shape=shape).tocsr()
+    ends = np.bincount(sets + 1, minlength=1 + (count or 0)).cumsum()
+    items = np.argsort(sets, kind="stable")[ends[0] :]
+    parts = np.ones(len(items), np.float32), items, ends - ends[0]
+    return Sparse(parts, shape=(len(ends) - 1, len(sets)))
+
+
+def product(left: Sparse, right: Sparse) -> Sparse:
+    """Most tables of what was said are empty, and multiplying has a high fixed cost."""
+    return left @ right if right.nnz else Sparse((left.shape[0], right.shape[1]))
 
 
 def table(

@@ -1,13 +1,11 @@
 """The odds that what was found is no face at all, or the face of a statue or an animal."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import expit
 
 from whosin_server.common.arrays import Doubles
-from whosin_server.common.evidence import FIRST_PERSON, NOT_A_FACE, from_messages
-from whosin_server.inference.album import Face
+from whosin_server.common.evidence import NOT_A_FACE
+from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN
 from whosin_server.inference.people.model import Model
 
@@ -18,14 +16,14 @@ _CERTAIN = 30.0
 
 
 def not_a_face_log_odds(
-    faces: Sequence[Face], model: Model, *, is_alone: bool = True
+    index: FaceIndex, model: Model, *, is_alone: bool = True
 ) -> tuple[Doubles, Doubles]:
     """Return them as the detector has them, and once the recogniser has had its say.
 
     A real face that is badly blurred or covered looks no more human than a thing does, so it is
     spared if it `is_alone` in being judged. A whole look of such faces is not.
     """
-    contour = from_messages([face.detection for face in faces], FIRST_PERSON, str).log_contour()
+    contour, faces = index.detections, index.faces
     detected = (contour[:, NOT_A_FACE] - contour[:, UNKNOWN]).clip(-_CERTAIN, _CERTAIN)
     if "detector" in model.without:
         detected[:] = -_CERTAIN

@@ -53,9 +53,12 @@ class Said(msgspec.Struct, omit_defaults=True):
     non_faces: int = 0
 
     def add(self, other: "Said") -> None:
-        for name in ("labels", "pins", "sides", "claims", "objections"):
-            for key, value in getattr(other, name).items():
-                _count(getattr(self, name), key, value)
+        for key, value in other.labels.items():
+            self.labels[key] = self.labels.get(key, 0.0) + value
+        if other.pins or other.sides or other.claims or other.objections:
+            for name in ("pins", "sides", "claims", "objections"):
+                for key, value in getattr(other, name).items():
+                    _count(getattr(self, name), key, value)
         self.vouchers += other.vouchers
         self.non_faces += other.non_faces
 
@@ -159,7 +162,7 @@ def with_sums(
     faces = Summaries.of(index, np.arange(len(index)))
     clusters = Clusters.of(index, faces, frame, model).merged(looks)
     rows = parts.rows.copy()
-    _, things = not_a_face_log_odds(index.faces, model, is_alone=False)
+    _, things = not_a_face_log_odds(index, model, is_alone=False)
     rows["thing_log_odds"] = np.bincount(looks + 1, things)[1:]
 
     given, said = frame.said, defaultdict[int, Said](Said)

@@ -1,6 +1,7 @@
 """Which other segments would come out differently, now that one has been settled again."""
 
-from collections.abc import Container
+import math
+from collections.abc import Container, Iterator
 
 import numpy as np
 from scipy.special import expit
@@ -10,8 +11,8 @@ from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.frame import UNKNOWN
 from whosin_server.inference.neighbours import largest
 from whosin_server.inference.people.model import Model
-from whosin_server.inference.people.summaries import Summaries
-from whosin_server.inference.segments.parts import Parts, Records
+from whosin_server.inference.people.summaries import Appearance, Summaries
+from whosin_server.inference.segments.parts import Parts, Records, Said
 from whosin_server.inference.segments.totals import Totals
 
 _MOVED = 0.15
@@ -21,6 +22,7 @@ _FAINT = 0.35
 _NEAR = 0.2
 """The cosine below which one look has no bearing on another."""
 _COMPARED = 6
+_STEP_IN_SIZE = 1.2
 _SHARE_OF_A_FACE, _LEAST_FACES, _MOST_FACES, _NEWCOMERS = 1 / 5000, 3, 50, 0.05
 """A prior like the model's in a large library, but one that no change elsewhere moves."""
 _ROWS_AT_ONCE = 512
@@ -38,13 +40,12 @@ def with_resemblances(rows: Records, seen: Summaries, totals: Totals, model: Mod
     is_named = (totals.owners >= FIRST_PERSON) & totals.marking(totals.said)
     targets = np.flatnonzero(is_named | is_objected)
     theirs = totals.summaries[targets].appearance
+    directions = theirs.directions_at()
     for start in range(0, len(rows) if len(targets) else 0, _ROWS_AT_ONCE):
         some = seen[np.arange(start, min(start + _ROWS_AT_ONCE, len(rows)))].appearance
-        cosines = some.directions @ theirs.directions.T
+        cosines = some.directions_at() @ directions.T
         parts, found = largest(cosines, _COMPARED, cosines > _NEAR)
-        shares = _SHARE_OF_A_FACE * theirs.sizes[found].clip(_LEAST_FACES, _MOST_FACES)
-        priors = model.prior_log_odds(some[parts], shares, _NEWCOMERS)
-        chances = expit(model.likeness(some[parts], theirs[found]) + priors)
+        chances = _chances(some[parts], theirs[found], model)
         parts, looks = parts + start, targets[found]
         named = chances * totals.sureness[looks] * is_named[looks]
         # Where several are sure, the first, which is the nearest, is written last.
@@ -55,6 +56,12 @@ def with_resemblances(rows: Records, seen: Summaries, totals: Totals, model: Mod
         is_rival = is_objected[looks] | (totals.owners[looks] != rows["nearest"][parts])
         np.maximum.at(rows["rivalry"], parts[is_rival], chances[is_rival])
     return rows
+
+
+def _chances(parts: Appearance, looks: Appearance, model: Model) -> Doubles:
+    shares = _SHARE_OF_A_FACE * looks.sizes.clip(_LEAST_FACES, _MOST_FACES)
+    priors = model.prior_log_odds(parts, shares, _NEWCOMERS)
+    return np.asarray(expit(model.likeness(parts, looks) + priors))
 
 
 def changed_looks(before: Parts, after: Parts) -> set[int]:
@@ -71,29 +78,57 @@ def changed_looks(before: Parts, after: Parts) -> set[int]:
     return {look for look, _ in outline(before) ^ outline(after)}
 
 
+def moved_looks(before: Parts, after: Parts, changed: set[int], others: Totals | None) -> set[int]:
+    """Of some looks that `changed` in a segment, return those that did so as a whole.
+
+    One more face or label does nothing to a look of hundreds, until they add up to a step in size.
+    """
+    ids = np.array(sorted(changed), np.intp)
+    wholes = [_outlines(ids, parts, others) for parts in (before, after)]
+    return {look for look, old, new in zip(ids.tolist(), *wholes, strict=True) if old != new}
+
+
+def _outlines(ids: Indices, own: Parts, others: Totals | None) -> Iterator[object]:
+    part_of = {look: at for at, look in enumerate(own.rows["look"].tolist())}
+    places = others.ids.searchsorted(ids).clip(max=len(others) - 1) if others else ids
+    for look, place in zip(ids.tolist(), places.tolist(), strict=True):
+        said, size, owner, sureness = Said(), 0.0, UNKNOWN, 0.0
+        if others and others.ids[place] == look:
+            said.add(others.said.get(place, Said()))
+            size, owner = others.summaries.sizes[place], others.owners[place]
+            sureness = others.sureness[place]
+        if (at := part_of.get(look)) is not None and own.summaries:
+            said.add(own.said.get(at, Said()))
+            size += own.summaries.sizes[at]
+            owner, sureness = own.rows[["owner", "sureness"]][at].tolist()
+        step = math.floor(math.log(size, _STEP_IN_SIZE)) if size else -1
+        yield step, owner, round(sureness, 1), said.labels.keys(), said.objections
+
+
 def resembling_otherwise(
     before: Parts, after: Parts, changed: Container[int], totals: Totals, model: Model
 ) -> set[int]:
     """Return the segments with a part that now resembles other people than it did."""
-    moved = [
-        (parts.summaries.appearance.directions[at], int(parts.rows["owner"][at]), look)
-        for parts in (before, after)
-        if parts.summaries
-        for at, look in enumerate(parts.rows["look"].tolist())
-        if look in changed and at in parts.said
-    ]
     # A look that others have said something of moves too, when it gains or loses faces here.
-    whole = [look for look in totals.said if int(totals.ids[look]) in changed]
-    directions = totals.summaries[np.array(whole, np.intp)].appearance.directions
-    moved += zip(directions, totals.owners[whole].tolist(), totals.ids[whole].tolist(), strict=True)
-    if not moved:
+    whole = np.array([look for look in totals.said if int(totals.ids[look]) in changed], np.intp)
+    moved, owners = totals.summaries[whole], totals.owners[whole]
+    for parts in (before, after):
+        own = np.array([at for at in parts.said if parts.rows["look"][at] in changed], np.intp)
+        if parts.summaries:
+            moved = moved.followed_by(parts.summaries[own])
+            owners = np.append(owners, parts.rows["owner"][own])
+    if not len(moved):
         return set()
-    vectors, owners, _ = zip(*moved, strict=True)
-    seen = totals.summaries_of_parts()
+    seen, stored = totals.summaries_of_parts, totals.parts
     lengths = np.sqrt(np.einsum("ij,ij->i", seen.vectors, seen.vectors))
-    is_near = (np.array(vectors) @ seen.vectors.T).max(axis=0) > _NEAR * lengths
-    people = [owner for owner in owners if owner >= FIRST_PERSON]
-    checked = np.flatnonzero(is_near | np.isin(totals.parts["nearest"], people))
+    near, looks = np.nonzero(
+        seen.vectors @ moved.appearance.directions_at().T > _NEAR * lengths[:, None]
+    )
+    once, places = np.unique(near, return_inverse=True)
+    chances = _chances(seen[once].appearance[places], moved.appearance[looks], model)
+    was_theirs = np.isin(stored["nearest"], owners) & (stored["resemblance"] > _FAINT)
+    matters = (chances > _FAINT) | (stored["rivalry"][near] > _FAINT)
+    checked = np.union1d(near[matters], np.flatnonzero(was_theirs))
     old = totals.parts[checked]
     new = with_resemblances(old, seen[checked], totals, model)
     is_moved = _differ(old["nearest"], old["resemblance"], new["nearest"], new["resemblance"])

@@ -13,7 +13,7 @@ from whosin_server.inference.album import Statements
 from whosin_server.inference.frame import UNKNOWN
 from whosin_server.inference.people.model import Census, Model
 from whosin_server.inference.people.summaries import Sparse, Summaries, membership, table
-from whosin_server.inference.segments.parts import Parts, Said, commonest, key_of, keys_of
+from whosin_server.inference.segments.parts import Parts, Records, Said, commonest, key_of, keys_of
 
 
 class Totals:
@@ -24,12 +24,17 @@ class Totals:
         self.segments, listed = segments, list(segments.values())
         counts = [len(each.rows) for each in listed]
         self._firsts = np.cumsum([0, *counts]).tolist()
-        self.parts = np.concatenate([each.rows for each in listed])
+        self.parts = _joined([each.rows for each in listed])
         self.segment_of = np.repeat(list(segments), counts)
-        """For each part, as are `sizes` and `look_of`."""
-        self.sizes = np.concatenate([each.summaries.sizes for each in listed if each.summaries])
+        """For each part, as are the next two and `look_of`."""
+        sums = [each.summaries for each in listed if each.summaries]
+        self.summaries_of_parts = Summaries(
+            np.concatenate([each.vectors for each in sums]),
+            np.concatenate([each.totals for each in sums]),
+        )
+        self.sizes = self.summaries_of_parts.sizes
         self.ids, self.look_of = np.unique(self.parts["look"], return_inverse=True)
-        self.summaries = self.summaries_of_parts().summed(membership(self.look_of))
+        self.summaries = self.summaries_of_parts.summed(membership(self.look_of))
 
         self.said = defaultdict[int, Said](Said)
         for first, each in zip(self._firsts, listed, strict=False):
@@ -54,12 +59,11 @@ class Totals:
 
     @property
     def size_in_bytes(self) -> int:
-        return 3 * self.summaries.vectors.nbytes + 2 * self.parts.nbytes + 600 * len(self.said)
-
-    def summaries_of_parts(self) -> Summaries:
-        sums = [each.summaries for each in self.segments.values() if each.summaries]
-        vectors = np.concatenate([each.vectors for each in sums])
-        return Summaries(vectors, np.concatenate([each.totals for each in sums]))
+        return (
+            4 * self.summaries_of_parts.vectors.nbytes
+            + 2 * self.parts.nbytes
+            + 600 * len(self.said)
+        )
 
     @cached_property
     def group_ids(self) -> list[str]:
@@ -95,7 +99,7 @@ class Totals:
         place_of = np.full(len(self), -1)
         place_of[looks] = np.arange(len(looks))
         listed = [each.presence for each in self.segments.values()]
-        presence = np.concatenate(listed)
+        presence = _joined(listed)
         parts = presence["part"] + np.repeat(self._firsts[:-1], list(map(len, listed)))
         places = place_of[self.look_of[parts]]
         presence, places = presence[places >= 0], places[places >= 0]
@@ -131,6 +135,11 @@ class Totals:
         return replace(
             said, labels=labels, pins=pins, cannot_link=sides, confirmed=frozenset(confirmed)
         )
+
+
+def _joined(listed: Sequence[Records]) -> Records:
+    """As `np.concatenate`, which is slow to compare the fields of each."""
+    return np.frombuffer(b"".join([each.tobytes() for each in listed]), listed[0].dtype)
 
 
 def totals_of(segments: Mapping[int, Parts]) -> Totals | None:

@@ -53,7 +53,8 @@ class SegmentSettler:
 
         with self._database.write(library_id, unsettles=False) as scope:
             now = segments.in_order(scope)
-            changed = {each.id for each in now if each.version not in {s.version for s in before}}
+            seen = {each.version for each in before}
+            changed = {each.id for each in now if each.version not in seen}
             present = {each.id for each in now}
             if segment_id in changed or segment_id not in present:
                 return

@@ -8,7 +8,7 @@ from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.common import validation
 from whosin_server.inference.album import Album, Photo, Photos, Statements
-from whosin_server.inference.options import Options
+from whosin_server.inference.options import FIRST_ONLY, Options
 from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.analysis.outages import ClothingDownError, without_clothes
@@ -97,8 +97,8 @@ class Suggester:
         """Rank every face of an album that is not the stored one, without clothes if need be."""
 
         def rank(album: Album) -> Mapping[str, Ranking]:
-            photo_ids, options = album.photos.by_id, Options(max_candidates=1)
-            return self._ranker.rank(album, self._ranker.settle(album), photo_ids, options)
+            settled = self._ranker.settle(album)
+            return self._ranker.rank(album, settled, album.photos.by_id, FIRST_ONLY)
 
         try:
             return rank(album)
