@@ -306,7 +306,7 @@ def weights(*log_ratios):
 def test_weights_are_the_supports_and_contests_that_they_stand_for():
     written = support({ANN: 0.75}) | {"contests": {"hypotheses": [BOB], "masses": [0.5]}}
     given = [weights(math.log(4), math.log(0.5), 0), written]
-    weighed, listed = map(by_name, rank(inquiry(given, photos=("a", "b"))))
+    weighed, listed = map(by_name, rank(inquiry(given, photos=("a", "b"), strategy=STRATEGY_FACE)))
     assert weighed["ann"].belief == pytest.approx(0.75)
     for name in listed:
         for measure in ("belief", "probability", "plausibility"):

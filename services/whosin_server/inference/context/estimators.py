@@ -191,7 +191,7 @@ class Context:
 
 
 def _sums(table: Doubles) -> Doubles:
-    return table.sum(axis=1, keepdims=True)
+    return np.asarray(table.sum(axis=1, keepdims=True))
 
 
 def _without_residue(counts: Doubles) -> Doubles:

@@ -205,7 +205,8 @@ def _photos_shared(photos: Sparse, people: Indices, one: Indices, other: Indices
     pairs, own = spans(starts, keys.searchsorted((few + 1) * width) - starts)
     wanted = keys[own] + (many - few)[pairs] * width
     theirs = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-    return np.bincount(pairs, weights[own] * weights[theirs] * (keys[theirs] == wanted), len(one))
+    both = weights[own] * weights[theirs] * (keys[theirs] == wanted)
+    return np.bincount(pairs, both, len(one)).astype(np.float64)
 
 
 def alike_ratios(index: FaceIndex, neighbours: Neighbours, model: Model) -> Doubles:
