@@ -146,7 +146,7 @@ def test_stop_says_what_is_left_which_can_still_be_sent(device, show, library, t
     drop(page, write(tmp_path / "day", files))
     expect_outcome(page, "Adding 2 of 5Keep this page open")
     press(page, "Stop")
-    expect_outcome(page, "1 photo addedStopped with 4 left")
+    expect_outcome(page, "1 photo added4 not sent")
     assert sorted(listed(page, "left")) == [f"day/{shot}.jpg" for shot in range(1, 5)]
 
     page.route(UPLOADS, lambda route: route.continue_())
@@ -163,7 +163,7 @@ def test_a_reload_keeps_what_failed_and_what_was_not_sent(device, show, library,
     expect_outcome(page, "Adding 2 of 2Keep this page open")
     page.on("dialog", lambda leaving: leaving.accept())
     page.reload()
-    expect_outcome(page, "Nothing added1 failed · Stopped with 1 left")
+    expect_outcome(page, "Nothing added1 failed · 1 not sent")
     assert listed(page, "failed") == {"day/cut.jpg": "The photo is damaged or cut short."}
     expect(panel_of(page)).to_contain_text("Choose the same files again")
 

@@ -3,7 +3,7 @@
 import { VIDEO } from "../data/file-kinds.js";
 import { library } from "../data/library.js";
 import { Uploads } from "../data/uploads.js";
-import { fill, h, noteFocus } from "../utils/dom.js";
+import { fill, h, hasFocus, noteFocus } from "../utils/dom.js";
 import { count, number } from "../utils/format.js";
 import { button } from "./controls.js";
 
@@ -33,7 +33,7 @@ const foldButton = button({
   icon: "forward",
   bare: true,
   kind: "quiet fold",
-  run: fold,
+  run: () => fold(!details.hidden),
 });
 const progress = h("progress", { "aria-label": "Files dealt with" });
 const lists = LISTS.map(fileList);
@@ -66,6 +66,7 @@ export function uploadPanel(signal) {
   addEventListener("beforeunload", (event) => uploads.isSending && event.preventDefault(), {
     signal,
   });
+  addEventListener("hashchange", () => fold(true), { signal }); // to leave room for what is opened
   signal.addEventListener("abort", () => uploads.stop());
   return panel;
 }
@@ -76,13 +77,15 @@ function close() {
   document.querySelector(".viewer, h1")?.focus({ preventScroll: true });
 }
 
-function fold() {
-  details.hidden = !details.hidden;
-  foldButton.ariaExpanded = !details.hidden;
+function fold(isFolded) {
+  details.hidden = isFolded;
+  foldButton.ariaExpanded = !isFolded;
 }
 
 function show() {
   const { total, finished, isBusy, isSending } = uploads;
+  // The details unfold for a new batch, and again at its end if something needs seeing to.
+  if (panel.hidden || (!progress.hidden && !isBusy && uploads.hasProblems)) fold(false);
   const restoreFocus = noteFocus(panel);
   setText(title, isBusy ? headlineWhileBusy() : headline());
   setText(
@@ -93,7 +96,6 @@ function show() {
   stopButton.hidden = !isSending;
   closeButton.hidden = isBusy;
   foldButton.hidden = LISTS.every(({ outcome }) => !uploads.outcomes[outcome].length);
-  foldButton.ariaExpanded = !details.hidden;
   for (const list of lists) list.show();
   panel.hidden = false;
   restoreFocus();
@@ -122,18 +124,23 @@ function rest() {
   const { failed, left } = uploads.outcomes;
   const counts = [
     failed.length && `${number(failed.length)} failed`,
-    left.length && `Stopped with ${number(left.length)} left`,
+    left.length && `${number(left.length)} not sent`,
   ];
   return counts.filter(Boolean).join(" · ");
 }
 
 function fileList({ outcome, words, again, isOpen }) {
   const [summary, rows] = [h("summary"), h("ul")];
-  const list = h("details", { open: Boolean(isOpen), ontoggle: show }, summary, rows);
+  const list = h("details", { open: Boolean(isOpen), ontoggle }, summary, rows);
   const repeat = again && button({ label: again, run: () => uploads.again(outcome) });
   const advice = outcome === "left" && h("small", "Choose the same files again to send the rest.");
   const element = h("div", { "data-outcome": outcome }, list, repeat, advice);
   let shown;
+
+  function ontoggle() {
+    show();
+    if (list.open && hasFocus(summary)) details.scrollTop = element.offsetTop - details.offsetTop;
+  }
 
   function show() {
     const entries = uploads.outcomes[outcome];

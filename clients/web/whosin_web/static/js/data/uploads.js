@@ -113,9 +113,14 @@ export class Uploads {
     const cutOff = [...this.#sending].map((entry) => ({ ...entry, cause: CUT_OFF }));
     const unsent = this.#unsent.map((entry) => ({ ...entry, cause: undefined }));
     const left = [...this.outcomes.left, ...cutOff, ...unsent];
-    const bare = (entries) => entries.map((entry) => ({ ...entry, file: undefined }));
-    const lists = Object.entries({ ...this.outcomes, left, queued: this.#queued });
-    return Object.fromEntries(lists.map(([name, entries]) => [name, bare(entries)]));
+    // A tab has little storage, so only what is shown is kept.
+    const listed = ({ path, cause }) => ({ path, cause });
+    const lists = Object.entries({ ...this.outcomes, left });
+    return {
+      ...Object.fromEntries(lists.map(([outcome, entries]) => [outcome, entries.map(listed)])),
+      added: this.outcomes.added.map(({ kind }) => ({ kind })),
+      queued: this.#queued.map((entry) => ({ ...entry, file: undefined })),
+    };
   }
 
   restore({ queued, ...outcomes }) {
