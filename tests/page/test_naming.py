@@ -244,6 +244,15 @@ def test_what_was_taken_for_no_face_is_reset(show, library, device):
     expect(page.get_by_text("Nothing is ignored")).to_be_visible()
 
 
+def test_resetting_a_doubt_with_no_preview_says_what_to_do(show, library):
+    face = add_doubted_face(library)
+    page = show(library, "ignored")
+    page.get_by_role("checkbox", name="Not a face?").check()
+    choose(page, "More for the selection", "Reset to unnamed")
+    expect(page.locator(".toast")).to_contain_text("Open the photo and add the face there")
+    assert states_in(library, face.photo_id) == ["DOUBTFUL"]
+
+
 def test_tag_token_names_groups_and_cannot_select_what_others_named(show, client, named, device):
     page = show(named, "groups", key=client.access.create_token(named.id, role="tag").secret)
     press(page, "Yes, Ann")

@@ -89,8 +89,7 @@ function suggestion({ personId, name, probability }, confirm, reject) {
     button({ label, icon: iconName, bare: true, focus: iconName, run });
   return h(
     "div.suggestion",
-    h("bdi", `${nameOf(person)}?`),
-    h("small", percent(probability)),
+    h("p", h("bdi", `${nameOf(person)}?`), " ", h("small", percent(probability))),
     answer(`Not ${nameOf(person)}`, "close", () => reject(person)),
     answer(`Yes, ${nameOf(person)}`, "check", () => confirm(person)),
   );

@@ -19,7 +19,7 @@ export function peopleSideBySide(...people) {
 const caption = (title, size) => h("figcaption", h("bdi", title), h("small", count(size, "face")));
 
 function side({ personId, name, size, sampleFaceIds = [] }) {
-  const title = personId ? nameOf({ name }) : "Unnamed group";
+  const title = personId ? nameOf({ name }) : "Unnamed";
   return h("figure", mosaic(sampleFaceIds), caption(title, size));
 }
 

@@ -15,6 +15,9 @@ import { mergePair } from "./merge-pair.js";
 import { nameField } from "./name-field.js";
 import { showError } from "./toast.js";
 
+/** On a touch screen, a field with the focus would cover the faces with a keyboard. */
+const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
+
 /**
  * Returns its `element`, its shortcuts as `keys`, and `focus`. Each answer is passed to `answer`
  * as a function that makes the edit. If it `replaces` another question, its buttons and keys wait
@@ -36,9 +39,7 @@ export function questionCard(question, { answer, skip, replaces }) {
     h("footer", field, h("div.actions", answers, skipButton)),
   );
   const keys = Object.fromEntries(choices.map(({ key }, i) => [key, () => answers[i].click()]));
-  // On a touch screen, a field with the focus would cover the faces with a keyboard.
-  const wantsTyping =
-    question.kind === "QUESTION_KIND_NAME_GROUP" && matchMedia("(pointer: fine)").matches;
+  const wantsTyping = question.kind === "QUESTION_KIND_NAME_GROUP" && hasKeyboard();
   const focus = () =>
     (wantsTyping || field?.firstChild.value ? field.firstChild : heading).focus({
       preventScroll: true,
@@ -80,6 +81,7 @@ function aboutFaces(question, answer) {
   const isOne = faceIds.length === 1;
   const person = personId && (library.people.get(personId) ?? { id: personId, name });
   const setAside = { label: "Ignore", icon: "ignore", key: KEYS.ignore, run: saying(edits.ignore) };
+  const prompt = hasKeyboard() ? "Type a name, or Esc to use the keys" : "Type a name";
   const shared = {
     note: isOne
       ? "1 face"
@@ -93,7 +95,7 @@ function aboutFaces(question, answer) {
     body: picker.element,
     field: nameField({
       label: person ? "Someone else" : "Name",
-      placeholder: person ? "Someone else…" : "Type a name",
+      placeholder: person ? "Someone else…" : prompt,
       takesTyping: true,
       pick: saying(edits.name),
     }),

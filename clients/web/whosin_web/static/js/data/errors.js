@@ -62,7 +62,8 @@ export const SENTENCES = {
   EXCLUDED: "This photo is left out of recognition, so its faces cannot be compared with others.",
   FUTURE_DATE: "A date of birth cannot be in the future.",
   LABELLED: "One of these faces has a name already. Change that first.",
-  NO_PREVIEW: "The library keeps no copy of this photo, so this takes the original file.",
+  NO_PREVIEW:
+    "The library keeps no copy of this photo, so this takes its file. Open the photo and add the face there.",
   ONE_OPTED_OUT: "They cannot be merged while only one of them has opted out of recognition.",
   WHOLE_GROUP: "Those are all the faces of the group. Leave at least one in it.",
   WOULD_ERASE: "That person has opted out of recognition, so this would erase face data.",

@@ -62,6 +62,7 @@ function personHeader(person) {
   const together = button({
     label: "Together with…",
     icon: "people",
+    kind: "together",
     href: linkTo("photos", "", { person: person.id }),
   });
   const actions = library.canEditPeople && [
@@ -147,7 +148,12 @@ function content(personId, tab, signal) {
       ["Enter", "open"],
     );
     return [
-      library.canTag && h("div.help", h("p", "The likeliest come first."), hints),
+      library.canTag &&
+        h(
+          "div.help",
+          h("p", "The likeliest come first. Tick faces to confirm or reject them."),
+          hints,
+        ),
       grid.element,
     ];
   }
