@@ -108,6 +108,23 @@ def test_faces_unticked_before_the_rest_are_ignored_are_asked_about(show, album,
     expect(boxes).to_have_count(4)
 
 
+@pytest.mark.parametrize("size", [(360, 560), (740, 360)])
+def test_next_question_shows_its_faces_and_answers_clear_of_the_toast(show, album, size):
+    page = show(album, "review", phone=True)
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    press(page, "Ignore")
+    expect_toast(page, "4 faces ignored")
+    expect_faces_left(page, 4)
+    expect(page.locator(".review:not([aria-busy=true])")).to_be_visible()
+    covered = page.evaluate("""() => [".face-picker label", ".question footer .button"].filter(
+        (selector) => {
+            const element = document.querySelector(selector);
+            const { x, y, width, height } = element.getBoundingClientRect();
+            return !element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        })""")
+    assert covered == []
+
+
 def test_stranger_who_came_back_is_accounted_for(show, album, device):
     album.ignore([face.id for face in album.list_faces()])
     album.add_photo(photo_of(ANN, BETH, shot=7))

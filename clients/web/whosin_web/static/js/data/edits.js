@@ -97,7 +97,9 @@ export async function reset({ seen }) {
     const { faceCount = 0 } = others.length ? await writeIfCurrent("LabelFaces", request) : {};
     return { faceCount: faceCount + doubted.length };
   };
-  return edit(write, (action) => `${faces(action)} ${RESET.outcome}`, FINAL);
+  // Each is an action of its own, so one Undo can take back only one.
+  const undoOf = seen.length === 1 ? undoAfterAsking : noUndo;
+  return edit(write, (action) => `${faces(action)} ${RESET.outcome}`, { undoOf });
 }
 
 /**

@@ -34,7 +34,7 @@ export function reviewView(_, signal) {
       card = question && questionCard(question, { answer, skip: () => skip(question), replaces });
       fill(container, card?.element ?? finished());
       card?.focus();
-      if (card) scrollTo(0, 0);
+      if (card) container.scrollIntoView();
     } catch (error) {
       card = undefined;
       fill(container, failure(error, askNext));
