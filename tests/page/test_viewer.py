@@ -1,27 +1,17 @@
 """One photo: its boxes, names and reasons."""
 
+import io
+
 import numpy as np
 import pytest
-from PIL import ImageFilter
+from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
+from tests.detection.files import saved
+from tests.page.gestures import drag_round, draw
 from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press, rewrite, states_in
 from tests.scenes import ANN, BETH, photo_of
 from whosin import Box, FaceState, NewPhoto
-
-
-def draw(page, box):
-    """Drag from the box's bottom right corner to its top left."""
-    press(page, "Add a missed face")
-    canvas = page.locator(".drawing").bounding_box()
-
-    def move_to(x, y):
-        page.mouse.move(canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"])
-
-    move_to(box.x + box.width, box.y + box.height)
-    page.mouse.down()
-    move_to(box.x, box.y)
-    page.mouse.up()
 
 
 def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
@@ -40,8 +30,9 @@ def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
 
     why = page.get_by_role("region", name="Why")
     sides = [bar.get_attribute("aria-label") for bar in why.get_by_role("img").all()]
-    assert sides == ["against" if source.weight < 0 else "for" for source in best.sources]
-    expect(why.get_by_role("listitem").filter(has_text="Clothes")).to_have_class("for")
+    telling = [source for source in best.sources if abs(source.weight) >= np.log(1.05)]
+    assert sides == ["against" if source.weight < 0 else "for" for source in telling]
+    expect(why.get_by_role("listitem").filter(has_text="The same outfit")).to_have_class("for")
 
     page.locator(".candidate", has_text="Beth").click()
     expect(why.get_by_role("heading", level=3)).to_have_text("Why Beth?")
@@ -84,7 +75,7 @@ def test_ignoring_all_unnamed_faces_leaves_those_suggested(show, album):
     assert states_in(album, "both-1") == ["SUGGESTED", "IGNORED"]
 
 
-def test_face_is_marked_as_a_picture_of_someone_and_back(show, named):
+def test_face_is_marked_as_a_picture_of_someone_and_back(show, named, device):
     face_id = named.get_photo("both-1").faces[0].id
     page = show(named, f"photos?photo=both-1&face={face_id}")
     title = page.locator(".face-summary h3")
@@ -97,7 +88,7 @@ def test_face_is_marked_as_a_picture_of_someone_and_back(show, named):
     assert not named.get_face(face_id).is_picture
 
 
-def test_unnamed_face_is_marked_as_a_picture_of_someone_new(show, album):
+def test_unnamed_face_is_marked_as_a_picture_of_someone_new(show, album, device):
     page = show(album, "photos?photo=ann")
     choose(page, "More for this face", "This is a picture of someone…")
     enter(page.locator("dialog").get_by_role("combobox"), "Granny")
@@ -120,9 +111,51 @@ def test_why_shows_an_unknown_source_by_its_name_and_flags_a_date_before_birth(s
     expect(why).to_contain_text("This photo is dated before they were born")
 
 
+def test_why_opens_with_a_sentence_explains_its_sources_and_drops_the_idle(show, named, device):
+    def set_sources(photo):
+        weights = {"face": 3, "clothes": 1.5, "uniqueness": -1, "place": 0.03, "age": -0.04}
+        sources = [{"source": source, "weight": weight} for source, weight in weights.items()]
+        for face in photo["faces"]:
+            for candidate, probability in zip(
+                face["ranking"]["candidates"], (0.8, 0.05), strict=False
+            ):
+                candidate.update(
+                    sources=sources,
+                    probability=probability,
+                    kind="CANDIDATE_KIND_PERSON",
+                    personId="ann",
+                    name="Ann",
+                )
+
+    page = show(named)
+    rewrite(page, "GetPhoto", set_sources)
+    page.get_by_role("link", name="both-1.jpg").click()
+    why = page.get_by_role("region", name="Why")
+    sentence = why.locator("p").first
+    expect(sentence).to_have_text("This is probably Ann, going mainly by the face and the clothes.")
+    expect(why.locator("li .value")).to_have_text(
+        [f"{n}\N{MULTIPLICATION SIGN}" for n in (20, 4.5, 2.7)]
+    )
+    expect(why.get_by_text("One person is seldom in a photo twice")).to_be_visible()
+    page.locator(".candidate").nth(1).click()
+    expect(sentence).to_have_text(
+        "This is unlikely to be Ann, going mainly by who the others in this photo are."
+    )
+
+
+def test_labelled_face_becomes_its_persons_cover(show, named, device):
+    face = named.get_photo("both-2").faces[1]
+    named.label(face.id, "ann")
+    page = show(named, f"photos?photo=both-2&face={face.id}")
+    choose(page, "More for this face", "Use as their cover")
+    expect_toast(page, "Cover changed")
+    assert named.get_person("ann").chosen_cover_face_id == face.id
+
+
 def test_similar_faces_come_first_and_can_be_named_together(show, album):
     page = show(album, "photos?photo=ann")
-    choose(page, "More for this face", "Find similar faces")
+    choose(page, "More for this face", "Find this face")
+    page.get_by_role("link", name="Similar faces").click()
     page.get_by_role("checkbox").first.check()
     page.locator(".face-tile").nth(2).click(modifiers=["Shift"])
     enter(page.get_by_label("Name the selection"), "Ann")
@@ -211,3 +244,28 @@ def test_without_previews_crops_stand_in_and_drawing_takes_the_original(show, li
     expect_toast(page, "Face added")
     box = library.get_photo(photo.id).faces[1].box
     assert box.x + box.width / 2 == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "TIFF"])
+def test_original_that_the_browser_cannot_read_is_shown_to_draw_on(
+    show, library, tmp_path, kind, device
+):
+    picture = Image.open(io.BytesIO(photo_of(ANN, None)))
+    (file := tmp_path / "original").write_bytes(saved(picture, kind))
+    (other := tmp_path / "other").write_bytes(b"not a photo")
+    photo = library.add_photo(file)
+    page = show(library, f"photos?photo={photo.id}")
+    press(page, "Add a missed face")
+
+    def give(original):
+        with page.expect_file_chooser() as chooser:
+            press(page, "Choose file")
+        chooser.value.set_files(original)
+
+    give(other)
+    expect(page.locator("dialog")).to_contain_text("that is not the file of this photo")
+    give(file)
+    expect(page.locator(".canvas > .picture img")).to_have_js_property("naturalWidth", 400)
+    drag_round(page, Box(x=0.7, y=0.2, width=0.2, height=0.4))
+    expect_toast(page, "Face added")
+    assert not library.get_photo(photo.id).has_preview

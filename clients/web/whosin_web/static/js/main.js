@@ -8,6 +8,7 @@ import { isAccepted, rpc } from "./data/server.js";
 import { isLink, session } from "./data/session.js";
 import { showShell } from "./shell.js";
 import { fill } from "./utils/dom.js";
+import { guestPage } from "./views/guest.js";
 import { DEFAULT_LIBRARY } from "./views/libraries.js";
 import { askForKey, offerLibraries, uploadOnly, welcomeScreen } from "./views/welcome.js";
 
@@ -23,6 +24,7 @@ async function start() {
   library.id = library.caller.libraryId ?? (await findLibrary(wantedId));
   if (library.id) session.libraryId = library.id;
   if (await shouldBeUsual()) session.makeUsual();
+  if (library.isGuest) return fill(document.body, guestPage());
   if (library.canUpload && !library.canRead) return fill(document.body, uploadOnly(opened.signal));
   if (!library.id) return fill(document.body, await offerLibraries(wantedId));
   const cursor = await feedEnd();

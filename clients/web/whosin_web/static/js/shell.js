@@ -14,14 +14,16 @@ import { onKeys } from "./utils/keys.js";
 import { linkTo, linkWith, routeOf } from "./utils/route.js";
 import { catchStrayTyping } from "./utils/stray-input.js";
 import { showViewer } from "./viewer/viewer.js";
+import { albumsView, eventsView, placesView } from "./views/collections.js";
 import { groupView } from "./views/group.js";
 import { groupsView, ignoredView, mergesView } from "./views/groups.js";
+import { hiddenPhotosView } from "./views/hidden-photos.js";
 import { peopleView } from "./views/people.js";
 import { personView } from "./views/person.js";
-import { eventsView, photosView, placesView } from "./views/photos.js";
+import { photosView } from "./views/photos.js";
 import { reviewView } from "./views/review.js";
+import { searchView, similarView } from "./views/search.js";
 import { settingsView } from "./views/settings.js";
-import { similarView } from "./views/similar.js";
 import { brand } from "./views/welcome.js";
 
 /** Each view takes the route and a signal that aborts when it is left, and returns its elements. */
@@ -29,12 +31,18 @@ const SECTIONS = [
   {
     label: "Photos",
     icon: "photo",
-    views: { photos: photosView, events: eventsView, places: placesView },
+    views: {
+      photos: photosView,
+      albums: albumsView,
+      events: eventsView,
+      places: placesView,
+      hidden: hiddenPhotosView,
+    },
   },
   {
     label: "People",
     icon: "people",
-    views: { people: peopleView, person: personView, similar: similarView },
+    views: { people: peopleView, person: personView },
   },
   {
     label: "Unnamed",
@@ -48,6 +56,7 @@ const SECTIONS = [
     tags: true,
     showsCount: true,
   },
+  { label: "Search", icon: "search", views: { search: searchView, similar: similarView } },
   { label: "Settings", icon: "settings", views: { settings: settingsView } },
 ];
 const HOME = "photos";

@@ -4,7 +4,7 @@ import { describeFace } from "../data/faces.js";
 import { LIKELY, isProbablyReal, library } from "../data/library.js";
 import { faceCrop, photoPreview } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
-import { month, playTime } from "../utils/format.js";
+import { month, videoLength } from "../utils/format.js";
 import { linkWith } from "../utils/route.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -22,14 +22,15 @@ export function photoGrid({ conditions, empty, signal }) {
     return { items: photos, nextPageToken };
   };
   const headingOf = (photo) => month(photo.takenAt);
-  return new PagedList({ kind: "photo-grid", load, draw, headingOf, empty, signal });
+  return new PagedList({ kind: "photo-grid", load, draw: photoTile, headingOf, empty, signal });
 }
 
-function draw(photo) {
+/** It opens at the face `faceId`, if one is given. */
+export function photoTile(photo, faceId) {
   const names = namesIn(photo);
-  const length = photo.duration && playTime(Math.max(1, photo.duration));
+  const length = photo.duration && videoLength(photo.duration);
   // The view's filters may change after a tile is drawn, so its address is made when it is used.
-  const aim = () => (tile.href = linkWith({ photo: photo.id }));
+  const aim = () => (tile.href = linkWith({ photo: photo.id, face: faceId }));
   const tile = h(
     "a.photo-tile",
     {

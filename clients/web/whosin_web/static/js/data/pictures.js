@@ -17,6 +17,13 @@ export const faceCrop = (faceId) => picture(queryFor("face_id", faceId));
 export const cropOf = (face) => (face.erased ? h("span.picture.absent") : faceCrop(face.id));
 export const photoPreview = (photoId) => picture(queryFor("photo_id", photoId));
 
+/** For a guest, who cannot ask whether a photo has a preview. Resolves to a JPEG. */
+export const previewOrCrop = (face) =>
+  fetched(queryFor("photo_id", face.photoId)).catch((error) => {
+    if (error.reason !== "PICTURE_NOT_FOUND") throw error;
+    return fetched(queryFor("face_id", face.id));
+  });
+
 /** Drop whatever these entries of the change feed may have altered or erased. */
 export function forgetPictures(changes) {
   for (const { kind, faceId = "", photoId = "" } of changes) {
@@ -27,13 +34,15 @@ export function forgetPictures(changes) {
 }
 
 function picture(query) {
-  const frame = h("span.picture");
-  if (cache.has(query)) {
-    showImage(frame, keep(query, cache.get(query)));
-  } else {
-    frame.classList.add("fetched");
-    whenNearScreen(frame, () => load(frame, query));
-  }
+  if (!cache.has(query)) return lazyPicture(() => fetched(query));
+  return showImage(h("span.picture"), keep(query, cache.get(query)));
+}
+
+/** `load` resolves to the picture's file. */
+export function lazyPicture(load) {
+  const frame = h("span.picture.fetched");
+  const show = (blob) => showImage(frame, blob);
+  whenNearScreen(frame, () => load().then(show, () => frame.classList.add("absent")));
   return frame;
 }
 
@@ -47,13 +56,8 @@ export function showImage(frame, blob) {
   return frame;
 }
 
-async function load(frame, query) {
-  try {
-    const blob = cache.get(query) ?? (await (await send(`v1/picture?${query}`)).blob());
-    showImage(frame, keep(query, blob));
-  } catch {
-    frame.classList.add("absent");
-  }
+async function fetched(query) {
+  return keep(query, cache.get(query) ?? (await (await send(`v1/picture?${query}`)).blob()));
 }
 
 function keep(query, blob) {

@@ -20,6 +20,7 @@ const wallClock = (iso) => new Date(`${iso.slice(0, START.length)}${START.slice(
 const formatter = (options) => new Intl.DateTimeFormat(undefined, { timeZone: "UTC", ...options });
 const YEAR = formatter({ year: "numeric" });
 const MONTH = formatter({ month: "long", year: "numeric" });
+const MONTH_NAME = formatter({ month: "long" });
 const DAY = formatter({ dateStyle: "medium" });
 const TIME = formatter({ timeStyle: "short" });
 const MOMENT = formatter({ dateStyle: "medium", timeStyle: "short" });
@@ -32,15 +33,25 @@ export function moment(iso) {
 }
 
 export const month = (iso) => moment(iso?.slice(0, "YYYY-MM".length));
+/** From its number, such as "07". */
+export const monthName = (number) => MONTH_NAME.format(wallClock(`2000-${number}`));
 export const time = (iso) => TIME.format(wallClock(iso));
 export const days = (first, last) => DAY.formatRange(wallClock(first), wallClock(last));
 
 /** A length of time or a place in a video, as a player shows it: 0:07, or 1:02:03. */
-export function playTime(seconds = 0) {
+function playTime(seconds = 0) {
   const whole = Math.round(seconds);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   const padded = (value) => String(value).padStart(2, "0");
   return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(whole % 60)}`;
+}
+
+export const videoLength = (seconds) => playTime(Math.max(1, seconds));
+
+/** Stretches of a video. A glimpse of less than a second has one time. */
+export function timeSpans(spans) {
+  const times = ({ start, end }) => [...new Set([playTime(start), playTime(end)])].join("–");
+  return spans.map(times).join(", ");
 }
 
 export function dayAfter(date) {

@@ -1,16 +1,17 @@
 // The panel beside a photo: its faces, and for the chosen one, who it may be.
 
-import { avatar, button, menu } from "../components/controls.js";
+import { avatar, button } from "../components/controls.js";
 import { icon } from "../components/icons.js";
 import { notice } from "../components/layout.js";
 import { nameField } from "../components/name-field.js";
-import { askForPerson } from "../components/person-dialog.js";
-import { KEYS, describeFace, isOnlyABox, verdicts } from "../data/faces.js";
+import { KEYS, canAnswerFor, describeFace, isOnlyABox, verdicts } from "../data/faces.js";
 import { State, isProbablyReal, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
-import { nameOf, percent, playTime } from "../utils/format.js";
+import { nameOf, percent } from "../utils/format.js";
 import { linkTo } from "../utils/route.js";
+import { appearances } from "./appearances.js";
+import { faceMenu } from "./face-menu.js";
 import { candidateName, why } from "./why.js";
 
 const STATE_NOTES = {
@@ -37,8 +38,8 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   const explained = candidates[candidateIndex] ?? candidates[0];
   return [
     photo.faces.length > 1 && strip(photo.faces, face, choose),
-    h("section", summary(face), library.canWrite && !isOnlyABox(face) && controls(face)),
-    face.appearances && appearances(face),
+    h("section", summary(photo, face), canAnswerFor(face) && !isOnlyABox(face) && controls(face)),
+    photo.duration && appearances(photo, face, choose),
     face.erased &&
       !isOnlyABox(face) &&
       h("p.aside-note", "No face data is kept of this face, only its box and name."),
@@ -47,11 +48,6 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
     explained && why(explained, face.ranking),
     mentioned,
   ];
-}
-
-function appearances(face) {
-  const spans = face.appearances.map(({ start, end }) => `${playTime(start)}–${playTime(end)}`);
-  return h("section", h("h3", "Seen in this video"), h("p.appearances", spans.join(", ")));
 }
 
 function noFaces({ contextCandidates = [], duration }) {
@@ -63,7 +59,7 @@ function noFaces({ contextCandidates = [], duration }) {
       "No faces found",
       library.canWrite &&
         !duration &&
-        "If Whosin missed one, add it with the button above the photo.",
+        "If Whosin missed one, add it with the button below the photo.",
     ),
     likely.length > 0 &&
       h("section", h("h3", "Who was likely there"), h("ol.ranking", likely.map(row))),
@@ -97,11 +93,8 @@ function stateNote(face) {
   return STATE_NOTES[face.state] ?? `Suggested, ${percent(face.probability)} likely`;
 }
 
-function summary(face) {
+function summary(photo, face) {
   const name = h("bdi", describeFace(face));
-  const say = verdicts([face]);
-  const writes = (action) => library.canWrite && action;
-  const isLabelled = face.state === State.LABELLED;
   return h(
     "header.face-summary",
     h("span.avatar", cropOf(face)),
@@ -110,50 +103,8 @@ function summary(face) {
       h("h3", face.personId ? h("a", { href: linkTo("person", face.personId) }, name) : name),
       h("p", stateNote(face)),
     ),
-    menu("More for this face", [
-      !face.erased && {
-        label: "Find similar faces",
-        icon: "search",
-        href: linkTo("similar", face.id),
-      },
-      ...(library.canWrite ? namingActions(face, say) : []),
-      isLabelled &&
-        writes({ label: `Not ${nameOf(face)}`, icon: "close", key: KEYS.reject, run: say.reject }),
-      face.state !== State.IGNORED &&
-        writes({ label: "Ignore", icon: "ignore", key: KEYS.ignore, run: say.ignore }),
-      face.state !== State.NOT_A_FACE &&
-        writes({ label: "Not a face", icon: "never", key: KEYS.notAFace, run: say.notAFace }),
-      say.reset && writes({ label: "Reset to unnamed", icon: "undo", run: say.reset }),
-    ]),
+    faceMenu(photo, face),
   );
-}
-
-function namingActions(face, say) {
-  const person = face.personId && { id: face.personId, name: face.name };
-  const asking = (question, edit) => async () => {
-    const chosen = await askForPerson({ ...question, label: "Name" });
-    if (chosen) edit(chosen);
-  };
-  if (isOnlyABox(face)) {
-    const text = "The name is a plain tag on this photo, and helps to recognise nobody.";
-    const run = asking({ title: "Who was this?", text }, say.name);
-    return [{ label: "Tag with a name", icon: "edit", run }];
-  }
-  if (person && face.isPicture)
-    return [{ label: "They were there in person", icon: "face", run: () => say.name(person) }];
-  const text = "A framed portrait or a poster does not count as being there with the others.";
-  return [
-    person && {
-      label: "This is a picture of them",
-      icon: "photo",
-      run: () => say.pictureOf(person),
-    },
-    face.state !== State.LABELLED && {
-      label: person ? "A picture of someone else…" : "This is a picture of someone…",
-      icon: "photo",
-      run: asking({ title: "Whose picture is this?", text }, say.pictureOf),
-    },
-  ];
 }
 
 function controls(face) {
@@ -188,7 +139,7 @@ function ranking(face, candidates, explained, explain) {
     return h(
       "li",
       h("button.candidate", attributes, candidateRow(candidate)),
-      library.canWrite &&
+      canAnswerFor(face) &&
         person.id &&
         button({
           label: `This is ${nameOf(person)}`,

@@ -1,108 +1,111 @@
 // The photo itself, with a box round each face.
 
-import { ask } from "../components/dialog.js";
 import { drawFace } from "../data/edits.js";
-import { describeFace, isOnlyABox } from "../data/faces.js";
-import { base64Of, chooseFiles } from "../data/files.js";
-import { State, isProbablyReal } from "../data/library.js";
-import { faceCrop, photoPreview, showImage } from "../data/pictures.js";
-import { fill, h } from "../utils/dom.js";
-import { boxStyle, drawBox } from "./drawing.js";
-
-const BOX_CLASSES = {
-  [State.LABELLED]: "named",
-  [State.SUGGESTED]: "suggested",
-  [State.UNNAMED]: "unnamed",
-};
+import { base64Of } from "../data/files.js";
+import { isProbablyReal } from "../data/library.js";
+import { photoPreview, showImage } from "../data/pictures.js";
+import { fill, h, setStyle } from "../utils/dom.js";
+import { faceBox, placeNames } from "./boxes.js";
+import { drawBox } from "./drawing.js";
+import { askForOriginal } from "./original.js";
+import { Zoom } from "./zoom.js";
 
 export class PhotoCanvas {
   #photo = null;
   #faceId;
   #choose;
-  #boxes = h("div.boxes");
-  #canvas = null;
+  #boxes = h("div.boxes", { onpointerover: () => placeNames(this.element) });
+  #canvas = h("div.canvas");
   /** The user's own copy of a photo with no preview, which the server needs to add a face. */
   #original = null;
+  /** Cancels the drawing, if there is one. */
+  #drawing = null;
 
   element = h("div.photo-area");
 
-  constructor({ choose }) {
+  /** `choose` is given the id of a face that is clicked, and `step` the way of a swipe. */
+  constructor({ choose, step, signal }) {
     this.#choose = choose;
+    const onchange = () => placeNames(this.element);
+    this.zoom = new Zoom(this.element, this.#canvas, { onchange, swipe: step, signal });
   }
 
   clear() {
-    this.#photo = this.#canvas = this.#original = null;
+    this.stopDrawing();
+    this.#photo = this.#original = null;
     fill(this.element);
+    this.zoom.reset();
   }
 
   show(photo, faceId) {
-    if (photo.sha256 !== this.#photo?.sha256 || photo.hasPreview !== this.#photo?.hasPreview) {
-      const picture = photo.hasPreview ? photoPreview(photo.id) : h("span.picture");
-      const style = { "--aspect": photo.width / photo.height };
-      this.#canvas = h("div.canvas", { style }, picture, this.#boxes);
-      fill(
-        this.element,
-        this.#canvas,
-        !photo.hasPreview && h("p.no-preview", "No preview is kept of this photo"),
-      );
-    }
+    const before = this.#photo;
     [this.#photo, this.#faceId] = [photo, faceId];
-    const present = photo.faces.filter(
-      (face) => !face.missing && (isProbablyReal(face) || face.id === faceId),
+    if (photo.sha256 !== before?.sha256 || photo.hasPreview !== before?.hasPreview)
+      this.#showPicture();
+    this.#showBoxes();
+  }
+
+  #showPicture() {
+    this.stopDrawing();
+    const { id, width, height, hasPreview } = this.#photo;
+    const picture = hasPreview ? photoPreview(id) : h("span.picture");
+    if (this.#original) showImage(picture, this.#original.picture);
+    setStyle(this.#canvas, { "--aspect": width / height });
+    fill(
+      this.element,
+      fill(this.#canvas, picture, this.#boxes),
+      !hasPreview && !this.#original && h("p.no-preview", "No preview is kept of this photo"),
+    );
+  }
+
+  #showBoxes() {
+    const { faces, hasPreview } = this.#photo;
+    const isChosen = (face) => face.id === this.#faceId;
+    const options = { showsCrop: !hasPreview && !this.#original, choose: this.#choose };
+    const present = faces.filter(
+      (face) => !face.missing && (isProbablyReal(face) || isChosen(face)),
     );
     fill(
       this.#boxes,
-      present.map((face) => this.#box(face, face.id === faceId)),
+      present.map((face) => faceBox(face, { ...options, isChosen: isChosen(face) })),
     );
+    placeNames(this.element);
   }
 
-  #box(face, isChosen) {
-    const label = describeFace(face);
-    const showsCrop = !this.#photo.hasPreview && !this.#original && !face.erased;
-    return h(
-      `button.box.${(!isOnlyABox(face) && BOX_CLASSES[face.state]) || "ignored"}`,
-      // The strip of faces beside the photo is the keyboard's way to these.
-      {
-        style: boxStyle(face.box),
-        tabindex: -1,
-        "aria-hidden": true,
-        "aria-pressed": isChosen,
-        onclick: () => this.#choose(face.id),
-      },
-      showsCrop && faceCrop(face.id),
-      (face.personId || isChosen) && h("bdi", label),
-    );
+  #useOriginal(original) {
+    this.#original = original;
+    this.#showPicture();
+    this.#showBoxes();
   }
 
-  async startDrawing() {
+  get isDrawing() {
+    return Boolean(this.#drawing);
+  }
+
+  stopDrawing() {
+    this.#drawing?.abort();
+  }
+
+  /** Let the user draw a face. Resolves to it, if it was saved and this photo is still open. */
+  async draw() {
     const photo = this.#photo;
-    if (this.element.querySelector(".drawing")) return;
-    if (!photo.hasPreview && !this.#original && !(await this.#askForOriginal())) return;
-    const box = await drawBox(this.#canvas);
-    if (!box) return;
-    const image = this.#original && (await base64Of(this.#original));
-    const face = await drawFace({ photoId: photo.id, box, image }, this.#photo?.faces ?? []);
-    if (photo.id !== this.#photo?.id) return;
-    if (face) this.#choose(face.id);
-    else if (this.#original) this.#forgetOriginal();
-  }
-
-  /** It may have been the wrong file, so the next face asks for it again. */
-  #forgetOriginal() {
-    const photo = this.#photo;
-    this.clear();
-    this.show(photo, this.#faceId);
-  }
-
-  async #askForOriginal() {
-    const text =
-      "This library keeps no copy of the photo, so adding a face takes the original file.";
-    if (!(await ask({ title: "Choose the original", text, action: "Choose file" }))) return false;
-    const [chosen] = await chooseFiles({ multiple: false, videos: false });
-    if (!chosen) return false;
-    this.#original = chosen.file;
-    showImage(this.#canvas.firstChild, chosen.file);
-    for (const crop of this.#boxes.querySelectorAll(".picture")) crop.remove();
-    return true;
+    const isOpen = () => photo.id === this.#photo?.id;
+    if (this.isDrawing) return null;
+    if (!photo.hasPreview && !this.#original) {
+      const original = await askForOriginal(photo);
+      if (!original || !isOpen()) return null;
+      this.#useOriginal(original);
+    }
+    this.#drawing = new AbortController();
+    const box = await drawBox(this.#canvas, this.zoom, this.#drawing.signal);
+    this.#drawing = null;
+    if (!box) return null;
+    const { faces } = this.#photo;
+    const image = this.#original && (await base64Of(this.#original.file));
+    const face = await drawFace({ photoId: photo.id, box, image }, faces);
+    if (!isOpen()) return null;
+    // It may have been the wrong file, so the next face asks for it again.
+    if (!face && this.#original) this.#useOriginal(null);
+    return face;
   }
 }

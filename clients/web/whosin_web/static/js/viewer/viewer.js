@@ -1,19 +1,18 @@
 // One photo, over whatever view opened it: its faces, their names, and the reasons.
 
-import { button, menu } from "../components/controls.js";
-import { ask } from "../components/dialog.js";
+import { button } from "../components/controls.js";
 import { failure, notice, spinner } from "../components/layout.js";
-import { titleOf } from "../components/photo-grid.js";
-import * as edits from "../data/edits.js";
-import { isOnlyABox, isUnnamed, verdictKeys, verdicts } from "../data/faces.js";
+import { canAnswerFor, isOnlyABox, verdictKeys, verdicts } from "../data/faces.js";
 import { State, fingerprintOf, library } from "../data/library.js";
 import { oneAtATime } from "../utils/async.js";
 import { fill, h, isTypingIn, noteFocus } from "../utils/dom.js";
-import { coordinates, moment } from "../utils/format.js";
 import { onKeys } from "../utils/keys.js";
-import { linkTo, linkWith, remember } from "../utils/route.js";
-import { REACTION_MS } from "../utils/stray-input.js";
+import { linkWith, remember } from "../utils/route.js";
+import { REACTION_MS, isSecondClick } from "../utils/stray-input.js";
+import { detailsPanel, detailsSummary } from "./details-panel.js";
 import { facePanel } from "./face-panel.js";
+import { Neighbours } from "./neighbours.js";
+import { photoBar } from "./photo-bar.js";
 import { PhotoCanvas } from "./photo-canvas.js";
 
 let viewer = null;
@@ -39,6 +38,15 @@ function faceToShowFirst(faces) {
   return faces.toSorted((a, b) => need(b) - need(a) || b.box.height - a.box.height)[0];
 }
 
+/** The rest of a double click on Close would follow whichever link lies beneath it. */
+function dropSecondClick() {
+  const drop = (event) => isSecondClick(event) && event.preventDefault();
+  addEventListener("click", drop, { capture: true, once: true });
+}
+
+const tool = (label, icon, run, repeats) =>
+  button({ label, icon, run, repeats, kind: "quiet", bare: true });
+
 class Viewer {
   #photoId;
   #faceId;
@@ -46,21 +54,41 @@ class Viewer {
   #fingerprint;
   /** The index of the candidate whose reasons are shown. */
   #candidate = 0;
+  #showsDetails = false;
   #isForced = false;
+  #isClosing = false;
   /** When the chosen face's name or suggestion last changed before the user's eyes. */
   #renamedAt = -Infinity;
   #lifetime = new AbortController();
 
   #behind;
   #canGoBack;
-  #bar = h("header");
-  #panel = h("aside", { "aria-label": "Who is in this photo" });
-  #canvas = new PhotoCanvas({ choose: (faceId) => this.#choose(faceId) });
+  #neighbours;
+  #canvas = new PhotoCanvas({
+    choose: (faceId) => this.#choose(faceId),
+    step: (by) => this.#step(by),
+    signal: this.#lifetime.signal,
+  });
+  #previous = tool("Previous photo", "back", () => this.#step(-1), true);
+  #next = tool("Next photo", "forward", () => this.#step(1), true);
+  #drawButton = button({
+    label: "Add a missed face",
+    icon: "draw",
+    kind: "quiet draw",
+    run: () => this.#draw(),
+  });
+  #bar = h("div.about");
+  #panel = h("aside");
   #element = h(
     "div.viewer",
     { role: "dialog", "aria-modal": true, "aria-label": "Photo", tabindex: -1 },
-    this.#bar,
+    h(
+      "header",
+      tool("Close", "close", () => this.#close()),
+      this.#bar,
+    ),
     this.#canvas.element,
+    h("div.tools", this.#previous, this.#canvas.zoom.controls, this.#drawButton, this.#next),
     this.#panel,
   );
 
@@ -70,12 +98,10 @@ class Viewer {
     behind.after(this.#element);
     this.#element.focus();
     const { signal } = this.#lifetime;
-    library.onChange(({ force }) => {
-      this.#isForced ||= force;
-      return this.#load();
-    }, signal);
+    this.#neighbours = new Neighbours(behind, () => this.#showSteps(), signal);
+    library.onChange(({ force }) => this.#reload(force), signal);
     const keys = {
-      Escape: () => this.#close(),
+      Escape: () => (this.#canvas.isDrawing ? this.#canvas.stopDrawing() : this.#close()),
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),
       ...verdictKeys((verdict) => () => this.#say(verdict)),
@@ -84,11 +110,11 @@ class Viewer {
   }
 
   visit(photoId, faceId) {
-    [this.#photoId, this.#faceId, this.#photo, this.#fingerprint] = [photoId, faceId, null, null];
-    this.#candidate = 0;
-    this.#canvas.clear();
-    this.#showBar();
-    fill(this.#panel, spinner());
+    [this.#photoId, this.#faceId, this.#candidate] = [photoId, faceId, 0];
+    this.#isClosing = false;
+    this.#neighbours.visit(photoId, faceId);
+    this.#showSteps();
+    this.#showNoPhoto(spinner());
     this.#load();
   }
 
@@ -96,16 +122,10 @@ class Viewer {
     this.#lifetime.abort();
     this.#element.remove();
     this.#behind.inert = false;
-    const tiles = this.#tiles.filter(({ dataset }) => dataset.photo === this.#photoId);
-    const tile = tiles.find(({ dataset }) => dataset.id === this.#faceId) ?? tiles[0];
-    (tile?.querySelector("a") ?? tile ?? this.#behind.querySelector("h1"))?.focus({
-      preventScroll: true,
-    });
-  }
-
-  /** The photos or faces of the view behind. */
-  get #tiles() {
-    return [...this.#behind.querySelectorAll("[data-photo]")];
+    dropSecondClick();
+    const tile = this.#neighbours.current ?? this.#neighbours.next ?? this.#neighbours.previous;
+    const successor = tile?.querySelector("a") ?? tile ?? this.#behind.querySelector("h1");
+    successor?.focus({ preventScroll: true });
   }
 
   get #face() {
@@ -114,12 +134,28 @@ class Viewer {
 
   #say(verdict) {
     const isTooSoon = verdict === "reject" && performance.now() - this.#renamedAt < REACTION_MS;
-    if (this.#face && !isTooSoon) verdicts([this.#face])[verdict]?.();
+    const isInSight = this.#face && !this.#showsDetails && !this.#canvas.isDrawing;
+    if (isInSight && !isTooSoon && canAnswerFor(this.#face)) verdicts([this.#face])[verdict]?.();
   }
 
+  /** The browser goes back a moment later, and would go back again if asked meanwhile. */
   #close() {
+    if (this.#isClosing || this.#lifetime.signal.aborted) return;
+    this.#isClosing = true;
     if (this.#canGoBack) history.back();
     else location.replace(linkWith({ photo: null, face: null }));
+  }
+
+  #step(by) {
+    const tile = by > 0 ? this.#neighbours.next : this.#neighbours.previous;
+    if (!tile) return;
+    tile.scrollIntoView({ block: "nearest" }); // which also makes the list load more
+    location.replace(linkWith({ photo: tile.dataset.photo, face: tile.dataset.id }));
+  }
+
+  #reload(force) {
+    this.#isForced ||= force;
+    return this.#load();
   }
 
   #load = oneAtATime(async () => {
@@ -140,116 +176,70 @@ class Viewer {
     this.#photo = { faces: [], ...answer };
     if (before && before.personId !== this.#face?.personId) this.#renamedAt = performance.now();
     this.#faceId = (this.#face ?? faceToShowFirst(this.#photo.faces))?.id;
-    this.#showBar();
-    this.#showFaces();
+    this.#show();
   });
-
-  #showFailure(error) {
-    if (error.code !== "not_found" && this.#photo) return;
-    this.#photo = this.#fingerprint = null;
-    this.#canvas.clear();
-    this.#showBar();
-    fill(
-      this.#panel,
-      error.code === "not_found"
-        ? notice("photo", "This photo is not in the library")
-        : failure(error, this.#load),
-    );
-  }
 
   #choose(faceId) {
     [this.#faceId, this.#candidate] = [faceId, 0];
     remember({ face: faceId });
-    this.#fingerprint = null; // a newly drawn face is not in the photo as last read
-    if (this.#face) this.#showFaces();
-    else this.#load();
+    this.#showPanel({ details: false });
+    if (this.#face) this.#canvas.zoom.reveal(this.#face.box);
   }
 
-  #showFaces() {
-    const restoreFocus = noteFocus(this.#element);
-    const explain = (index) => {
-      this.#candidate = index;
-      this.#showFaces();
-    };
-    const choose = (faceId) => this.#choose(faceId);
-    this.#canvas.show(this.#photo, this.#faceId);
-    fill(this.#panel, facePanel(this.#photo, this.#face, this.#candidate, { choose, explain }));
-    restoreFocus();
+  async #draw() {
+    const face = await this.#canvas.draw();
+    if (face) await this.#reload(true);
+    if (!this.#photo?.faces.some(({ id }) => id === face?.id)) return;
+    this.#choose(face.id);
+    this.#panel.querySelector(".name-field input")?.focus();
   }
 
-  /** The photo before or after this one in the view behind. */
-  #neighbour(by) {
-    const tiles = this.#tiles;
-    const isThis = ({ dataset }) => dataset.photo === this.#photoId;
-    const index = by > 0 ? tiles.findLastIndex(isThis) : tiles.findIndex(isThis);
-    return index < 0 ? undefined : tiles[index + by];
+  #showFailure(error) {
+    if (error.code === "not_found")
+      this.#showNoPhoto(notice("photo", "This photo is not in the library"));
+    else if (!this.#photo) this.#showNoPhoto(failure(error, this.#load));
   }
 
-  #step(by) {
-    const tile = this.#neighbour(by);
-    if (!tile) return;
-    tile.scrollIntoView({ block: "nearest" }); // which also makes the list load more
-
-    location.replace(linkWith({ photo: tile.dataset.photo, face: tile.dataset.id }));
+  #showNoPhoto(standIn) {
+    this.#photo = this.#fingerprint = null;
+    this.#canvas.clear();
+    this.#show(standIn);
   }
 
-  #showBar() {
-    const photo = this.#photo;
-    const quiet = (action) => button({ kind: "quiet", bare: true, ...action });
-    const stepper = (label, icon, by) =>
-      Object.assign(quiet({ label, icon, repeats: true, run: () => this.#step(by) }), {
-        disabled: !this.#neighbour(by),
-      });
-    const restoreFocus = noteFocus(this.#bar);
-    fill(
-      this.#bar,
-      quiet({ label: "Close", icon: "close", run: () => this.#close() }),
-      h(
-        "div.titles",
-        photo && [h("h2", { title: photo.title }, titleOf(photo)), h("p", moment(photo.takenAt))],
-      ),
-      stepper("Previous photo", "back", -1),
-      stepper("Next photo", "forward", 1),
-      photo &&
-        !photo.duration &&
-        library.canWrite &&
-        quiet({ label: "Add a missed face", icon: "draw", run: () => this.#canvas.startDrawing() }),
-      photo && menu("More for this photo", this.#actions(photo)),
-    );
-    restoreFocus();
+  #showSteps() {
+    this.#previous.ariaDisabled = !this.#neighbours.previous;
+    this.#next.ariaDisabled = !this.#neighbours.next;
   }
 
-  #actions({ id: photoId, eventId, placeId, position, faces }) {
-    const unnamed = faces.filter(isUnnamed);
-    const remove = async () => {
-      const text =
-        "Its preview, its faces and their names are erased from this library for good. Your original file is not touched.";
-      const agreed = await ask({
-        title: "Delete this photo?",
-        text,
-        action: "Delete",
-        isFinal: true,
-      });
-      if (agreed && (await edits.deletePhoto(photoId))) this.#close();
-    };
-    return [
-      eventId && {
-        label: "Photos of this event",
-        icon: "calendar",
-        href: linkTo("photos", "", { event: eventId }),
+  #showPanel({ details }) {
+    this.#showsDetails = details;
+    if (this.#photo) this.#show();
+    this.#panel.scrollTo(0, 0);
+  }
+
+  #show(standIn) {
+    const [photo, showsDetails] = [this.#photo, this.#showsDetails];
+    const restorers = [this.#bar, this.#panel].map(noteFocus);
+    const actions = {
+      close: () => this.#close(),
+      toggleDetails: () => this.#showPanel({ details: !showsDetails }),
+      choose: (faceId) => this.#choose(faceId),
+      explain: (index) => {
+        this.#candidate = index;
+        this.#show();
       },
-      placeId && {
-        label: "Photos of this place",
-        icon: "place",
-        href: linkTo("photos", "", { place: placeId, title: coordinates(position) }),
-      },
-      library.canWrite &&
-        unnamed.length > 0 && {
-          label: "Ignore all unnamed faces",
-          icon: "ignore",
-          run: () => verdicts(unnamed).ignore(),
-        },
-      library.canWrite && { label: "Delete photo", icon: "trash", kind: "danger", run: remove },
+    };
+    const people = () => [
+      detailsSummary(photo, actions.toggleDetails),
+      facePanel(photo, this.#face, this.#candidate, actions),
     ];
+    fill(this.#bar, photoBar(photo, showsDetails, actions));
+    fill(this.#panel, standIn ?? (showsDetails ? detailsPanel(photo) : people()));
+    this.#panel.ariaLabel = showsDetails ? "Details" : "Who is in this photo";
+    this.#drawButton.hidden = !library.canWrite || Boolean(photo?.duration);
+    this.#drawButton.disabled = !photo;
+    if (photo) this.#canvas.show(photo, this.#faceId);
+    for (const restoreFocus of restorers) restoreFocus();
+    if (document.activeElement === document.body) this.#element.focus();
   }
 }

@@ -2,38 +2,11 @@
 
 import { faceCrop } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
-import { capitalised, nameOf, percent } from "../utils/format.js";
+import { nameOf, percent } from "../utils/format.js";
 import { linkWith } from "../utils/route.js";
+import { wordsFor } from "./sources.js";
 
-/** Each source's label, and what it weighs. Any other, such as a caller's, goes by its name. */
-const SOURCES = {
-  detector: ["Is a face", "Whether this is a face at all"],
-  face: ["Face", "Likeness to the faces that were named"],
-  things: ["Things", "Likeness to what was marked as not a face"],
-  gender: ["Gender", "Whether the face looks male or female"],
-  age: ["Age", "Whether the face looks as old as they would have been"],
-  "look-alikes": ["Look-alikes", "Likeness to other faces, and who those seem to be"],
-  clothes: ["Clothes", "The same outfit in photos taken nearby"],
-  recurrence: ["Just seen", "Who is in the photos just before and after"],
-  uniqueness: ["Others in photo", "One person is seldom in a photo twice"],
-  popularity: ["Frequency", "Their share of the faces in this library"],
-  event: ["Event", "Who else was at this event"],
-  place: ["Place", "Who is usually at this place"],
-  company: ["Company", "Who is usually with the others in this photo"],
-  mentions: ["Caption", "Names that came with the photo"],
-  caption: ["Caption", "Names in the photo's caption and comments"],
-  "machine tag": ["Machine tag", "What another program said of this face or photo"],
-  merge: ["Merge", "Groups that were said to be one person"],
-  birth: ["Birth date", "Whether they had been born when the photo was taken"],
-  feedback: ["Past answers", "What was confirmed and rejected before"],
-  user: ["You", "What was said of this face"],
-};
-
-function wordsFor(source) {
-  return Object.hasOwn(SOURCES, source)
-    ? SOURCES[source]
-    : [capitalised(source.replace(/[_-]+/g, " "))];
-}
+const NOT_A_FACE = "CANDIDATE_KIND_NOT_A_FACE";
 
 /** Weights are logarithms of odds. Faint evidence is not stretched to fill the chart. */
 const LEAST_FULL_WEIGHT = 3;
@@ -41,38 +14,50 @@ const LARGEST_SHOWN_FACTOR = 1000;
 const SERIOUS_RIVAL = 0.01;
 const MAX_OPPONENTS = 5;
 
+/** How a sentence begins, from each probability up. Below them all, it speaks of what is against. */
+const OPENINGS = [
+  [0.9, "This is very likely"],
+  [0.5, "This is probably"],
+  [0.1, "This may be"],
+];
+/** A second reason is named only if it has this share of the first one's weight. */
+const SECOND_REASON_SHARE = 1 / 3;
+
 export function candidateName(candidate) {
   if (candidate.personId) return nameOf(candidate);
-  return candidate.kind === "CANDIDATE_KIND_NOT_A_FACE" ? "Not a face" : "Someone new";
+  return candidate.kind === NOT_A_FACE ? "Not a face" : "Someone new";
 }
 
+const nameInSentence = (candidate) =>
+  candidate.personId ? nameOf(candidate) : candidateName(candidate).toLowerCase();
+
 export function why(candidate, { candidates, missingSources = [] }) {
-  const { sources = [], belief, plausibility } = candidate;
+  const { belief, plausibility } = candidate;
+  const sources = (candidate.sources ?? []).filter(matters);
   const weights = sources.map(({ weight = 0 }) => Math.abs(weight));
   const fullWeight = Math.min(
     Math.max(LEAST_FULL_WEIGHT, ...weights),
     Math.log(LARGEST_SHOWN_FACTOR),
   );
-  const name = candidateName(candidate);
   const range = [percent(belief), percent(plausibility)];
   return h(
     "section.why",
     { "aria-label": "Why" },
-    h("h3", "Why ", h("bdi", candidate.personId ? name : name.toLowerCase()), "?"),
+    h("h3", "Why ", h("bdi", nameInSentence(candidate)), "?"),
+    inShort(candidate, sources),
     candidate.beforeBirth &&
       h(
         "p.aside-note.conflict",
         "This photo is dated before they were born. If it is them, the camera's clock or their date of birth is wrong.",
       ),
-    sources.length
-      ? [
-          h("p.axis", { "aria-hidden": true }, h("span", "Against"), h("span", "For")),
-          h(
-            "ul.sources",
-            sources.map((each) => bar(each, fullWeight)),
-          ),
-        ]
-      : h("p.aside-note", "No source says much either way."),
+    sources.length > 0 && [
+      h("p.axis", { "aria-hidden": true }, h("span", "Against"), h("span", "For")),
+      h(
+        "ul.sources",
+        sources.map((each) => bar(each, fullWeight)),
+      ),
+      h("p.aside-note", "2× means twice as likely if it is for, and half as likely if against."),
+    ],
     witnessRow("for", supporters(candidate)),
     witnessRow("against", opponents(candidate, candidates)),
     range[0] !== range[1] &&
@@ -80,21 +65,38 @@ export function why(candidate, { candidates, missingSources = [] }) {
     missingSources.length > 0 &&
       h(
         "p.aside-note",
-        `Not available just now: ${missingSources.map((source) => wordsFor(source)[0]).join(", ")}.`,
+        `Not available just now: ${missingSources.map((source) => wordsFor(source).label).join(", ")}.`,
       ),
   );
 }
 
+/** The answer in one sentence, with its main reasons. `sources` come strongest first. */
+function inShort(candidate, sources) {
+  const [, opening] = OPENINGS.find(([least]) => candidate.probability >= least) ?? [];
+  const [first, second] = sources.filter(({ weight }) => weight > 0 === Boolean(opening));
+  const reasons = [first, second?.weight / first?.weight >= SECOND_REASON_SHARE && second]
+    .filter(Boolean)
+    .map(({ source }) => wordsFor(source).phrase);
+  const who =
+    candidate.kind === NOT_A_FACE ? "something other than a face" : nameInSentence(candidate);
+  return h(
+    "p.in-short",
+    `${opening ?? "This is unlikely to be"} `,
+    h("bdi", who),
+    first ? `, going mainly by ${reasons.join(" and ")}.` : ", though no one reason stands out.",
+  );
+}
+
 function bar({ source, weight = 0 }, fullWeight) {
-  const [label, meaning] = wordsFor(source);
+  const { label, meaning } = wordsFor(source);
   const side = weight < 0 ? "against" : "for";
   const style = { "--share": Math.min(1, Math.abs(weight) / fullWeight) };
   return h(
     `li.${side}`,
-    { title: meaning },
     h("span", label),
     h("span.track", { role: "img", "aria-label": side }, h("span.bar", { style })),
     h("span.value", factor(weight)),
+    h("small", meaning),
   );
 }
 
@@ -105,9 +107,12 @@ function factor(weight) {
   return `${size.toLocaleString(undefined, { maximumSignificantDigits: 2, useGrouping: false })}×`;
 }
 
+/** What would be shown as "1×" says nothing. */
+const matters = ({ weight = 0 }) => factor(weight) !== factor(0);
+
 function supporters({ witnesses = [] }) {
   return witnesses
-    .filter(({ weight }) => weight > 0)
+    .filter((each) => each.weight > 0 && matters(each))
     .map((each) => ({ ...each, note: factor(each.weight) }));
 }
 
@@ -115,7 +120,7 @@ function supporters({ witnesses = [] }) {
 function opponents(candidate, candidates) {
   const { witnesses = [] } = candidate;
   const found = witnesses
-    .filter(({ weight }) => weight < 0)
+    .filter((each) => each.weight < 0 && matters(each))
     .map((each) => ({ ...each, note: factor(each.weight) }));
   for (const rival of candidates.filter(({ probability }) => probability >= SERIOUS_RIVAL)) {
     const isNew = ({ faceId }) => ![...witnesses, ...found].some((each) => each.faceId === faceId);

@@ -1,25 +1,33 @@
-// Browsing photos: all of them, narrowed by people and dates, or by event or place.
+// Browsing photos: all of them, or narrowed by people, dates, album, event or place.
 
 import { avatar, button, removableChip, tabs } from "../components/controls.js";
 import { icon } from "../components/icons.js";
 import { header, notice } from "../components/layout.js";
 import { nameField } from "../components/name-field.js";
-import { PagedList } from "../components/paged-list.js";
-import { noPhotosYet, photoGrid, thumbnail } from "../components/photo-grid.js";
+import { noPhotosYet, photoGrid } from "../components/photo-grid.js";
+import { findPlaceName } from "../data/collections.js";
 import { library } from "../data/library.js";
 import { fill, h } from "../utils/dom.js";
-import { coordinates, count, dayAfter, days, nameOf, time } from "../utils/format.js";
-import { whenNearScreen } from "../utils/lazy.js";
+import { dayAfter, nameOf } from "../utils/format.js";
 import { linkTo, remember, routeOf } from "../utils/route.js";
 
-function photosHeader(current) {
-  const names = { photos: "All", events: "Events", places: "Places" };
-  const links = Object.entries(names).map(([name, label]) => ({
+const TABS = {
+  photos: "All",
+  albums: "Albums",
+  events: "Events",
+  places: "Places",
+  hidden: "Hidden",
+};
+
+export function photosHeader(current) {
+  const links = Object.entries(TABS).map(([name, label]) => ({
     label,
     href: linkTo(name),
     isCurrent: name === current,
   }));
-  return header({ title: "Photos", actions: tabs("Ways to browse", links) });
+  const ways = tabs("Ways to browse", links);
+  ways.classList.add("ways");
+  return header({ title: "Photos", actions: ways });
 }
 
 export function photosView(_, signal) {
@@ -29,7 +37,7 @@ export function photosView(_, signal) {
       .params.getAll("person")
       .filter((id) => library.people.has(id));
   const isNarrowed = () =>
-    ["from", "to", "event", "place"].some(param) || chosenPeople().length > 0;
+    ["from", "to", "album", "event", "place"].some(param) || chosenPeople().length > 0;
 
   const grid = photoGrid({
     signal,
@@ -37,6 +45,7 @@ export function photosView(_, signal) {
       personIds: chosenPeople(),
       takenFrom: param("from"),
       takenBefore: dayAfter(param("to")),
+      albumId: param("album"),
       eventId: param("event"),
       placeId: param("place"),
     }),
@@ -72,6 +81,7 @@ export function photosView(_, signal) {
       );
     fill(
       chips,
+      filterChip("album", param("album"), "album"),
       filterChip("event", "One event", "calendar"),
       filterChip("place", "One place", "place"),
       chosenPeople().map(personChip),
@@ -88,7 +98,15 @@ export function photosView(_, signal) {
     );
   }
 
+  async function namePlace() {
+    const title = await findPlaceName(param("place"));
+    if (signal.aborted || !param("place")) return;
+    remember({ title });
+    showChips();
+  }
+
   showChips();
+  if (param("place") && !param("title")) namePlace();
   const filters = h(
     "search.filters",
     chips,
@@ -108,49 +126,3 @@ const noMatch = () =>
     "Try fewer people, or a wider range of dates.",
     button({ label: "Show all photos", href: linkTo("photos") }),
   );
-
-export function eventsView(_, signal) {
-  const draw = (event) => {
-    const { firstTakenAt: first, lastTakenAt: last } = event;
-    return coverCard(event, "event", days(first, last), `from ${time(first)}`);
-  };
-  const empty = () =>
-    notice("calendar", "No events yet", "Photos taken close together in time become an event.");
-  const load = library.pages("ListEvents", "events");
-  return [
-    photosHeader("events"),
-    new PagedList({ kind: "cover-grid", load, draw, empty, signal }).element,
-  ];
-}
-
-export function placesView(_, signal) {
-  const draw = (place) => coverCard(place, "place", coordinates(place.position));
-  const empty = () =>
-    notice("place", "No places yet", "Photos that record where they were taken are gathered here.");
-  const load = library.pages("ListPlaces", "places");
-  return [
-    photosHeader("places"),
-    new PagedList({ kind: "cover-grid", load, draw, empty, signal }).element,
-  ];
-}
-
-function coverCard({ id, photoCount, coverPhotoId }, kind, title, detail) {
-  return h(
-    "a.cover-card",
-    { href: linkTo("photos", "", { [kind]: id, title }), "data-focus": "cover" },
-    cover(coverPhotoId),
-    h("strong", title),
-    h("small", [count(photoCount, "photo"), detail].filter(Boolean).join(" · ")),
-  );
-}
-
-function cover(photoId) {
-  const frame = h("span.cover");
-  whenNearScreen(frame, async () => {
-    const photo = await library
-      .read("GetPhoto", { photoId, ranking: { skip: true } })
-      .catch(() => ({}));
-    fill(frame, thumbnail(photo));
-  });
-  return frame;
-}

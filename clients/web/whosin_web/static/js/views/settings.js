@@ -10,6 +10,7 @@ import { library } from "../data/library.js";
 import { session } from "../data/session.js";
 import { fill, h, noteFocus } from "../utils/dom.js";
 import { count } from "../utils/format.js";
+import { guestAccess } from "./guest-access.js";
 import { NEW_LIBRARY, askForNewName, confirmLibraryDeletion, libraryList } from "./libraries.js";
 import { USUAL_KEY } from "./welcome.js";
 
@@ -76,6 +77,7 @@ export function settingsView(_, signal) {
       !library.isAdmin && h("small", "Changing these takes an admin key."),
       privacy,
     ),
+    library.isAdmin && section("Guests", null, guestAccess(signal)),
     section("This browser", null, h("div.rows", library.canUpload && scalingSwitch(), keyRows())),
     !library.caller.libraryId &&
       section("Libraries", library.canCreateLibraries && button(NEW_LIBRARY), libraryList(signal)),

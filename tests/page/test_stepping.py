@@ -1,0 +1,54 @@
+"""Moving from one open photo to the next, and leaving it."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.helpers import press
+
+pytestmark = pytest.mark.usefixtures("device")
+
+
+@pytest.mark.parametrize(("way", "title"), [("Next", "both-1.jpg"), ("Previous", "both-3.jpg")])
+def test_stepping_goes_on_from_a_photo_that_a_correction_took_out_of_the_search(
+    show, named, way, title
+):
+    page = show(named, "photos?person=ann")
+    tile = page.locator("[data-photo=both-2]")
+    tile.click()
+    page.locator(".strip").get_by_role("button", name="Ann?").click()
+    press(page, "Reject")
+    expect(tile).to_have_count(0)
+    press(page, f"{way} photo")
+    expect(page.locator(".viewer h2")).to_have_text(title)
+
+
+def test_stepping_works_in_a_photo_that_opened_before_its_list(show, named):
+    page, held = show(named, "people"), []
+    page.route("**/ListPhotos", lambda route: held.append(route))
+    page.evaluate("location.hash = '#/photos?photo=ann'")
+    expect(page.locator(".viewer h2")).to_have_text("ann.jpg")
+    page.unroute("**/ListPhotos")
+    press(page, "Next photo")
+    expect(page.locator(".viewer h2")).to_have_text("both-3.jpg")
+
+
+@pytest.mark.parametrize("how", ["click", "key"])
+def test_closing_twice_at_once_goes_back_one_screen(show, named, how):
+    page = show(named, "people")
+    page.get_by_role("link", name="Ann").click()
+    page.get_by_role("link", name="ann.jpg").click()
+    close = page.get_by_role("button", name="Close", exact=True)
+    if how == "click":
+        close.click()
+        expect(page.locator(".viewer")).to_have_count(0)
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+    else:
+        close.evaluate("""button => {
+            const press = { key: "Escape", bubbles: true, cancelable: true };
+            for (const _ of "12") button.dispatchEvent(new KeyboardEvent("keydown", press));
+        }""")
+    page.get_by_role("link", name="ann.jpg").click()
+    expect(page).to_have_url(re.compile(r"#/person/ann\?photo=ann"))
