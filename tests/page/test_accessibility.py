@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.page.helpers import drop, enter, press
 from tests.rpc.processes import ROOT, missing
 
 AXE = ROOT / "clients/web/node_modules/axe-core/axe.min.js"
@@ -48,6 +49,19 @@ def test_every_view(show, named, device, axe):
         page.locator(drawn).first.wait_for()
         faults[route] = serious_faults(page, axe)
     assert faults == {route: [] for route in VIEWS}
+
+
+def test_the_uploads_and_a_dialog_with_an_error(show, library, device, axe, tmp_path):
+    for name in ("empty.jpg", "notes.txt"):
+        (tmp_path / name).touch()
+    drop(page := show(library, "settings"), tmp_path)
+    page.get_by_text("The file is empty.").wait_for()
+    assert serious_faults(page, axe) == []
+    press(page, "Close uploads")
+    press(page, "Delete library")
+    enter(page.get_by_role("dialog").get_by_role("textbox"), "another")
+    page.get_by_text("nothing was deleted").wait_for()
+    assert serious_faults(page, axe) == []
 
 
 def test_the_checker_finds_a_nameless_button(show, album, axe):

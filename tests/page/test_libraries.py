@@ -12,7 +12,7 @@ from whosin_server.transport.services import Service
 
 
 @pytest.fixture
-def server(models, tmp_path):
+def own_server(models, tmp_path):
     """One of its own, since these tests look at the list of libraries."""
     listening = Listening(port=0, http_port=0)
     data = tmp_path / "data"
@@ -21,16 +21,16 @@ def server(models, tmp_path):
 
 
 @pytest.fixture
-def admin(server):
-    with whosin.connect(server.address, token=server.admin_key) as client:
+def admin(own_server):
+    with whosin.connect(own_server.address, token=own_server.admin_key) as client:
         client.create_library("local")
         client.create_library("club")
         yield client
 
 
 @pytest.fixture
-def settings(device, visit, server, admin):
-    page = visit(server.page_link())
+def settings(device, visit, own_server, admin):
+    page = visit(own_server.page_link())
     page.get_by_role("link", name="Settings").click()
     return page
 
@@ -118,3 +118,15 @@ def test_a_dialog_shows_a_lost_connection_and_closes_on_back(settings, admin):
     settings.go_back()
     expect(dialog).to_have_count(0)
     assert titles(admin)["local"] == ""
+
+
+def test_a_new_library_has_none_of_the_uploads_of_a_deleted_namesake(settings, admin, tmp_path):
+    (file := tmp_path / "empty.jpg").touch()
+    drop(settings, file)
+    expect(settings.get_by_text("1 failed")).to_be_visible()
+    admin.library("local").delete()
+    expect(settings.get_by_text("The library that was open is no longer there")).to_be_visible()
+    press(settings, "New library")
+    enter(settings.get_by_label("Name"), "local")
+    expect_open(settings, "local")
+    expect(settings.get_by_role("region", name="Uploads")).to_be_hidden()

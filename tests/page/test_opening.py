@@ -1,5 +1,8 @@
 """Links, keys and settings."""
 
+import math
+from types import SimpleNamespace
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +12,7 @@ from tests.scenes import ANN, photo_of
 from whosin.v1.library_settings_pb2 import UpdateLibraryRequest
 from whosin_server.app.assembly import Setup
 from whosin_server.app.serving import Listening, serving
+from whosin_server.transport.access import keys
 from whosin_server.transport.services import Service
 
 
@@ -45,6 +49,14 @@ def test_key_is_asked_for_and_again_once_revoked(visit, client, http_url, librar
     client.access.revoke_key(made.key.id)
     expect(page.get_by_text("This library is private")).to_be_visible()
     assert page.evaluate("localStorage.getItem('whosin.key')") is None
+
+
+def test_a_link_that_expires_while_it_is_open_says_so(show, client, library, monkeypatch):
+    token = client.access.create_token(library.id, role="read").secret
+    page = show(library, key=token)
+    expect(page.get_by_text("No photos yet")).to_be_visible()
+    monkeypatch.setattr(keys, "time", SimpleNamespace(time=lambda: math.inf))
+    expect(page.get_by_role("alert")).to_contain_text("This link has expired")
 
 
 def test_reading_token_sees_its_library_and_no_way_to_change_it(show, client, named):

@@ -51,7 +51,8 @@ const panel = h(
 
 /** Return the panel, with whatever it had left to say before a reload. */
 export function uploadPanel(signal) {
-  const name = `whosin.uploads:${library.id}`;
+  // The salt tells a library from a deleted one that had its id.
+  const name = `whosin.uploads:${library.details.salt ?? library.id}`;
   const saved = sessionStorage.getItem(name);
   if (saved) uploads.restore(JSON.parse(saved));
 
@@ -107,8 +108,8 @@ function setText(element, text) {
 }
 
 function headlineWhileBusy() {
-  const { total, finished } = uploads;
-  if (finished === total) return "Looking through the files";
+  const { total, finished, unsorted } = uploads;
+  if (finished === total) return `Looking through ${count(unsorted, "file")}`;
   return `Adding ${number(finished + 1)} of ${number(total)}`;
 }
 

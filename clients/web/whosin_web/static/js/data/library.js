@@ -2,7 +2,7 @@
 
 import { oneAtATime, randomId } from "../utils/async.js";
 import { rightsOf } from "./rights.js";
-import { listAll, rpc } from "./server.js";
+import { describeCaller, listAll, rpc } from "./server.js";
 
 export const State = Object.freeze({
   UNNAMED: "FACE_STATE_UNNAMED",
@@ -57,7 +57,7 @@ export const library = {
 
   /** Learn what the key allows, which sets `caller` and the flags of `rightsOf`. */
   async identify() {
-    this.caller = await rpc("DescribeCaller", {}, "AccessService");
+    this.caller = await describeCaller();
     Object.assign(this, rightsOf(this.caller));
   },
 

@@ -49,9 +49,11 @@ export async function rpc(method, request = {}, service = "LibraryService", opti
   return response.json();
 }
 
+export const describeCaller = (key) => rpc("DescribeCaller", {}, "AccessService", { key });
+
 /** Whether a key still works. In doubt, it does. */
 export function isAccepted(key) {
-  return rpc("DescribeCaller", {}, "AccessService", { key }).then(
+  return describeCaller(key).then(
     () => true,
     (error) => error.code !== "unauthenticated",
   );

@@ -1,8 +1,7 @@
 // Calls whose answers are a stream, in the Connect protocol.
 
 import { ServerError } from "./errors.js";
-import { send } from "./server.js";
-import { session } from "./session.js";
+import { describeCaller, send } from "./server.js";
 
 /** Each message is JSON, after a byte of flags and four of length. */
 const HEADER_BYTES = 5;
@@ -22,9 +21,9 @@ export async function* stream(method, request, signal) {
     const message = JSON.parse(new TextDecoder().decode(await read(header.getUint32(1))));
     if (header.getUint8(0) & END_OF_STREAM) {
       if (!message.error) return;
-      const error = new ServerError(message.error.code, message.metadata?.["whosin-reason"]?.[0]);
-      if (error.code === "unauthenticated") session.end(error);
-      throw error;
+      // A stream that has begun cannot say why its key was refused, but any other call does.
+      if (message.error.code === "unauthenticated") await describeCaller();
+      throw new ServerError(message.error.code, response.headers.get("Whosin-Reason"));
     }
     yield message;
   }

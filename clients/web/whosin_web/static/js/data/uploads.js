@@ -14,8 +14,9 @@ const CUT_OFF = "It was on its way, and may have arrived";
 export class Uploads {
   /** By outcome, lists of { path, kind, cause }, with the `file` until the page is reloaded. */
   outcomes;
+  /** How many files are still being looked through. */
+  unsorted = 0;
   #rules;
-  #sorting = 0;
   #unsent = [];
   #sending = new Set();
   #queued = [];
@@ -43,7 +44,7 @@ export class Uploads {
 
   /** Whether closing the page would lose photos. Those already sent are safe. */
   get isSending() {
-    return this.#sorting + this.#unsent.length + this.#sending.size > 0;
+    return this.unsorted + this.#unsent.length + this.#sending.size > 0;
   }
 
   get isBusy() {
@@ -63,7 +64,7 @@ export class Uploads {
     for (const outcome of ["failed", "left"]) {
       this.outcomes[outcome] = this.outcomes[outcome].filter(({ path }) => !paths.has(path));
     }
-    this.#sorting++;
+    this.unsorted += entries.length;
     this.#report();
     try {
       this.#rules ??= await fetchRules();
@@ -76,7 +77,7 @@ export class Uploads {
     } catch (error) {
       for (const entry of entries) this.#noteError(entry, error);
     }
-    this.#sorting--;
+    this.unsorted -= entries.length;
     this.#sendMore();
   }
 
