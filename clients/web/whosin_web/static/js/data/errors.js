@@ -43,7 +43,7 @@ export const SENTENCES = {
   CROP_LOST: NO_PICTURE,
   DELETED: "That was deleted earlier.",
   FACE_NOT_FOUND: "That face is no longer in the library.",
-  GROUP_NOT_FOUND: "That group has changed meanwhile.",
+  GROUP_NOT_FOUND: CHANGED,
   LIBRARY_NOT_FOUND: "This library has been deleted.",
   MERGED: PERSON_GONE,
   NOT_IN_GROUP: CHANGED,
