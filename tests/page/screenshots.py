@@ -1,4 +1,4 @@
-"""Make the pictures in docs/page.md, from the two public-domain portraits of tests/scenes.py.
+"""Make the pictures of the page in docs, from the two public-domain portraits of tests/scenes.py.
 
 python -m tests.page.screenshots
 """
