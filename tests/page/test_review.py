@@ -91,6 +91,25 @@ def test_label_that_looks_wrong_is_seen_in_its_photo_and_taken_off(show, album, 
     assert labelled_counts(album) == [("Ann", 3), ("Beth", 4)]
 
 
+def test_question_keeps_its_ticks_under_a_photo_unless_it_is_answered_there(show, album, device):
+    page = show(album, "review")
+    boxes = page.locator(".question input[type=checkbox]")
+    boxes.last.uncheck()
+    press(page, "See the first face's photo")
+    album.create_person("Cleo")
+    field = page.get_by_label("Name this face")
+    expect(field).to_be_visible()
+    album.add_photo(photo_of(None))
+    expect(page.locator(".library-status")).to_contain_text("6 photos")
+    page.go_back()
+    expect(boxes.last).not_to_be_checked()
+
+    press(page, "See the first face's photo")
+    enter(field, "Cleo")
+    expect_toast(page, "1 face named Cleo")
+    expect(page.locator(".question input:not(:checked)[type=checkbox]")).to_have_count(0)
+
+
 def test_faces_unticked_before_the_rest_are_ignored_are_asked_about(show, album, device):
     album.label([face.id for face in album.list_faces(group_id=beths(album))], new_person_name="B")
     page = show(album, "review")

@@ -19,9 +19,9 @@ import { showError } from "./toast.js";
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
 /**
- * Returns its `element`, its shortcuts as `keys`, and `focus`. Each answer is passed to `answer`
- * as a function that makes the edit. If it `replaces` another question, its buttons and keys wait
- * until it can have been seen.
+ * Returns the `question`, its `element`, its shortcuts as `keys`, and `focus`. Each answer is passed
+ * to `answer` as a function that makes the edit. If it `replaces` another question, its buttons and
+ * keys wait until it can have been seen.
  */
 export function questionCard(question, { answer, skip, replaces }) {
   const about = question.merge ? aboutMerge : aboutFaces;
@@ -44,7 +44,7 @@ export function questionCard(question, { answer, skip, replaces }) {
     (wantsTyping || field?.firstChild.value ? field.firstChild : heading).focus({
       preventScroll: true,
     });
-  return { element, focus, keys: { ...keys, ArrowRight: skip } };
+  return { question, element, focus, keys: { ...keys, ArrowRight: skip } };
 }
 
 function aboutMerge({ merge }, answer) {

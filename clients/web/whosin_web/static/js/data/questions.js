@@ -25,6 +25,14 @@ export async function nextQuestion(skippedIds, withheldIds) {
   return isCheck(question) ? { ...question, otherFaceIds: await otherFaces(question) } : question;
 }
 
+/** Whether any of a question's faces has since been named, set aside or rejected as its person. */
+export async function isAnswered({ faceIds = [], personId, revision }) {
+  const { faces = [] } = await library.read("BatchGetFaces", { faceIds });
+  const isSpokenOf = ({ labelRevision = 0, rejectedPersonIds = [] }) =>
+    Number(labelRevision) > Number(revision) || rejectedPersonIds.includes(personId);
+  return faces.length < faceIds.length || faces.some(isSpokenOf);
+}
+
 async function canAnswer(question) {
   if (question.merge) return canDecide(question.merge);
   if (!isCheck(question) || !library.isMember) return true;

@@ -6,7 +6,7 @@ import { noPhotosYet } from "../components/photo-grid.js";
 import { questionCard } from "../components/question.js";
 import { KEYS } from "../data/faces.js";
 import { library } from "../data/library.js";
-import { nextQuestion } from "../data/questions.js";
+import { isAnswered, nextQuestion } from "../data/questions.js";
 import { oneAtATime } from "../utils/async.js";
 import { fill, h } from "../utils/dom.js";
 import { count } from "../utils/format.js";
@@ -83,12 +83,14 @@ export function reviewView(_, signal) {
   const showCount = () =>
     (remaining.textContent = `${count(library.openFaceCount, "face")} left to name`);
 
-  // A question is never swapped while the user looks at it, unless it no longer holds. Under the
-  // open photo it is out of sight, and the change may be the user's answer to it.
+  // A question is never swapped while the user looks at it, unless it no longer holds. They may
+  // also have answered it in the photo that is open over it.
   library.onChange(async ({ force }) => {
     showCount();
     if (!force) await asking;
-    if (force || card === undefined || isCovered(container)) await askNext();
+    const isOver = force || card === undefined;
+    if (isOver || (card && isCovered(container) && (await isAnswered(card.question))))
+      await askNext();
   }, signal);
   const pressing = (key) => [key, () => card?.keys[key]?.()];
   onViewKeys(
