@@ -123,7 +123,17 @@ def test_a_small_screen_reaches_every_section_and_undo_and_names_its_library(sho
     assert bar.get_by_role("link", name=title).bounding_box()["width"] > 60
     overflowing = "links => links.filter((link) => link.scrollWidth > link.clientWidth).length"
     assert bar.get_by_role("navigation").get_by_role("link").evaluate_all(overflowing) == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+    for section in bar.get_by_role("navigation").get_by_role("link").all():
+        section.click()
+        expect(page.get_by_role("progressbar")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == size[0], page.url
+
+
+def test_a_long_menu_stays_on_a_low_screen(show, named):
+    page = show(named, "photos?photo=ann", phone=True)
+    page.set_viewport_size({"width": 740, "height": 320})
+    press(page, "More for this photo")
+    expect(page.locator(".menu:popover-open")).to_be_in_viewport(ratio=0.99)
 
 
 def test_settings_ask_before_they_erase(show, album):

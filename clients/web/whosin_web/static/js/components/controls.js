@@ -48,12 +48,15 @@ export function menu(
   list.addEventListener("beforetoggle", ({ newState }) => {
     if (newState !== "open") return;
     if (!list.firstChild) list.append(...offered.map(button));
-    requestAnimationFrame(() => placeBeside(list, opener));
+    requestAnimationFrame(() => {
+      placeBeside(list, opener);
+      keepOnScreen(list);
+    });
   });
   return h("span.menu-holder", opener, list);
 }
 
-/** Put an open popover below its anchor, or above if there is more room, and keep it on screen. */
+/** Put an open popover below its anchor, or above if there is more room, and within the screen's width. */
 export function placeBeside(popover, anchor) {
   const { top, bottom, left } = anchor.getBoundingClientRect();
   const { width, height, offsetTop } = visualViewport;
@@ -61,6 +64,13 @@ export function placeBeside(popover, anchor) {
   const fitsBelow = roomBelow > popover.offsetHeight + GAP_PX || roomBelow > top - offsetTop;
   popover.style.top = `${fitsBelow ? bottom + GAP_PX : top - GAP_PX - popover.offsetHeight}px`;
   popover.style.left = `${Math.max(GAP_PX, Math.min(left, width - popover.offsetWidth - GAP_PX))}px`;
+}
+
+/** A menu with no room on either side of its button covers it. */
+function keepOnScreen(list) {
+  const { height, offsetTop } = visualViewport;
+  const lowest = offsetTop + height - GAP_PX - list.offsetHeight;
+  list.style.top = `${Math.max(offsetTop + GAP_PX, Math.min(list.offsetTop, lowest))}px`;
 }
 
 export function avatar(person) {
