@@ -16,6 +16,7 @@ from whosin.v1.library_settings_pb2 import CreateLibraryRequest
 from whosin_server.app.assembly import Setup, build_core
 from whosin_server.inference import cutting
 from whosin_server.inference.album import Album, Photos, Statements
+from whosin_server.inference.options import FIRST_ONLY
 from whosin_server.library.api.servicer import LibraryServicer
 from whosin_server.library.core import Core
 from whosin_server.library.db.schema import faces
@@ -39,7 +40,8 @@ def main(
         with ExitStack() as cleanup:
             core = build_core(Setup(models), None, cleanup)
             cutting.SEGMENT_FACES = usual
-            ranked = core.suggester.rank_from_scratch(known.album)
+            album, ranker = known.album, core.ranker
+            ranked = ranker.rank(album, ranker.settle(album), album.photos.by_id, FIRST_ONLY)
             outcomes = [{face: it.candidates[0].person_id for face, it in ranked.items()}]
             cutting.SEGMENT_FACES = segment_faces
             _add_in_random_order(core, known.album, photos_at_once)

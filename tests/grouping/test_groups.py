@@ -106,7 +106,7 @@ def test_an_overview_lets_go_of_what_was_erased(models):
         client = whosin.Client(Service.LIBRARY.methods_of(LibraryServicer(core)), cleanup.close)
         party = Party(client.create_library("party"))
         party.library.next_question()
-        looks = weakref.ref(core.overviews.current("party").roster.summaries)
+        looks = weakref.ref(core.overviews.current("party").pooling.sums)
         party.library.delete_photo("p0")
         gc.collect()
         assert looks() is None

@@ -13,10 +13,11 @@ from benchmarks import filling
 from tests.ranking.conftest import World
 from whosin_server.app.assembly import Setup, build_core
 from whosin_server.inference import cutting
-from whosin_server.inference.album import Album, Person, Photos, Statements
+from whosin_server.inference.album import Album, Person, Photo, Photos, Statements
 from whosin_server.library.api.servicer import LibraryServicer
 from whosin_server.library.db import schema
-from whosin_server.library.reading import cache
+from whosin_server.library.jobs import portrait_search
+from whosin_server.library.reading import cache, loading
 from whosin_server.library.store import segments
 from whosin_server.transport.services import Service
 
@@ -234,3 +235,69 @@ def test_memory_is_bounded_in_bytes(home, monkeypatch):
     for face in home.faces("ann"):
         assert home.library.get_face(face.id).person_id == "ann"
         assert 0 < home.core.cache.size_in_bytes <= cache.MAX_BYTES
+
+
+@pytest.fixture
+def faces_read(monkeypatch):
+    """The ids of the faces whose descriptors are read from the database."""
+    ids, read = set(), loading._face
+    monkeypatch.setattr(loading, "_face", lambda row, *rest: ids.add(row.id) or read(row, *rest))
+    return ids
+
+
+def test_groups_and_searches_go_by_sums_and_read_few_faces(home, faces_read):
+    library, eves = home.library, {face.id for face in home.faces("eve")}
+    anns, everyone = home.faces("ann"), len(home.faces())
+    home.core.cache.drop(library.id)
+    assert {match.face.id for match in library.search_faces(face_id=anns[3].id)} == {
+        face.id for face in anns if face.id != "ann"
+    }
+    assert len(faces_read) < everyone / 10
+    assert {match.face.id for match in library.search_faces(face_id=min(eves))} == eves
+    assert len(faces_read - eves) < everyone / 10
+
+    found = [each.face.id for each in library.find_similar_faces(min(eves))]
+    assert set(found[: len(eves) - 1]) == eves - {min(eves)}
+    assert library.next_question().face_ids
+    group_id = library.get_face(min(eves)).group_id
+    [group] = (each for each in library.list_groups() if each.id == group_id)
+    assert (group.size, len(eves.intersection(group.sample_face_ids))) == (len(eves), 6)
+
+
+def test_groups_follow_edits_and_new_photos_before_they_are_settled(home):
+    library, (first, second, *rest) = home.library, home.faces("eve")
+    assert not any(m.into.person_id == "eve" for m in library.list_merge_suggestions())
+    library.create_person("Eve", person_id="eve")
+    library.label([first.id], "eve")
+    [merge] = (each for each in library.list_merge_suggestions() if each.into.person_id == "eve")
+    assert (merge.source.group_id, merge.source.size) == (first.group_id, len(rest) + 1)
+
+    library.split_group(first.group_id, [second.id])
+    apart = library.get_face(second.id, strategy=None).group_id
+    assert [g.id for g in library.list_groups(around=apart)][:2] == [apart, first.group_id]
+    home.add("new", "fay", day=2, qualities=(0.8, 0.8))
+    assert "new-fay" in {m.face.id for m in library.search_faces(face_id=home.faces("fay")[-1].id)}
+
+
+def test_an_erasure_finds_unsettled_faces_without_reading_other_segments(home, faces_read):
+    home.world.enrol("zoe")
+    home.store(["zoe"], ["zoe"])
+    home.add("known", "zoe", "ann", day=1, qualities=(0.7, 0.8))
+    home.library.settle()
+    home.add("unsettled", "zoe", "bob", day=DAYS - 1, qualities=(0.7, 0.8))
+    everyone = len(home.faces())
+    home.core.cache.drop(home.library.id)
+    faces_read.clear()
+    receipt = home.library.erase_person("zoe")
+    assert set(receipt.face_ids) == {"zoe", "known-zoe", "unsettled-zoe"}
+    assert len(faces_read) < 0.7 * everyone
+
+
+def test_a_portrait_finds_someone_unnamed_in_every_segment(home):
+    core, portrait = home.core, Photo("\0", (home.world.face("selfie", "eve", 0.8),))
+    snapshot = core.snapshots.current(home.library.id)
+    found = portrait_search.search(
+        core.database, core.suggester, core.trials, core.workers.recognition, snapshot, portrait
+    )
+    assert (found.person_id, found.is_certain) == ("", True)
+    assert set(found.probabilities) == set(home.names("eve"))

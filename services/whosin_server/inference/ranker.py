@@ -8,7 +8,7 @@ from whosin.errors import NotFoundError
 from whosin.v1.ranking_pb2 import Ranking
 from whosin.v1.recognition_pb2 import Calibration, DescribeFacesRequest
 from whosin_server.common.workers import Workers
-from whosin_server.inference.album import Album, Photo, Photos
+from whosin_server.inference.album import Album, Photo, Photos, Statements
 from whosin_server.inference.cutting import SEGMENT_FACES
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import Frame
@@ -114,11 +114,15 @@ class Ranker:
 
     def model_of(self, album: Album, options: Options = _DEFAULT_OPTIONS) -> Model:
         faces = (face for photo in album.photos.by_id.values() for face in photo.faces)
-        recogniser = next((face.look.model for face in faces), None)
+        return self.model_for(next((f.look.model for f in faces), None), album.statements, options)
+
+    def model_for(
+        self, recogniser: str | None, said: Statements, options: Options = _DEFAULT_OPTIONS
+    ) -> Model:
         calibration = (
             Calibration(scatter=1) if recogniser is None else self._calibration(recogniser)
         )
-        without = options.without | (set() if album.statements.use_gender else {"gender"})
+        without = options.without | (set() if said.use_gender else {"gender"})
         return Model(self._constants, calibration, without)
 
     def _calibration(self, recogniser: str) -> Calibration:

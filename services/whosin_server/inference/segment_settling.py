@@ -1,6 +1,6 @@
 """Settling one segment among the others, from its album to what is stored and listed of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -28,7 +28,7 @@ from whosin_server.inference.segments.parts import (
     restricted,
     with_sums,
 )
-from whosin_server.inference.segments.totals import totals_of
+from whosin_server.inference.segments.totals import Totals, totals_of
 
 _SURE = 0.95
 
@@ -85,12 +85,7 @@ class SegmentSettling:
         """Rank and group the faces. `previous` are their groups' ids; no new id is `reserved`."""
         (own, parts), album, model = self.settled, self._album, self._model
         totals = totals_of({**self._others, segment_id: parts})
-        excerpt = (
-            excerpt_of(album, self.settled, (), totals, model) if totals else Excerpt(album, own)
-        )
-        rankings = self._ranker.rank(
-            excerpt.album, excerpt.settled, album.photos.by_id, FIRST_ONLY, excerpt.sums
-        )
+        rankings = self._rank(totals)
         groups = group_faces(self._index, album.statements, self._state, rankings)
         ids = name_groups(
             groups, previous, album.statements.pins, reserved, *self._group_ids_elsewhere()
@@ -116,6 +111,18 @@ class SegmentSettling:
             outdated |= self._disagreeing(parts, changed, look_group_ids)
         group_ids = {face: ids[key] for key, faces in groups.items() for face in faces}
         return Findings(Settled(own, parts), rankings, group_ids, outdated - {segment_id})
+
+    def rank(self, segment_id: int) -> dict[str, Ranking]:
+        return self._rank(totals_of({**self._others, segment_id: self.settled.parts}))
+
+    def _rank(self, totals: Totals | None) -> dict[str, Ranking]:
+        album, own = self._album, self.settled
+        excerpt = (
+            excerpt_of(album, own, (), totals, self._model) if totals else Excerpt(album, own.state)
+        )
+        return self._ranker.rank(
+            excerpt.album, excerpt.settled, album.photos.by_id, FIRST_ONLY, excerpt.sums
+        )
 
     def _look_ids(self) -> list[int]:
         """A look takes the id of the largest outside one in it, or else one made from a face's."""
@@ -179,3 +186,22 @@ class SegmentSettling:
             if group_ids[look] in regrouped and others.group_ids[part] not in ("", group_ids[look]):
                 found.add(int(others.segment_of[part]))
         return found
+
+
+def drafts_of(
+    ranker: Ranker,
+    albums: Iterable[tuple[Album, Collection[Photo]]],
+    settled: Mapping[int, Parts],
+    *,
+    are_summed: bool = True,
+) -> list[Settled]:
+    """Find the looks of several segments in turn, each among the earlier ones and the `settled`.
+
+    Each album comes with its `pictures`.
+    """
+    # A segment's sums are made only if it has another beside it.
+    drafts, others = list[Settled](), {0: Parts(), **settled} if are_summed else {}
+    for album, pictures in albums:
+        drafts.append(SegmentSettling(ranker, album, others, pictures).settled)
+        others[-len(drafts)] = drafts[-1].parts
+    return drafts

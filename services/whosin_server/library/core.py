@@ -21,6 +21,7 @@ from whosin_server.library.jobs.planning import Planner
 from whosin_server.library.jobs.region_review import RegionReviewer
 from whosin_server.library.jobs.segment_settling import SegmentSettler
 from whosin_server.library.jobs.settling import Settler
+from whosin_server.library.jobs.trials import Trials
 from whosin_server.library.jobs.upgrades import Upgrader
 from whosin_server.library.jobs.uploads import UploadQueue
 from whosin_server.library.reading.cache import Cache
@@ -66,9 +67,10 @@ class Core:
         self.snapshots = Snapshots(database, self.reembedder, self.cache)
         excerpts = Excerpts(database, self.ranker, self.cache)
         self.suggester = Suggester(self.ranker, excerpts)
-        self.eraser = Eraser(database, self.snapshots, self.suggester)
+        self.trials = Trials(database, self.snapshots, excerpts, self.ranker)
+        self.eraser = Eraser(database, self.snapshots, self.trials)
         self.granter = Granter(database, self.analyser, self.snapshots, self.quotas)
-        self.overviews = Overviews(database, self.snapshots, self.ranker, self.cache)
+        self.overviews = Overviews(database, self.snapshots, excerpts, self.ranker, self.cache)
         self.ingester = Ingester(
             database,
             self.analyser,

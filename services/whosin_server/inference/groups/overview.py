@@ -1,6 +1,6 @@
 """A library's open groups and labelled people at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,19 +8,22 @@ from itertools import pairwise
 import numpy as np
 
 from whosin.v1 import library_faces_pb2 as states
-from whosin_server.common.arrays import Bools, Indices
+from whosin_server.common.arrays import Bools, Indices, distinct
 from whosin_server.inference.album import Statements
+from whosin_server.inference.groups.pooling import Pooling
 from whosin_server.inference.groups.roster import NONE, Roster
 from whosin_server.inference.people.looks import SettledState
 from whosin_server.inference.people.model import Model
 
 OPEN_STATES = (states.FACE_STATE_UNNAMED, states.FACE_STATE_SUGGESTED)
 LIKELY = 0.5
+_SAMPLED = 24
+"""Faces that are read of a set, to choose its most typical from."""
 
 
 @dataclass(frozen=True, eq=False)
 class FaceSet:
-    """An open group's open faces, or a person's labelled ones, as rows of the index."""
+    """An open group's open faces, or a person's labelled ones, as rows of the roster."""
 
     id: str
     rows: Indices
@@ -37,12 +40,13 @@ class Overview:
     def __init__(
         self,
         roster: Roster,
+        pooling: Pooling,
         said: Statements,
         names: Mapping[str, str],
         settled: SettledState,
         model: Model,
     ) -> None:
-        self.roster, self.said, self.names = roster, said, names
+        self.roster, self.pooling, self.said, self.names = roster, pooling, said, names
         self.settled, self.model = settled, model
         self.is_open = np.isin(roster.states, OPEN_STATES) & (roster.groups != NONE)
         self.groups = _face_sets(roster.groups, self.is_open, list(roster.group_numbers))
@@ -85,13 +89,29 @@ class Overview:
         number = self.roster.group_numbers.get(group_id, NONE)
         return np.flatnonzero((self.roster.groups == number) & (number != NONE))
 
-    def most_typical(self, rows: Indices, count: int) -> list[str]:
-        faces = self.roster.summaries[rows]
-        typicality = faces.appearance.directions_at() @ faces.vectors.sum(axis=0)
-        return self.face_ids(rows[np.argsort(-typicality, kind="stable")[:count]])
+    def most_typical(self, sets: Sequence[Indices], count: int) -> list[list[str]]:
+        """Return the ids of the `count` most typical faces of each set of rows."""
+        samples = [self._sample(rows, max(count, _SAMPLED)) for rows in sets]
+        found, faces = self.pooling.singly(
+            distinct(np.concatenate([np.zeros(0, np.intp), *samples]))
+        )
+        chosen = []
+        for sample in samples:
+            rows, places, _ = np.intersect1d(found, sample, assume_unique=True, return_indices=True)
+            theirs = faces[places]
+            typicality = theirs.appearance.directions_at() @ theirs.vectors.sum(axis=0)
+            best = np.argsort(-typicality, kind="stable")[:count]
+            chosen.append(self.face_ids(rows[best]))
+        return chosen
+
+    def _sample(self, rows: Indices, count: int) -> Indices:
+        is_chosen = self.pooling.is_at_hand(rows)
+        if len(rows):
+            is_chosen[np.arange(count) * len(rows) // count] = True
+        return rows[is_chosen]
 
     def face_ids(self, rows: Indices) -> list[str]:
-        return self.roster.index.ids_at(rows)
+        return self.roster.ids_at(rows)
 
 
 def _face_sets(

@@ -45,7 +45,7 @@ def choose_question(
 
 def surest_faces(overview: Overview, question: Question, count: int) -> list[str]:
     if not question.person_id:
-        return overview.most_typical(question.rows, count)
+        return overview.most_typical([question.rows], count)[0]
     roster, rows = overview.roster, question.rows
     is_theirs = roster.people[rows] == roster.person_numbers[question.person_id]
     doubt = -roster.probabilities[rows] * is_theirs
@@ -76,7 +76,7 @@ def _confirmations(overview: Overview, guesses: dict[str, Guess]) -> Iterator[Qu
     for group_id, guess in guesses.items():
         rows_of[guess.person_id].append(rows := overview.groups[group_id].rows)
         worth_of[guess.person_id] += guess.probability * len(rows)
-    rejected, row_of = defaultdict[str, list[int]](list), overview.roster.index.row_of
+    rejected, row_of = defaultdict[str, list[int]](list), overview.roster.row_of
     for face_id in overview.said.rejections.keys() & row_of.keys():
         for person_id in overview.said.rejections[face_id]:
             rejected[person_id].append(row_of[face_id])
@@ -88,10 +88,11 @@ def _confirmations(overview: Overview, guesses: dict[str, Guess]) -> Iterator[Qu
 
 def _checks(overview: Overview) -> Iterator[Question]:
     """Ask about the labels that settling doubted, and that have not been touched since."""
-    said, settled, row_of = overview.said, overview.settled, overview.roster.index.row_of
+    said, settled, row_of = overview.said, overview.settled, overview.roster.row_of
     doubted = defaultdict[tuple[str, int], list[str]](list)
-    for face_id in sorted(settled.doubted.keys() & row_of.keys() - said.confirmed):
-        if (person_id := said.labels.get(face_id)) and person_id == settled.labels.get(face_id):
+    for face_id in sorted(settled.doubted.keys() - said.confirmed):
+        person_id, is_listed = said.labels.get(face_id), overview.roster.find(face_id) is not None
+        if is_listed and person_id and person_id == settled.labels.get(face_id):
             doubted[person_id, settled.look_of.get(face_id, NO_LOOK)].append(face_id)
     for (person_id, _), face_ids in doubted.items():
         worth = _WRONG_LABEL_COST * sum(map(settled.doubted.__getitem__, face_ids))

@@ -14,6 +14,7 @@ from whosin_server.common.arrays import Doubles, Indices
 from whosin_server.inference.album import Photo, Statements
 from whosin_server.inference.face_index import FaceIndex
 from whosin_server.inference.frame import UNKNOWN, opposite
+from whosin_server.inference.groups.pooling import Pooling
 from whosin_server.inference.groups.roster import NONE, Roster
 from whosin_server.inference.people.clusters import SEEN_TWICE
 from whosin_server.inference.people.model import Model
@@ -37,18 +38,18 @@ It is set by hand, below the 0.85 to 0.9 of composed albums, whose clothes tell 
 class PersonSearch:
     """A pool is a named person's faces, or a group's, or one face that is in neither yet."""
 
-    def __init__(self, roster: Roster, said: Statements, model: Model) -> None:
-        self._roster, self._said, self._model = roster, said, model
+    def __init__(self, roster: Roster, pooling: Pooling, said: Statements, model: Model) -> None:
+        self._roster, self._pooling, self._said, self._model = roster, pooling, said, model
         groups = len(roster.person_numbers) + roster.groups
         alone = len(roster.person_numbers) + len(roster.group_numbers) + np.arange(len(groups))
         keys = np.where(roster.groups == NONE, alone, groups)
         keys = np.where(roster.people == NONE, keys, roster.people)
-        rows = np.flatnonzero(np.isin(roster.states, _OF_PEOPLE))
+        rows = np.flatnonzero(np.isin(roster.states, _OF_PEOPLE) & (pooling.sum_of >= 0))
         self._pool_of = np.full(len(keys), -1)
         keys, self._pool_of[rows] = np.unique(keys[rows], return_inverse=True)
         self._people = np.where(keys < len(roster.person_numbers), keys, NONE)
         self._members = membership(self._pool_of, len(keys))
-        self._pools = roster.summaries.summed(self._members)
+        self._pools = pooling.pooled(self._pool_of, len(keys))
         owners = np.where(self._people == NONE, UNKNOWN, UNKNOWN + 1 + self._people)
         self._shares = model.shares(self._pools, owners)
         self._belonging: dict[int, Doubles] = {}
@@ -73,7 +74,7 @@ class PersonSearch:
         near = np.union1d(self._nearest(person), [pool])
         [chance] = self._belonging_to(pool)[self._rows_of(pool) == row]
         found = self._faces(near, (near == pool) * chance, person, least)
-        return {**found, self._roster.index.faces[row].id: 1.0}
+        return {**found, self._roster.face_ids[row]: 1.0}
 
     def _faces(
         self, near: Indices, chances: Doubles, person: Summaries, least: float
@@ -96,12 +97,12 @@ class PersonSearch:
         for pool, chance in zip(near.tolist(), joined.clip(max=1).tolist(), strict=True):
             if chance >= least:
                 each = chance * self._belonging_to(pool)
-                face_ids = self._roster.index.ids_at(self._rows_of(pool)[each >= least])
+                face_ids = self._roster.ids_at(self._rows_of(pool)[each >= least])
                 found.update(zip(face_ids, each[each >= least].tolist(), strict=True))
         return found
 
     def _nearest(self, one: Summaries) -> Indices:
-        cosines = self._pools.appearance.directions_at() @ one.vectors[0]
+        cosines = self._pools.cosines_to(one)
         return np.argpartition(-cosines, min(_NEAREST, len(cosines)) - 1)[:_NEAREST]
 
     def _log_odds(self, joining: Summaries, joined: Summaries, pools: Indices) -> Doubles:
@@ -118,11 +119,15 @@ class PersonSearch:
         if len(rows) == 1:
             return np.ones(1)
         if pool not in self._belonging:
-            faces, pools = self._roster.summaries[rows], np.full(len(rows), pool)
-            by_looks = self._model.sureness(
-                self._log_odds(faces, self._pools[pools] - faces, pools)
-            )
-            self._belonging[pool] = _PLACED_BY_CONTEXT + (1 - _PLACED_BY_CONTEXT) * by_looks
+            found, faces = self._pooling.singly(rows)
+            belonging = np.full(len(rows), _PLACED_BY_CONTEXT)
+            if len(found) > 1:
+                others = faces.summed(membership(0 * found))[0 * found] - faces
+                log_odds = self._log_odds(faces, others, np.full(len(found), pool))
+                belonging[np.isin(rows, found)] += (1 - _PLACED_BY_CONTEXT) * self._model.sureness(
+                    log_odds
+                )
+            self._belonging[pool] = belonging
         return self._belonging[pool]
 
     def _apart(self, one: int, other: int) -> float:
@@ -131,21 +136,21 @@ class PersonSearch:
         is_named = self._people[[one, other]] != NONE
         if one == other or is_named.all() or self._are_told_apart(small, large):
             return -np.inf
-        photo_of = self._roster.index.photo_of
+        photo_of = self._roster.photos
         shared = np.isin(photo_of[self._rows_of(small)], photo_of[self._rows_of(large)])
         return float(shared.sum() * np.log(SEEN_TWICE))
 
     def _are_told_apart(self, small: int, large: int) -> bool:
         said, roster = self._said, self._roster
         unnamed, other = (small, large) if self._people[small] == NONE else (large, small)
-        face_ids, person = roster.index.ids_at(self._rows_of(unnamed)), self._people[other]
+        face_ids, person = roster.ids_at(self._rows_of(unnamed)), self._people[other]
         rejected = {who for face_id in face_ids for who in said.rejections.get(face_id, ())}
         if person != NONE and (
             person in map(roster.person_numbers.get, rejected) or said.strangers & set(face_ids)
         ):
             return True
         sides = {opposite(side) for each in face_ids for side in said.cannot_link.get(each, ())}
-        others = roster.index.ids_at(self._rows_of(other)) if sides else []
+        others = roster.ids_at(self._rows_of(other)) if sides else []
         return any(sides & said.cannot_link.get(face_id, frozenset()) for face_id in others)
 
     def _rows_of(self, pool: int) -> Indices:

@@ -89,13 +89,6 @@ class Clusters:
             for source, person, log_ratio in frame.claims(photo, face)
             if source not in model.without
         )
-        objections = (
-            (row, hypothesis, 1.0)
-            for row, face_id in enumerate(face_ids)
-            for stated in [frame.stated(face_id)]
-            if stated is None or stated < FIRST_PERSON
-            for hypothesis in (frame.rejected(face_id) if stated is None else [UNKNOWN])
-        )
         return cls(
             summaries,
             np.array(list(map(frame.bound_to, face_ids)), np.intp),
@@ -103,7 +96,7 @@ class Clusters:
             table(present, index.photo_of[present], weights[present], (count, len(index.photos))),
             sides_of(frame, face_ids),
             entries(claims, (count, frame.size)),
-            entries(objections, (count, frame.size)),
+            objections_of(frame, face_ids),
         )
 
     def __len__(self) -> int:
@@ -233,6 +226,17 @@ def _has_double(index: FaceIndex, summaries: Summaries, model: Model) -> Bools:
         True
     )
     return has_double
+
+
+def objections_of(frame: Frame, face_ids: Sequence[str]) -> Sparse:
+    listed = (
+        (row, hypothesis, 1.0)
+        for row, face_id in enumerate(face_ids)
+        for stated in [frame.stated(face_id)]
+        if stated is None or stated < FIRST_PERSON
+        for hypothesis in (frame.rejected(face_id) if stated is None else [UNKNOWN])
+    )
+    return entries(listed, (len(face_ids), frame.size))
 
 
 def sides_of(frame: Frame, face_ids: Sequence[str]) -> Sparse:

@@ -123,6 +123,15 @@ class Summaries:
         """`members` has a row for each sum, with 1 for each summary that goes into it."""
         return type(self)(members @ self.vectors, members @ self.totals)
 
+    def cosines_to(self, one: Self) -> Floats:
+        """Return each row's cosine to the only row of another."""
+        return np.asarray(self.vectors @ one.vectors[0] / (self.lengths * one.lengths[0]))
+
+    @cached_property
+    def lengths(self) -> Floats:
+        squares = np.einsum("ij,ij->i", self.vectors, self.vectors)
+        return np.asarray(np.sqrt(squares + np.float32(_TINY**2)))
+
     @property
     def sizes(self) -> Doubles:
         return self.totals[:, 0]
@@ -136,7 +145,7 @@ class Summaries:
     def appearance(self) -> Appearance:
         sizes, _, weights, noise, signals, female, dated, years, *rest = self.totals.T
         age_weights, log_ages, age_squares, birth_weights, births, squares = rest
-        lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors) + np.float32(_TINY**2))
+        lengths = self.lengths
         # The faces of a burst share their noise, so their sum is long and they count as one.
         signals = signals.clip(min=_TINY)
         qualities = signals / np.maximum(lengths, np.sqrt(signals**2 + signals))

@@ -91,8 +91,7 @@ def _highest_cosines(others: Totals, index: FaceIndex) -> Floats:
         (faces @ vectors[start : start + _LOOKS_AT_ONCE].T).max(axis=0)
         for start in range(0, len(vectors), _LOOKS_AT_ONCE)
     ]
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-12)
-    return np.asarray(np.concatenate(highest) / lengths)
+    return np.asarray(np.concatenate(highest) / others.summaries.lengths)
 
 
 def _spoken_of(index: FaceIndex, said: Statements) -> set[str]:

@@ -6,12 +6,12 @@ from collections.abc import Container, Iterator
 import numpy as np
 from scipy.special import expit
 
-from whosin_server.common.arrays import Bools, Doubles, Indices
+from whosin_server.common.arrays import Bools, Doubles, Indices, distinct
 from whosin_server.common.evidence import FIRST_PERSON
 from whosin_server.inference.frame import UNKNOWN
 from whosin_server.inference.neighbours import largest
 from whosin_server.inference.people.model import Model
-from whosin_server.inference.people.summaries import Appearance, Summaries
+from whosin_server.inference.people.summaries import Appearance, Summaries, membership
 from whosin_server.inference.segments.parts import Parts, Records, Said
 from whosin_server.inference.segments.totals import Totals
 
@@ -23,6 +23,7 @@ _NEAR = 0.2
 """The cosine below which one look has no bearing on another."""
 _COMPARED = 6
 _STEP_IN_SIZE = 1.2
+_FACES_COMPARED, _WORTH_SETTLING = 32, 0.05
 _SHARE_OF_A_FACE, _LEAST_FACES, _MOST_FACES, _NEWCOMERS = 1 / 5000, 3, 50, 0.05
 """A prior like the model's in a large library, but one that no change elsewhere moves."""
 _ROWS_AT_ONCE = 512
@@ -120,12 +121,7 @@ def resembling_otherwise(
     if not len(moved):
         return set()
     seen, stored = totals.summaries_of_parts, totals.parts
-    lengths = np.sqrt(np.einsum("ij,ij->i", seen.vectors, seen.vectors))
-    near, looks = np.nonzero(
-        seen.vectors @ moved.appearance.directions_at().T > _NEAR * lengths[:, None]
-    )
-    once, places = np.unique(near, return_inverse=True)
-    chances = _chances(seen[once].appearance[places], moved.appearance[looks], model)
+    near, chances = _near(moved, totals, model)
     was_theirs = np.isin(stored["nearest"], owners) & (stored["resemblance"] > _FAINT)
     matters = (chances > _FAINT) | (stored["rivalry"][near] > _FAINT)
     checked = np.union1d(near[matters], np.flatnonzero(was_theirs))
@@ -136,6 +132,33 @@ def resembling_otherwise(
     is_rivalled = np.maximum(old["rivalry"], new["rivalry"]) > _FAINT
     is_moved |= is_rivalled & (np.abs(old["rivalry"] - new["rivalry"]) > _MOVED)
     return set(totals.segment_of[checked[is_moved]].tolist())
+
+
+def segments_like(faces: Summaries, totals: Totals, model: Model) -> set[int]:
+    """Return the segments that may show the person of some faces: by a part like them, by that
+    part's look, group or person, or by a part like one of those looks."""
+    if not len(faces):
+        return set()
+    some = faces[distinct(np.arange(_FACES_COMPARED) * len(faces) // _FACES_COMPARED)]
+    sought = some.followed_by(faces.summed(membership(np.zeros(len(faces), np.intp))))
+    is_found, groups = np.zeros(len(totals.parts), np.bool_), np.array(totals.group_ids)
+    owners = totals.parts["owner"]
+    for _ in range(2):
+        near, chances = _near(sought, totals, model)
+        is_found[near[chances > _WORTH_SETTLING]] = True
+        is_found |= np.isin(totals.look_of, totals.look_of[is_found])
+        is_found |= np.isin(groups, groups[is_found]) & (groups != "")
+        is_found |= np.isin(owners, owners[is_found]) & (owners >= FIRST_PERSON)
+        sought = totals.summaries[distinct(totals.look_of[is_found])]
+    return set(totals.segment_of[is_found].tolist())
+
+
+def _near(looks: Summaries, totals: Totals, model: Model) -> tuple[Indices, Doubles]:
+    """List a part for each of some looks that it is near, with the chance that they are one."""
+    seen, directions = totals.summaries_of_parts, looks.appearance.directions_at()
+    parts, near = np.nonzero(seen.vectors @ directions.T > _NEAR * seen.lengths[:, None])
+    once, places = np.unique(parts, return_inverse=True)
+    return parts, _chances(seen[once].appearance[places], looks.appearance[near], model)
 
 
 def left_unfounded(before: Parts, totals: Totals) -> set[int]:

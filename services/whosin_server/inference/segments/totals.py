@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class Totals:
         """`segments` all have sums, and are in the order in which they were settled."""
         self.segments, listed = segments, list(segments.values())
         counts = [len(each.rows) for each in listed]
-        self._firsts = np.cumsum([0, *counts]).tolist()
+        self.firsts = dict(zip(segments, accumulate(counts, initial=0), strict=False))
+        """By segment, where its parts start."""
         self.parts = _joined([each.rows for each in listed])
         self.segment_of = np.repeat(list(segments), counts)
         """For each part, as are the next two and `look_of`."""
@@ -37,7 +39,7 @@ class Totals:
         self.summaries = self.summaries_of_parts.summed(membership(self.look_of))
 
         self.said = defaultdict[int, Said](Said)
-        for first, each in zip(self._firsts, listed, strict=False):
+        for first, each in zip(self.firsts.values(), listed, strict=True):
             looks = self.look_of[first : first + len(each.rows)].tolist()
             for part, said in each.said.items():
                 self.said[looks[part]].add(said)
@@ -100,7 +102,7 @@ class Totals:
         place_of[looks] = np.arange(len(looks))
         listed = [each.presence for each in self.segments.values()]
         presence = _joined(listed)
-        parts = presence["part"] + np.repeat(self._firsts[:-1], list(map(len, listed)))
+        parts = presence["part"] + np.repeat(list(self.firsts.values()), list(map(len, listed)))
         places = place_of[self.look_of[parts]]
         presence, places = presence[places >= 0], places[places >= 0]
         _, photos = np.unique(presence["photo"], return_inverse=True)

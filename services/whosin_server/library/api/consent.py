@@ -14,7 +14,7 @@ from whosin_server.library.db import idempotency, paging, schema
 from whosin_server.library.db.schema import faces, people, photos
 from whosin_server.library.db.scope import Scope
 from whosin_server.library.ingest import portraits
-from whosin_server.library.reading import portrait_search
+from whosin_server.library.jobs import portrait_search
 from whosin_server.library.reading.suggestions import unstored_photo
 from whosin_server.library.store import erasure, opt_out_templates, person_erasure, retention, undo
 
@@ -27,7 +27,14 @@ class ConsentMethods(ErasingMethods):
         portrait = unstored_photo(self._portrait(library_id, request.image), "", None)
         core.settler.settle(library_id)
         snapshot = core.snapshots.current(library_id)
-        found = portrait_search.search(core.suggester, core.workers.recognition, snapshot, portrait)
+        found = portrait_search.search(
+            self._database,
+            core.suggester,
+            core.trials,
+            core.workers.recognition,
+            snapshot,
+            portrait,
+        )
         if request.dry_run:
             with self._database.read(library_id) as scope:
                 return _plan(scope, request, found)

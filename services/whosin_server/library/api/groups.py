@@ -43,7 +43,8 @@ class GroupMethods(Methods):
             page, token = _page(groups, lambda group: (-likeness[group.id], group.id), request)
         else:
             page, token = _page(groups, lambda group: (-len(group.rows), group.id), request)
-        shown = [_group(overview, group) for group in page]
+        samples = _samples(overview, page)
+        shown = [_group(overview, group, samples[group]) for group in page]
         return pb.ListGroupsResponse(groups=shown, next_page_token=token, total_size=len(groups))
 
     def merge_groups(self, request: pb.MergeGroupsRequest) -> Action:
@@ -70,7 +71,7 @@ class GroupMethods(Methods):
             lambda merge: (-merge.probability, f"{merge.source.id}\n{merge.into.id}"),
             request,
         )
-        shown = [_suggestion(overview, merge) for merge in page]
+        shown = _suggestions(overview, page)
         return pb.ListMergeSuggestionsResponse(suggestions=shown, next_page_token=token)
 
     def dismiss_merge_suggestion(self, request: pb.DismissMergeSuggestionRequest) -> Action:
@@ -131,8 +132,12 @@ def _page(
     return rest[:limit], paging.make_token(key(rest[limit - 1])) if len(rest) > limit else ""
 
 
-def _group(overview: Overview, group: FaceSet) -> pb.Group:
-    samples = overview.most_typical(group.rows, SAMPLE_FACES)
+def _samples(overview: Overview, sets: Sequence[FaceSet]) -> dict[FaceSet, list[str]]:
+    chosen = overview.most_typical([each.rows for each in sets], SAMPLE_FACES)
+    return dict(zip(sets, chosen, strict=True))
+
+
+def _group(overview: Overview, group: FaceSet, samples: list[str]) -> pb.Group:
     shown = pb.Group(
         id=group.id,
         size=len(group.rows),
@@ -145,8 +150,7 @@ def _group(overview: Overview, group: FaceSet) -> pb.Group:
     return shown
 
 
-def _side(overview: Overview, chosen: FaceSet) -> pb.MergeSide:
-    samples = overview.most_typical(chosen.rows, SAMPLE_FACES)
+def _side(overview: Overview, chosen: FaceSet, samples: list[str]) -> pb.MergeSide:
     side = pb.MergeSide(size=len(chosen.rows), sample_face_ids=samples)
     if chosen.is_person:
         side.person_id, side.name = chosen.id, overview.names.get(chosen.id, "")
@@ -155,11 +159,17 @@ def _side(overview: Overview, chosen: FaceSet) -> pb.MergeSide:
     return side
 
 
-def _suggestion(overview: Overview, merge: Merge) -> pb.MergeSuggestion:
-    source, into = _side(overview, merge.source), _side(overview, merge.into)
-    return pb.MergeSuggestion(
-        source=source, into=into, probability=merge.probability, revision=overview.roster.revision
-    )
+def _suggestions(overview: Overview, merges: Sequence[Merge]) -> list[pb.MergeSuggestion]:
+    samples = _samples(overview, [side for merge in merges for side in (merge.source, merge.into)])
+    return [
+        pb.MergeSuggestion(
+            source=_side(overview, merge.source, samples[merge.source]),
+            into=_side(overview, merge.into, samples[merge.into]),
+            probability=merge.probability,
+            revision=overview.roster.revision,
+        )
+        for merge in merges
+    ]
 
 
 def _question(overview: Overview, question: questions.Question, max_faces: int) -> pb.Question:
@@ -167,7 +177,7 @@ def _question(overview: Overview, question: questions.Question, max_faces: int) 
     shown = pb.Question(id=question.id, face_ids=face_ids, revision=overview.roster.revision)
     if question.merge:
         shown.kind = pb.QUESTION_KIND_SAME_PERSON
-        shown.merge.CopyFrom(_suggestion(overview, question.merge))
+        shown.merge.CopyFrom(*_suggestions(overview, [question.merge]))
     elif question.person_id:
         is_check = question.is_check
         shown.kind = pb.QUESTION_KIND_CHECK_LABEL if is_check else pb.QUESTION_KIND_CONFIRM_PERSON

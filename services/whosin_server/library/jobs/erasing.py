@@ -1,8 +1,8 @@
 """The erasing that no one call does: of what has expired, and of what an erasure left pending."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import select
 
@@ -12,18 +12,18 @@ from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
 from whosin_server.library.db.schema import faces, libraries, photos
 from whosin_server.library.db.scope import Scope
+from whosin_server.library.jobs.trials import Trials
 from whosin_server.library.reading import loading
 from whosin_server.library.reading.snapshots import Snapshots
-from whosin_server.library.reading.suggestions import Suggester
 from whosin_server.library.store import erasure, grants, listings, pending_erasures, retention
 from whosin_server.library.store.person_erasure import sure_and_doubtful
 
 
 class Eraser:
-    def __init__(self, database: Database, snapshots: Snapshots, suggester: Suggester) -> None:
+    def __init__(self, database: Database, snapshots: Snapshots, trials: Trials) -> None:
         self._database = database
         self._snapshots = snapshots
-        self._suggester = suggester
+        self._trials = trials
 
     def sweep(self) -> None:
         """Erase what is due in every library."""
@@ -50,14 +50,12 @@ class Eraser:
         with self._database.read(library_id) as scope:
             if not (pending := pending_erasures.read(scope)):
                 return {}
-        album = self._snapshots.current(library_id).album_with_excluded
-        stand_ins = {f"\0{erasure_id}": held for erasure_id, held in pending.items()}
+        self._snapshots.current(library_id)  # which may change its recogniser
         with self._database.read(library_id) as scope:
-            album = loading.with_erased_people(scope, album, stand_ins)
-        suggested = defaultdict[str, dict[str, float]](dict)
-        for face_id, ranking in self._suggester.rank_from_scratch(album).items():
-            best = ranking.candidates[0]
-            suggested[best.person_id][face_id] = best.probability
+            sought = loading.held_photos(scope, pending.values())
+        stand_ins = {f"\0{erasure_id}": held for erasure_id, held in pending.items()}
+        put_back = partial(loading.with_erased_people, stand_ins, sought)
+        suggested = self._trials.rank(library_id, list(sought.values()), put_back)
 
         receipts = {}
         with self._database.write(library_id) as scope:

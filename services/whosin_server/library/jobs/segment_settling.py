@@ -6,9 +6,8 @@ from dataclasses import replace
 from whosin.v1.ranking_pb2 import Ranking
 from whosin_server.inference.album import Album, Photo
 from whosin_server.inference.ranker import Ranker
-from whosin_server.inference.segment_settling import Findings, SegmentSettling
+from whosin_server.inference.segment_settling import Findings, SegmentSettling, drafts_of
 from whosin_server.inference.segments.excerpt import Settled
-from whosin_server.inference.segments.parts import Parts
 from whosin_server.library.analysis.reembedding import model_versions_of
 from whosin_server.library.db import schema
 from whosin_server.library.db.database import Database
@@ -93,17 +92,8 @@ class SegmentSettler:
         """
         with self._database.read(library_id) as first:
             pieces = list(planning.pieces(first, schema.UNDATED))
-        drafts: list[Settled] = []
-        for piece in pieces:
-            with self._database.read(library_id) as scope:
-                is_member = photos.c.id.in_(piece.photo_ids)
-                loaded = loading.load(scope, loading.revisions_of(scope, is_member, IS_INCLUDED))
-                album, pictures = self._album(scope, loaded)
-            others = {
-                n: drafts[n].parts if n < len(drafts) else Parts() for n in range(len(pieces))
-            }
-            del others[len(drafts)]
-            drafts.append(SegmentSettling(self._ranker, album, others, pictures).settled)
+        albums = (self._album_of(library_id, piece.photo_ids) for piece in pieces)
+        drafts = drafts_of(self._ranker, albums, {}, are_summed=len(pieces) > 1)
 
         with self._database.write(library_id, unsettles=False) as scope:
             if _models(scope.library) != _models(first.library):
@@ -126,6 +116,11 @@ class SegmentSettler:
                 schema.plans, schema.plans.c.revision > first.revision, revision=first.revision
             )
         return True
+
+    def _album_of(self, library_id: str, photo_ids: Sequence[str]) -> tuple[Album, list[Photo]]:
+        with self._database.read(library_id) as scope:
+            revisions = loading.revisions_of(scope, photos.c.id.in_(photo_ids), IS_INCLUDED)
+            return self._album(scope, loading.load(scope, revisions))
 
     def _album(self, scope: Scope, own: Loaded) -> tuple[Album, list[Photo]]:
         """Return a segment's album, and the pictures of people that are marked in others."""

@@ -70,7 +70,7 @@ class Excerpts:
             settled = self.settled(
                 scope, [each for each in stored if each.id in {home.id, *visited}]
             )
-            totals = self._totals(scope, stored) if len(stored) > 1 else None
+            totals = self.totals(scope, stored)
 
         if snapshot.unstored:
             album = _with(album, snapshot.unstored)
@@ -129,7 +129,9 @@ class Excerpts:
                 self._cache.put(library, ("parts", row.id), known[row.id], size)
         return {each.id: known[each.id][1] for each in sorted(wanted, key=attrgetter("version"))}
 
-    def _totals(self, scope: Scope, stored: Sequence[Segment]) -> Totals | None:
+    def totals(self, scope: Scope, stored: Sequence[Segment]) -> Totals | None:
+        if len(stored) < 2:
+            return None
         basis, totals = self._cache.get(scope.library, "totals") or (None, None)
         if basis != stored:
             totals = totals_of(self.parts(scope, stored))

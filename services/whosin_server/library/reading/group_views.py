@@ -1,7 +1,6 @@
 """A library's groups as one caller may see them, kept for as long as the overview of them all."""
 
 from copy import copy
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -40,12 +39,14 @@ def narrowed(scope: Scope, overview: Overview) -> Overview:
 
 def search_in(overview: Overview) -> PersonSearch:
     if (search := _searches.get(overview)) is None:
-        search = _searches[overview] = PersonSearch(overview.roster, overview.said, overview.model)
+        search = _searches[overview] = PersonSearch(
+            overview.roster, overview.pooling, overview.said, overview.model
+        )
     return search
 
 
 def row_of(database: Database, library_id: str, overview: Overview, face_id: str) -> int:
-    if (row := overview.roster.index.row_of.get(face_id)) is not None:
+    if (row := overview.roster.find(face_id)) is not None:
         return row
     with database.read(library_id) as scope:
         is_erased = scope.get(faces, "face", face_id).erased
@@ -58,28 +59,23 @@ def row_of(database: Database, library_id: str, overview: Overview, face_id: str
 
 def _listed_rows(scope: Scope, overview: Overview) -> Bools:
     """Read whichever are the fewer: the faces that are listed, or those that are not."""
-    index, has_albums = overview.roster.index, bool(scope.viewer.album_ids)
+    roster, has_albums = overview.roster, bool(scope.viewer.album_ids)
     if has_albums:
         query = select(visibility.listed(scope, faces, references=True).c.id)
     else:
         hidden = scope.query(photos, photos.c.id).filter_by(visibility=VISIBILITY_HIDDEN)
         query = scope.query(faces, faces.c.id).where(faces.c.photo_id.in_(hidden))
-    rows = [index.row_of[each] for each in scope.connection.scalars(query) if each in index.row_of]
-    is_listed = np.full(len(index), not has_albums)
+    rows = [roster.row_of[f] for f in scope.connection.scalars(query) if f in roster.row_of]
+    is_listed = np.full(len(roster), not has_albums)
     is_listed[rows] = has_albums
     return is_listed
 
 
 def _only(overview: Overview, is_listed: Bools) -> Overview:
     """The other faces get no group, person or state, which leaves them out of everything."""
-    whole, settled = overview.roster, overview.settled
+    whole = overview.roster
     roster = copy(whole)
-    roster.summaries = whole.summaries
     roster.groups, roster.people = whole.groups * is_listed, whole.people * is_listed
     roster.states, roster.probabilities = whole.states * is_listed, whole.probabilities * is_listed
-    rows = whole.index.row_of
-    doubted = {
-        f: chance for f, chance in settled.doubted.items() if f in rows and is_listed[rows[f]]
-    }
-    settled = replace(settled, doubted=doubted)
-    return Overview(roster, overview.said, overview.names, settled, overview.model)
+    said, names, settled = overview.said, overview.names, overview.settled
+    return Overview(roster, overview.pooling, said, names, settled, overview.model)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from sqlalchemy import null
+from sqlalchemy import Column, null
 
 from whosin.v1.clothing_pb2 import ClothesDescriptor
 from whosin.v1.evidence_pb2 import Gender, MassFunction
@@ -62,14 +62,29 @@ def load(
         return known
     old = known.photos.by_id
     by_id = {id_: old[id_] for id_, at in revisions.items() if known.revisions.get(id_) == at}
-    for batch in batches(revisions.keys() - by_id.keys(), 2000):
-        faces_of = _faces_by_photo(scope, batch, which_faces, with_clothes)
-        for row in scope.run(scope.query(photos, *PHOTO_COLUMNS).where(photos.c.id.in_(batch))):
-            by_id[row.id] = photo_of(row, faces_of[row.id])
+    wanted = revisions.keys() - by_id.keys()
+    faces_of = _faces_by_photo(scope, faces.c.photo_id, wanted, which_faces, with_clothes)
+    by_id |= _photos(scope, wanted, faces_of)
     found = [face for photo in by_id.values() for face in photo.faces]
     sample = (part for face in found[:16] for part in (face.look, face.clothes) if part)
     each = _BYTES_OF_A_FACE + sum(part.ByteSize() for part in sample) // max(len(found[:16]), 1)
     return Loaded(Photos(by_id), revisions, _BYTES_OF_A_PHOTO * len(by_id) + each * len(found))
+
+
+def load_faces(scope: Scope, face_ids: Iterable[str]) -> Photos:
+    """Return the photos of some faces, with only those faces, and without their clothes."""
+    faces_of = _faces_by_photo(scope, faces.c.id, face_ids, (), with_clothes=False)
+    return Photos(_photos(scope, faces_of, faces_of))
+
+
+def _photos(
+    scope: Scope, photo_ids: Iterable[str], faces_of: Mapping[str, list[Face]]
+) -> dict[str, Photo]:
+    query = scope.query(photos, *PHOTO_COLUMNS)
+    rows = (
+        row for ids in batches(photo_ids) for row in scope.run(query.where(photos.c.id.in_(ids)))
+    )
+    return {row.id: photo_of(row, faces_of.get(row.id, ())) for row in rows}
 
 
 PHOTO_COLUMNS = photos.c[
@@ -92,21 +107,25 @@ def photo_of(row: Record, found: Iterable[Face] = ()) -> Photo:
 
 
 def _faces_by_photo(
-    scope: Scope, photo_ids: list[str], which: Iterable[Condition], with_clothes: bool
+    scope: Scope,
+    key: Column[Any],
+    ids: Iterable[str],
+    which: Iterable[Condition],
+    with_clothes: bool,
 ) -> defaultdict[str, list[Face]]:
     library = scope.library
     clothes = descriptors.c.clothes if with_clothes else null().label("clothes")
     columns = faces.c["id", "photo_id", "x", "y", "width", "height", "clothes_model"]
     query = scope.query(faces, *columns, *descriptors.c["detection", "look"], clothes)
     query = query.join(descriptors).where(
-        faces.c.photo_id.in_(photo_ids),
         # A face under another model comes in when it has been described again.
         faces.c.recogniser == library.recogniser,
         *which,
     )
     faces_of = defaultdict[str, list[Face]](list)
-    for row in scope.run(query):
-        faces_of[row.photo_id].append(_face(row, library))
+    for batch in batches(ids, 2000):
+        for row in scope.run(query.where(key.in_(batch))):
+            faces_of[row.photo_id].append(_face(row, library))
     return faces_of
 
 
@@ -131,20 +150,37 @@ def _person(person_id: str, row: Record | PendingErasure, *names: str) -> Person
     return Person(person_id, Gender.ValueType(row.gender), born, names)
 
 
-def with_erased_people(scope: Scope, album: Album, erased: Mapping[str, PendingErasure]) -> Album:
-    """Return an album with what is held of some erased people put back, under the given ids."""
+def held_photos(scope: Scope, erased: Iterable[PendingErasure]) -> dict[str, Photo]:
+    """Return what is held of some erased people's faces, by photo. Only portraits have a time."""
+    faces_of, portraits = defaultdict[str, list[Face]](list), dict[str, str]()
+    for held in erased:
+        portraits |= held.reference_photos
+        for face in (face for face in held.faces if face.recogniser == scope.library.recogniser):
+            faces_of[face.photo_id].append(_face(face, scope.library))
+    return {
+        id_: Photo(
+            id_,
+            _left_to_right(found),
+            records.parse_moment(portraits.get(id_, "")),
+            is_reference=id_ in portraits,
+        )
+        for id_, found in faces_of.items()
+    }
+
+
+def with_erased_people(
+    erased: Mapping[str, PendingErasure], held: Mapping[str, Photo], scope: Scope, album: Album
+) -> Album:
+    """Return an album with some erased people put back under the given ids, with their faces from
+    the `held_photos`."""
     by_id, people = dict(album.photos.by_id), dict(album.statements.people)
-    said = matching(scope)
-    for person_id, held in erased.items():
-        people[person_id] = _person(person_id, held)
-        said += [statement._replace(subject=person_id) for statement in held.said]
-        for photo_id, taken_at in held.reference_photos.items():
-            moment = records.parse_moment(taken_at)
-            by_id.setdefault(photo_id, Photo(photo_id, (), moment, is_reference=True))
-        for face in held.faces:
-            if (photo := by_id.get(face.photo_id)) and face.recogniser == scope.library.recogniser:
-                found = [*(f for f in photo.faces if f.id != face.id), _face(face, scope.library)]
-                by_id[photo.id] = replace(photo, faces=_left_to_right(found))
+    said = list(about_photos(scope, by_id))
+    for person_id, theirs in erased.items():
+        people[person_id] = _person(person_id, theirs)
+        said += [each._replace(subject=person_id) for each in theirs.said if each.photo_id in by_id]
+    for photo_id in by_id.keys() & held.keys():
+        found = {face.id: face for face in (*by_id[photo_id].faces, *held[photo_id].faces)}
+        by_id[photo_id] = replace(by_id[photo_id], faces=_left_to_right(found.values()))
     present = {"", *(face.id for photo in by_id.values() for face in photo.faces)}
     absent = {statement.face_id for statement in said} - present
     return Album(Photos(by_id), _gathered(scope, said, people, absent))

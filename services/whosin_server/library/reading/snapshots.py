@@ -28,7 +28,7 @@ class Snapshot:
     names: Mapping[str, str]
     lacks_clothes: bool
     """Whether some faces came while the clothing service was down, and it still is."""
-    _read_album: Callable[[bool], Album]
+    _read_album: Callable[[], Album]
     unstored: Album | None = None
     """One more photo, to be ranked as if the library had it."""
     is_outdated: bool = False
@@ -36,12 +36,8 @@ class Snapshot:
 
     @cached_property
     def album(self) -> Album:
-        """The whole library, which takes time and memory in step with its size."""
-        return self._read_album(False)
-
-    @property
-    def album_with_excluded(self) -> Album:
-        return self._read_album(True)
+        """The whole library, for the accuracy report. No call to a server reads it."""
+        return self._read_album()
 
 
 class Snapshots:
@@ -89,8 +85,8 @@ class Snapshots:
             if not is_checked:
                 self._cache.drop(library_id)
 
-    def _read_album(self, library_id: str, with_excluded: bool) -> Album:
+    def _read_album(self, library_id: str) -> Album:
         with self._database.read(library_id) as scope:
-            revisions = loading.revisions_of(scope, *[loading.IS_INCLUDED] * (not with_excluded))
+            revisions = loading.revisions_of(scope, loading.IS_INCLUDED)
             said = loading.statements_about(scope, revisions, self.of(scope).people)
             return Album(loading.load(scope, revisions).photos, said)

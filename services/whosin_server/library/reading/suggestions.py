@@ -8,7 +8,7 @@ from whosin.v1.library_faces_pb2 import RankingOptions
 from whosin.v1.ranking_pb2 import Candidate, Ranking
 from whosin_server.common import validation
 from whosin_server.inference.album import Album, Photo, Photos, Statements
-from whosin_server.inference.options import FIRST_ONLY, Options
+from whosin_server.inference.options import Options
 from whosin_server.inference.ranker import Ranker
 from whosin_server.library.analysis.analyser import Analysis
 from whosin_server.library.analysis.outages import ClothingDownError, without_clothes
@@ -92,18 +92,6 @@ class Suggester:
             if lacks_clothes:
                 ranking.missing_sources.append("clothes")
         return rankings
-
-    def rank_from_scratch(self, album: Album) -> Mapping[str, Ranking]:
-        """Rank every face of an album that is not the stored one, without clothes if need be."""
-
-        def rank(album: Album) -> Mapping[str, Ranking]:
-            settled = self._ranker.settle(album)
-            return self._ranker.rank(album, settled, album.photos.by_id, FIRST_ONLY)
-
-        try:
-            return rank(album)
-        except ClothingDownError:
-            return rank(without_clothes(album))
 
     def rank_names(
         self, snapshot: Snapshot, photo_id: str, options: Options
