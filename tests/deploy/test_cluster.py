@@ -18,8 +18,7 @@ from whosin_server.transport.services import WORKERS, Service
 
 NAMES = {f"whosin-{service}" for service in Service}
 MODELS = {"source": "volume", "volume": {"persistentVolumeClaim": {"claimName": "models"}}}
-JOBS = {"autoscaling": {"targetBacklog": 20}}
-VALUES = {"services": {"jobs": JOBS}, "models": MODELS, "quota": {"max_photos": 1_000_000}}
+VALUES = {"models": MODELS, "quota": {"max_photos": 1_000_000}}
 
 
 @pytest.fixture(scope="module")

@@ -140,9 +140,8 @@ def test_jobs_run_apart_with_the_librarys_settings_and_scale_on_their_backlog():
     )
     assert variable in jobs["env"]
     assert len(rendered("NetworkPolicy")["whosin-jobs"]["ingress"]) == 1  # for its metrics
-    scalers = rendered(
-        "HorizontalPodAutoscaler", "--set=services.jobs.autoscaling.targetBacklog=20"
-    )
+    assert len(rendered("HorizontalPodAutoscaler")["whosin-jobs"]["metrics"]) == 1
+    scalers = rendered("HorizontalPodAutoscaler", "--api-versions=external.metrics.k8s.io/v1beta1")
     assert scalers["whosin-jobs"]["metrics"][1]["external"]["metric"] == {"name": "whosin_backlog"}
 
 

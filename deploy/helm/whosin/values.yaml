@@ -141,9 +141,10 @@ services:
     autoscaling:
       minReplicas: 1
       maxReplicas: 3
-      # Stale segments and queued photos for each replica. It needs an adapter that offers
-      # max(whosin_backlog) as an external metric. With 0 they scale on CPU, which a backlog fills.
-      targetBacklog: 0
+      # Stale segments and queued photos for each replica. It counts where the cluster has an
+      # external metrics API, whose adapter must then offer max(whosin_backlog); if it does not, set
+      # this to 0. They scale on CPU too, which a backlog fills.
+      targetBacklog: 20
   detection:
     resources:
       limits: {memory: 3Gi}

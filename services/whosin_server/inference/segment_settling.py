@@ -1,7 +1,8 @@
 """Settling one segment among the others, from its album to what is stored and listed of it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -41,6 +42,8 @@ class Findings:
     group_ids: Mapping[str, str]
     outdated: set[int]
     """The other segments that must now be settled again."""
+    should_have_seen: Callable[[Parts], bool]
+    """Of a segment that was settled meanwhile."""
 
 
 class SegmentSettling:
@@ -98,7 +101,7 @@ class SegmentSettling:
             group_ids=[look_group_ids[look] for look in self._kept.tolist()],
             people={who: (ids[who], len(groups[who])) for who in groups if isinstance(who, str)},
         )
-        outdated = set[int]()
+        outdated, changed = set[int](), set[int]()
         if totals:
             if parts.summaries:
                 rows = spreading.with_resemblances(parts.rows, parts.summaries, totals, model)
@@ -110,7 +113,8 @@ class SegmentSettling:
             outdated |= spreading.left_unfounded(before, totals)
             outdated |= self._disagreeing(parts, changed, look_group_ids)
         group_ids = {face: ids[key] for key, faces in groups.items() for face in faces}
-        return Findings(Settled(own, parts), rankings, group_ids, outdated - {segment_id})
+        at_odds = partial(spreading.are_at_odds, parts, changed, model=model)
+        return Findings(Settled(own, parts), rankings, group_ids, outdated - {segment_id}, at_odds)
 
     def rank(self, segment_id: int) -> dict[str, Ranking]:
         return self._rank(totals_of({**self._others, segment_id: self.settled.parts}))

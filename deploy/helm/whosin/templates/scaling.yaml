@@ -25,7 +25,9 @@ spec:
         name: cpu
         container: {{ $service }}
         target: {type: Utilization, averageUtilization: {{ $settings.autoscaling.targetCpu }}}
-    {{- with and (eq $service "jobs") $settings.autoscaling.targetBacklog }}
+    {{- /* An autoscaler that cannot read one of its metrics never scales down. */}}
+    {{- $hasAdapter := $.Capabilities.APIVersions.Has "external.metrics.k8s.io/v1beta1" }}
+    {{- with and (eq $service "jobs") $hasAdapter $settings.autoscaling.targetBacklog }}
     - type: External
       external:
         metric: {name: whosin_backlog}

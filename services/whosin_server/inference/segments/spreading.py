@@ -178,6 +178,23 @@ def left_unfounded(before: Parts, totals: Totals) -> set[int]:
     return set(totals.segment_of[is_loose | is_void].tolist())
 
 
+def are_at_odds(own: Parts, changed: set[int], theirs: Parts, model: Model) -> bool:
+    """Say whether a segment should have seen another, which was settled at the same time."""
+    people = own.people.keys() & theirs.people.keys()
+    if any(own.people[person][0] != theirs.people[person][0] for person in people):
+        return True
+    if not (own.summaries and theirs.summaries):
+        return False
+    new = np.flatnonzero(np.isin(own.rows["look"], list(changed)))
+    seen, others = own.summaries[new].appearance, theirs.summaries.appearance
+    is_same = own.rows["look"][new, None] == theirs.rows["look"]
+    mine, other = np.nonzero(is_same | (seen.directions_at() @ others.directions_at().T > _NEAR))
+    one, two, is_same = own.rows[new[mine]], theirs.rows[other], is_same[mine, other]
+    is_one = is_same | (_chances(seen[mine], others[other], model) > _FAINT)
+    is_named = one["owner"] >= FIRST_PERSON
+    return bool((is_one & (disagree(one, two) | ~(is_same | is_named))).any())
+
+
 def disagree(stored: Records, fresh: Records) -> Bools:
     return _differ(stored["owner"], stored["sureness"], fresh["owner"], fresh["sureness"])
 

@@ -68,8 +68,9 @@ class SegmentSettler:
 
             hops, cause = min(mark.hops for mark in marks), min(mark.revision for mark in marks)
             outdated = findings.outdated & present
-            if changed and not hops:  # these and this were settled without seeing each other
-                outdated |= {segment_id, *changed}
+            meanwhile = self._excerpts.parts(scope, [each for each in now if each.id in changed])
+            if any(map(findings.should_have_seen, meanwhile.values())):
+                outdated.add(segment_id)
             segments.unmark(scope, segment_id, [mark.id for mark in marks])
             if hops < _MOST_HOPS:
                 segments.mark_stale(scope, outdated, cause, hops + 1)
