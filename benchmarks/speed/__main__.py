@@ -56,10 +56,16 @@ def main() -> None:
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     parser.add_argument("--models", type=Path, default=ROOT / ".cache" / "models")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each album or batch")
+    parser.add_argument(
+        "--earlier-rebuild",
+        type=float,
+        default=Bench.earlier_rebuild,
+        help="the CPU seconds in which 0.1.0 settles 100,000 faces on this machine",
+    )
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)!r}")
-    bench = Bench(args.shared, ROOT / ".cache", args.models, args.repeats)
+    bench = Bench(args.shared, ROOT / ".cache", args.models, args.repeats, args.earlier_rebuild)
     if not bench.peer.exists():
         parser.error(f"{bench.peer} is missing: name the folder that has it with --shared")
     # Every process that is started from here inherits the same two cores.

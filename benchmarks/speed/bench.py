@@ -17,6 +17,8 @@ class Bench:
     models: Path
     repeats: int
     """How often a whole process or a batch is run; the quickest run counts."""
+    earlier_rebuild: float = 112
+    """The CPU seconds in which 0.1.0 settled 100,000 faces, by default on a core with AVX-512."""
 
     @property
     def runs(self) -> range:

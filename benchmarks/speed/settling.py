@@ -22,8 +22,6 @@ from whosin_server.app.assembly import Setup, embedded_client
 from whosin_server.common import runtime
 
 SMALL, LARGE = 1_000, 100_000
-_REBUILD_SECONDS_IN_0_1_0 = 112
-"""Of 100,000 faces, on the machine of docs/results.md."""
 _CHANGES, _BURSTS, _BURST_PHOTOS, _GROUP_FACES = 7, 3, 20, 1_000
 _STREAM_SECONDS, _POLL_SECONDS = 300, 0.05
 
@@ -41,7 +39,7 @@ def changes(bench: Bench) -> Iterator[Target]:
 
     faces, taken = _afresh(bench, _naming, LARGE)
     what = f"Naming {faces:,} faces of 100,000 and settling, over a rebuild in 0.1.0"
-    yield Target(what, f"{taken:.1f} s", taken / _REBUILD_SECONDS_IN_0_1_0, "{:.1%}", at_most=0.03)
+    yield Target(what, f"{taken:.1f} s", taken / bench.earlier_rebuild, "{:.1%}", at_most=0.03)
     adding, settling = _afresh(bench, _bursts, LARGE)
     what, detail = (
         "Settling's share of the CPU, in bursts of 20",
@@ -53,7 +51,7 @@ def changes(bench: Bench) -> Iterator[Target]:
 def rebuild(bench: Bench) -> Iterator[Target]:
     taken, peak, same = _afresh(bench, _rebuilding, LARGE)
     what = "Rebuilding 100,000 faces, over 0.1.0"
-    yield Target(what, f"{taken:.0f} s", taken / _REBUILD_SECONDS_IN_0_1_0, at_most=1 / 3)
+    yield Target(what, f"{taken:.0f} s", taken / bench.earlier_rebuild, at_most=1 / 3)
     yield Target("Peak MB while rebuilding", "", peak, "{:.0f}", at_most=1000)
     yield Target("Faces named as before the rebuild", "", same, "{:.2%}", at_least=0.995)
 

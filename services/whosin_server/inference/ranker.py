@@ -25,8 +25,8 @@ from whosin_server.inference.segments.excerpt import Sums
 from whosin_server.inference.segments.outside import Outside
 
 _DEFAULT_OPTIONS = Options()
-_CELLS = 200_000
-"""Faces times hypotheses in one inquiry, which keeps it under 10 MB."""
+_CELLS = 280_000
+"""Faces times hypotheses in one inquiry, which keeps it under 15 MB."""
 
 
 class _Derived:

@@ -129,6 +129,9 @@ def resembling_otherwise(
     new = with_resemblances(old, seen[checked], totals, model)
     is_moved = _differ(old["nearest"], old["resemblance"], new["nearest"], new["resemblance"])
     is_moved &= np.maximum(old["resemblance"], new["resemblance"]) > _FAINT
+    # A part that is surely someone already has nothing to gain from resembling them more.
+    is_confirmed = (new["nearest"] == old["owner"]) & (new["resemblance"] >= old["resemblance"])
+    is_moved &= ~(is_confirmed & (old["sureness"] > 1 - _MOVED))
     is_rivalled = np.maximum(old["rivalry"], new["rivalry"]) > _FAINT
     is_moved |= is_rivalled & (np.abs(old["rivalry"] - new["rivalry"]) > _MOVED)
     return set(totals.segment_of[checked[is_moved]].tolist())

@@ -1,14 +1,13 @@
 """Libraries and their settings."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from whosin.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from whosin.v1 import library_settings_pb2 as pb
@@ -189,16 +188,16 @@ def _view(scope: Scope, quotas: Quotas) -> pb.Library:
     settings.auto_tag_threshold = library.auto_tag_threshold
     if library.face_lifetime is not None:
         settings.face_lifetime.FromNanoseconds(round(library.face_lifetime * 1e9))
-    state = visibility.listed(scope, faces, listings.IS_COUNTED).c.state
-    by_state = scope.run(select(state, func.count().label("size")).group_by(state))
-    counts = Counter({row.state: row.size for row in by_state})
+    states = visibility.listed_counts(scope, faces.c.state)
+    # An erased face is only a box, and is not left to name.
+    counts = states - visibility.listed_counts(scope, faces.c.state, faces.c.erased)
     return pb.Library(
         id=library.id,
         title=library.title,
         salt="" if viewer.is_limited else library.salt,
         settings=settings,
-        photo_count=visibility.listed_count(scope, photos),
-        face_count=visibility.listed_count(scope, faces),
+        photo_count=visibility.listed_counts(scope, photos.c.visibility).total(),
+        face_count=states.total(),
         person_count=scope.count(people, visibility.sees_person(scope)),
         queued_count=queued,
         settled=library.settled_revision == library.revision

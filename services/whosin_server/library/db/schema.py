@@ -93,6 +93,8 @@ libraries = Table(
     _required("revision", BigInteger, 0),
     _required("erased_revision", BigInteger, 0),
     _required("settled_revision", BigInteger, 0),
+    # Rises whenever the address book changes, for caches.
+    _added("people_version", BigInteger, "0"),
     _required("settle_after", Double, 0.0),
     _required("unsettled_since", Double, 0.0),
     Column("reused_at", Double),

@@ -37,6 +37,8 @@ class _Basis(msgspec.Struct):
     people: dict[str, int] = {}
     """A hash of what bears on recognising each."""
     names: int = 0
+    source: int = 0
+    """A hash of what the last two were made from."""
 
 
 class Piece(NamedTuple):
@@ -56,7 +58,7 @@ class Planner:
         if since >= revision:
             return
         old = msgspec.msgpack.decode(done.basis, type=_Basis) if done else _Basis()
-        new = _basis(scope, people, old.photo_count)
+        new = _basis(scope, people, old)
         if not done:
             segments.add(scope, Segment(1, schema.UNDATED, 0, 1, -1), Settled())
         stale, grown, has_moved = self._trace_photos(scope, since)
@@ -134,7 +136,8 @@ class Planner:
         self, scope: Scope, stored: Sequence[Segment], old: _Basis, new: _Basis
     ) -> set[int]:
         stale = set[int]()
-        if changed := {person for person, _ in old.people.items() ^ new.people.items()}:
+        if old.people != new.people:
+            changed = {person for person, _ in old.people.items() ^ new.people.items()}
             parts = self._excerpts.parts(scope, stored)
             # With no other segment to spare, even someone with no face is worth counting.
             stale = {id_ for id_ in parts if len(stored) == 1 or parts[id_].concerns(changed)}
@@ -212,14 +215,18 @@ def _recounted(scope: Scope, stored: Collection[Segment]) -> set[int]:
     return {each.id for each in stored if counts.get(each.id, 0) != each.photo_count}
 
 
-def _basis(scope: Scope, people: Mapping[str, Person], photo_count: int) -> _Basis:
+def _basis(scope: Scope, people: Mapping[str, Person], old: _Basis) -> _Basis:
+    library, marked = scope.library, sorted(pictures_in(scope, people))
+    settings = f"{model_versions_of(library)} {library.ignore_gender}"
+    source = key_of.__wrapped__(repr((library.people_version, marked)))
+    if source == old.source:
+        return msgspec.structs.replace(old, settings=settings)
     pictures = dict.fromkeys(people, "")
-    for said in sorted(pictures_in(scope, people)):
+    for said in marked:
         pictures[said.subject] += said.face_id
     traits = {id_: key_of(f"{it.gender} {it.born} {pictures[id_]}") for id_, it in people.items()}
     names = key_of.__wrapped__(repr(sorted((id_, it.names) for id_, it in people.items())))
-    settings = f"{model_versions_of(scope.library)} {scope.library.ignore_gender}"
-    return _Basis(settings, photo_count, traits, names)
+    return _Basis(settings, old.photo_count, traits, names, source)
 
 
 def pictures_in(scope: Scope, people: Collection[str]) -> list[statements.Statement]:

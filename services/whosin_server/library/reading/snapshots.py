@@ -57,22 +57,21 @@ class Snapshots:
 
     def of(self, scope: Scope) -> Snapshot:
         library = scope.library
-        known: Snapshot | None = self._cache.get(library, "snapshot")
-        if known and known.revision == library.revision:
-            return replace(known, lacks_clothes=library.has_stale_faces)
-        everyone = scope.rows(schema.people)
-        people = loading.recognisable(everyone)
-        snapshot = Snapshot(
+        version, people, names = self._cache.get(library, "people") or (None, {}, {})
+        if version != library.people_version:
+            everyone = scope.rows(schema.people)
+            people, names = loading.recognisable(everyone), {p.id: p.name for p in everyone}
+            entry = library.people_version, people, names
+            self._cache.put(library, "people", entry, _BYTES_OF_A_PERSON * len(everyone))
+        return Snapshot(
             library.id,
             library.revision,
             model_versions_of(library),
             people,
-            {person.id: person.name for person in everyone},
+            names,
             library.has_stale_faces,
             partial(self._read_album, library.id),
         )
-        self._cache.put(library, "snapshot", snapshot, _BYTES_OF_A_PERSON * len(everyone))
-        return replace(snapshot)  # a copy, so that the cache never holds an `album`
 
     def purge(self, library_id: str) -> None:
         """Let go of whatever was erased from a library, without waiting for its next reader."""

@@ -89,6 +89,7 @@ def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
         scope.update_each(people, {person_id: {**details, "folded_name": sort_key}})
     else:
         scope.insert(people, [{**details, "id": person_id, "folded_name": sort_key}])
+    _note_change(scope)
     if not details["opted_out"]:
         opt_out_templates.drop(scope, person_id)
     change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_STORED, person_id=person_id)
@@ -97,6 +98,7 @@ def put(scope: Scope, person_id: str, details: Mapping[str, Any]) -> None:
 def remove(scope: Scope, person_id: str, removal: removed_people.Removal) -> None:
     """Remove a person of whom nothing is said any more."""
     scope.delete(people, people.c.id == person_id)
+    _note_change(scope)
     erasure.withdraw_suggestions(scope, person_id)
     opt_out_templates.drop(scope, person_id, merged_into=removal.merged_into)
     removed_people.record(scope, person_id, removal)
@@ -106,3 +108,7 @@ def remove(scope: Scope, person_id: str, removal: removed_people.Removal) -> Non
         scope.update(tombstones, tombstones.c.merged_into == person_id, merged_into="")
     Tombstone.of(scope, "person", person_id).place()
     change_feed.announce(scope, kinds.CHANGE_KIND_PERSON_DELETED, person_id=person_id)
+
+
+def _note_change(scope: Scope) -> None:
+    scope.update_library(people_version=scope.library.people_version + 1)

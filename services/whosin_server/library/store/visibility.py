@@ -5,10 +5,23 @@ their own, in their albums if they have any, and a guest only what their searche
 """
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, FromClause, Subquery, Table, and_, false, func, select, true
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    FromClause,
+    Subquery,
+    Table,
+    and_,
+    false,
+    func,
+    select,
+    true,
+    union,
+)
 
 from whosin.v1.library_photos_pb2 import VISIBILITY_EXCLUDED, VISIBILITY_HIDDEN, VISIBILITY_SHOWN
 from whosin_server.library.db.schema import (
@@ -63,8 +76,23 @@ def listed(
     return select(rows).where(*conditions).subquery()
 
 
-def listed_count(scope: Scope, table: Table) -> int:
-    return int(scope.run(select(func.count()).select_from(listed(scope, table)))[0][0])
+def listed_counts(scope: Scope, column: Column[int], *where: Condition) -> Counter[int]:
+    """Count the listed rows of a table by a column that has an index."""
+    table = column.table
+
+    def counted(rows: FromClause) -> Counter[int]:
+        value = rows.c[column.name]
+        return Counter(dict(map(tuple, scope.run(select(value, func.count()).group_by(value)))))
+
+    if scope.viewer.album_ids:
+        return counted(listed(scope, table, *where))
+    # The index alone counts them all, and few are left out.
+    reasons = _left_out(scope, photos, (VISIBILITY_SHOWN,), references=False)
+    unlisted = union(*(scope.query(photos, photos.c.id).where(reason) for reason in reasons))
+    rows, key = scope.query(table).where(*where), table.c["id" if table is photos else "photo_id"]
+    left_out = rows.where(key.in_(unlisted)).cte().prefix_with("MATERIALIZED")
+    counts = counted(rows.subquery())
+    return counts - counted(left_out) if counts else counts
 
 
 def sees_photo(scope: Scope, photo_id: ColumnElement[Any]) -> Condition:

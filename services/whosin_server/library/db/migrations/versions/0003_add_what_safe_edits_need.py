@@ -22,6 +22,7 @@ _NEW_COLUMNS: list[tuple[str, str, TypeEngine[Any], str]] = [
     ("faces", "label_revision", sa.BigInteger(), "0"),
     ("faces", "tagged_person_id", TEXT, "''"),
     ("libraries", "auto_tag_threshold", sa.Double(), "0.9"),
+    ("libraries", "people_version", sa.BigInteger(), "0"),
     ("libraries", "salt", TEXT, "''"),
     ("libraries", "former_recogniser", TEXT, "''"),
     ("libraries", "switched_at", sa.Double(), "0"),
