@@ -90,7 +90,7 @@ def test_photos_are_found_by_people_date_event_and_place(show, named):
     page.get_by_role("link", name="4 May 2024").click()
     expect_photos("both-3", "both-2", "both-1")
     page.get_by_role("link", name="Places").click()
-    page.get_by_role("link", name="33.860° S, 151.210° E").click()
+    page.get_by_role("link", name="Sydney, Australia").click()
     expect_photos("beth", "ann")
 
 
