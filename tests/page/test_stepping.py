@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.helpers import press
+from tests.page.helpers import choose, link, press
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -52,3 +52,16 @@ def test_closing_twice_at_once_goes_back_one_screen(show, named, how):
         }""")
     page.get_by_role("link", name="ann.jpg").click()
     expect(page).to_have_url(re.compile(r"#/person/ann\?photo=ann"))
+
+
+def test_photo_that_a_link_opened_closes_after_coming_back_to_it(visit, http_url, admin_key, album):
+    first = visit(link(http_url, admin_key, album.id))
+    first.locator(".photo-tile").first.wait_for()
+    with first.expect_popup() as opened:
+        first.evaluate("open('#/photos?photo=ann')")
+    page = opened.value
+    choose(page, "More for this face", "Find this face")
+    expect(page.get_by_role("heading", name="This face")).to_be_visible()
+    page.go_back()
+    press(page, "Close")
+    expect(page.locator(".viewer")).to_have_count(0)

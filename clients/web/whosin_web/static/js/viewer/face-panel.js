@@ -1,17 +1,17 @@
 // The panel beside a photo: its faces, and for the chosen one, who it may be.
 
 import { avatar, button } from "../components/controls.js";
-import { icon } from "../components/icons.js";
 import { notice } from "../components/layout.js";
 import { nameField } from "../components/name-field.js";
 import { KEYS, canAnswerFor, describeFace, isOnlyABox, verdicts } from "../data/faces.js";
-import { State, isProbablyReal, library } from "../data/library.js";
+import { State, library } from "../data/library.js";
 import { cropOf } from "../data/pictures.js";
 import { h } from "../utils/dom.js";
 import { nameOf, percent } from "../utils/format.js";
 import { linkTo } from "../utils/route.js";
 import { appearances } from "./appearances.js";
 import { faceMenu } from "./face-menu.js";
+import { faceStrip } from "./face-strip.js";
 import { candidateName, why } from "./why.js";
 
 const STATE_NOTES = {
@@ -37,7 +37,7 @@ export function facePanel(photo, face, candidateIndex, { choose, explain }) {
   );
   const explained = candidates[candidateIndex] ?? candidates[0];
   return [
-    photo.faces.length > 1 && strip(photo.faces, face, choose),
+    photo.faces.length > 1 && faceStrip(photo.faces, face, choose),
     h("section", summary(photo, face), canAnswerFor(face) && !isOnlyABox(face) && controls(face)),
     photo.duration && appearances(photo, face, choose),
     face.erased &&
@@ -64,27 +64,6 @@ function noFaces({ contextCandidates = [], duration }) {
     likely.length > 0 &&
       h("section", h("h3", "Who was likely there"), h("ol.ranking", likely.map(row))),
   ];
-}
-
-function strip(faces, chosen, choose) {
-  const item = (face) =>
-    h(
-      isProbablyReal(face) ? "button" : "button.unlikely",
-      {
-        onclick: () => choose(face.id),
-        "aria-label": describeFace(face),
-        "aria-pressed": face === chosen,
-        "data-focus": face.id,
-      },
-      cropOf(face),
-      face.state === State.LABELLED && h("span.mark", icon("check")),
-    );
-  const realFirst = faces.toSorted((a, b) => isProbablyReal(b) - isProbablyReal(a));
-  return h(
-    "div.strip",
-    { role: "group", "aria-label": "Faces in this photo" },
-    realFirst.map(item),
-  );
 }
 
 function stateNote(face) {

@@ -11,6 +11,7 @@ import { linkWith, remember } from "../utils/route.js";
 import { REACTION_MS, isSecondClick } from "../utils/stray-input.js";
 import { detailsPanel, detailsSummary } from "./details-panel.js";
 import { facePanel } from "./face-panel.js";
+import { noteStrip } from "./face-strip.js";
 import { Neighbours } from "./neighbours.js";
 import { photoBar } from "./photo-bar.js";
 import { PhotoCanvas } from "./photo-canvas.js";
@@ -93,7 +94,8 @@ class Viewer {
   );
 
   constructor(behind, canGoBack) {
-    [this.#behind, this.#canGoBack] = [behind, canGoBack];
+    this.#behind = behind;
+    this.#canGoBack = canGoBack && !history.state?.hasNoViewBefore;
     behind.inert = true;
     behind.after(this.#element);
     this.#element.focus();
@@ -112,6 +114,8 @@ class Viewer {
   visit(photoId, faceId) {
     [this.#photoId, this.#faceId, this.#candidate] = [photoId, faceId, 0];
     this.#isClosing = false;
+    // For when the user leaves a photo that a link opened, and comes back to it.
+    history.replaceState({ hasNoViewBefore: !this.#canGoBack }, "");
     this.#neighbours.visit(photoId, faceId);
     this.#showSteps();
     this.#showNoPhoto(spinner());
@@ -220,6 +224,7 @@ class Viewer {
   #show(standIn) {
     const [photo, showsDetails] = [this.#photo, this.#showsDetails];
     const restorers = [this.#bar, this.#panel].map(noteFocus);
+    const restoreStrip = noteStrip(this.#panel);
     const actions = {
       close: () => this.#close(),
       toggleDetails: () => this.#showPanel({ details: !showsDetails }),
@@ -239,6 +244,7 @@ class Viewer {
     this.#drawButton.hidden = !library.canWrite || Boolean(photo?.duration);
     this.#drawButton.disabled = !photo;
     if (photo) this.#canvas.show(photo, this.#faceId);
+    restoreStrip();
     for (const restoreFocus of restorers) restoreFocus();
     if (document.activeElement === document.body) this.#element.focus();
   }
