@@ -113,7 +113,7 @@ def test_why_shows_an_unknown_source_by_its_name_and_flags_a_date_before_birth(s
 
 def test_why_opens_with_a_sentence_explains_its_sources_and_drops_the_idle(show, named, device):
     def set_sources(photo):
-        weights = {"face": 3, "clothes": 1.5, "uniqueness": -1, "place": 0.03, "age": -0.04}
+        weights = {"face": 3, "detector": 2, "clothes": 1.5, "uniqueness": -1, "place": 0.03}
         sources = [{"source": source, "weight": weight} for source, weight in weights.items()]
         for face in photo["faces"]:
             for candidate, probability in zip(
@@ -134,7 +134,7 @@ def test_why_opens_with_a_sentence_explains_its_sources_and_drops_the_idle(show,
     sentence = why.locator("p").first
     expect(sentence).to_have_text("This is probably Ann, going mainly by the face and the clothes.")
     expect(why.locator("li .value")).to_have_text(
-        [f"{n}\N{MULTIPLICATION SIGN}" for n in (20, 4.5, 2.7)]
+        [f"{n}\N{MULTIPLICATION SIGN}" for n in (20, 7.4, 4.5, 2.7)]
     )
     expect(why.get_by_text("One person is seldom in a photo twice")).to_be_visible()
     page.locator(".candidate").nth(1).click()

@@ -20,6 +20,8 @@ const OPENINGS = [
   [0.5, "This is probably"],
   [0.1, "This may be"],
 ];
+/** That it is a face at all is no reason for one person rather than another. */
+const OF_ANY_FACE = ["detector", "things"];
 /** A second reason is named only if it has this share of the first one's weight. */
 const SECOND_REASON_SHARE = 1 / 3;
 
@@ -73,7 +75,9 @@ export function why(candidate, { candidates, missingSources = [] }) {
 /** The answer in one sentence, with its main reasons. `sources` come strongest first. */
 function inShort(candidate, sources) {
   const [, opening] = OPENINGS.find(([least]) => candidate.probability >= least) ?? [];
-  const [first, second] = sources.filter(({ weight }) => weight > 0 === Boolean(opening));
+  const isReason = ({ source, weight }) =>
+    opening ? weight > 0 && !(candidate.personId && OF_ANY_FACE.includes(source)) : weight < 0;
+  const [first, second] = sources.filter(isReason);
   const reasons = [first, second?.weight / first?.weight >= SECOND_REASON_SHARE && second]
     .filter(Boolean)
     .map(({ source }) => wordsFor(source).phrase);
