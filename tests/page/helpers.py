@@ -2,10 +2,12 @@
 
 from urllib.parse import urlencode
 
+import numpy as np
+import pytest
 from PIL import Image, ImageDraw, ImageFilter
 from playwright.sync_api import expect
 
-from tests.scenes import ANN
+from tests.scenes import ANN, photo_of
 from whosin import FaceState
 
 TIMEOUT_MS = 30_000
@@ -113,3 +115,13 @@ def drop(page, *paths):
     point = {"x": page.viewport_size["width"] / 2, "y": 300}
     for kind in ("dragEnter", "dragOver", "drop"):
         devtools.send("Input.dispatchDragEvent", {"type": kind, **point, "data": data})
+
+
+def add_doubted_face(library):
+    """Blur a face until the detector still finds it, but takes it for something else."""
+    for radius in np.arange(8, 10, 0.1):
+        photo = library.add_photo(photo_of(ANN.filter(ImageFilter.GaussianBlur(float(radius)))))
+        if photo.faces and photo.faces[0].state == FaceState.FACE_STATE_DOUBTFUL:
+            return photo.faces[0]
+        library.delete_photo(photo.id)
+    pytest.fail("no blur left the detector in doubt")

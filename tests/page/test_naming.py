@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.page.helpers import (
+    add_doubted_face,
     card_of,
     choose,
     enter,
@@ -13,7 +14,6 @@ from tests.page.helpers import (
     states_in,
     stop_following_changes,
 )
-from tests.page.test_viewer import add_doubted_face
 from tests.scenes import ANN, BETH, photo_of
 
 

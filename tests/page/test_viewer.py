@@ -4,12 +4,21 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.detection.files import saved
 from tests.page.gestures import drag_round, draw
-from tests.page.helpers import BLURRED_ANN, choose, enter, expect_toast, press, rewrite, states_in
+from tests.page.helpers import (
+    BLURRED_ANN,
+    add_doubted_face,
+    choose,
+    enter,
+    expect_toast,
+    press,
+    rewrite,
+    states_in,
+)
 from tests.scenes import ANN, BETH, photo_of
 from whosin import Box, FaceState, NewPhoto
 
@@ -190,16 +199,6 @@ def test_box_round_a_face_that_is_there_is_not_reported_as_added(show, album):
     draw(page, album.get_photo("ann").faces[0].box)
     expect_toast(page, "That face was already there")
     expect(page.locator(".toast").get_by_role("button", name="Undo")).to_have_count(0)
-
-
-def add_doubted_face(library):
-    """Blur a face until the detector still finds it, but takes it for something else."""
-    for radius in np.arange(8, 10, 0.1):
-        photo = library.add_photo(photo_of(ANN.filter(ImageFilter.GaussianBlur(float(radius)))))
-        if photo.faces and photo.faces[0].state == FaceState.FACE_STATE_DOUBTFUL:
-            return photo.faces[0]
-        library.delete_photo(photo.id)
-    pytest.fail("no blur left the detector in doubt")
 
 
 def test_box_round_a_doubted_face_makes_it_a_face(show, library):

@@ -9,18 +9,19 @@ const keyOf = ({ dataset }) => JSON.stringify([dataset.photo, dataset.id]);
  */
 export class Neighbours {
   #behind;
+  #onchange;
   #photoId;
   #faceId;
   #order = [];
   #place = -1;
   #isPlaced = false;
 
-  /** Until `signal` aborts, `onchange` is called when the list has changed. */
+  /** Until `signal` aborts, `onchange` is given these neighbours whenever they may have changed. */
   constructor(behind, onchange, signal) {
-    this.#behind = behind;
+    [this.#behind, this.#onchange] = [behind, onchange];
     const watcher = new MutationObserver(() => {
       if (!this.#isPlaced) this.#takePlace();
-      onchange();
+      onchange(this);
     });
     watcher.observe(behind, { childList: true, subtree: true });
     signal.addEventListener("abort", () => watcher.disconnect());
@@ -30,6 +31,7 @@ export class Neighbours {
   visit(photoId, faceId) {
     [this.#photoId, this.#faceId] = [photoId, faceId];
     this.#takePlace();
+    this.#onchange(this);
   }
 
   get current() {

@@ -8,13 +8,15 @@ import { oneAtATime } from "../utils/async.js";
 import { fill, h, isTypingIn, noteFocus } from "../utils/dom.js";
 import { onKeys } from "../utils/keys.js";
 import { linkWith, remember } from "../utils/route.js";
-import { REACTION_MS, isSecondClick } from "../utils/stray-input.js";
+import { REACTION_MS } from "../utils/stray-input.js";
+import { Closer } from "./closing.js";
 import { detailsPanel, detailsSummary } from "./details-panel.js";
 import { facePanel } from "./face-panel.js";
 import { noteStrip } from "./face-strip.js";
 import { Neighbours } from "./neighbours.js";
 import { photoBar } from "./photo-bar.js";
 import { PhotoCanvas } from "./photo-canvas.js";
+import { photoTools } from "./tools.js";
 
 let viewer = null;
 
@@ -39,15 +41,6 @@ function faceToShowFirst(faces) {
   return faces.toSorted((a, b) => need(b) - need(a) || b.box.height - a.box.height)[0];
 }
 
-/** The rest of a double click on Close would follow whichever link lies beneath it. */
-function dropSecondClick() {
-  const drop = (event) => isSecondClick(event) && event.preventDefault();
-  addEventListener("click", drop, { capture: true, once: true });
-}
-
-const tool = (label, icon, run, repeats) =>
-  button({ label, icon, run, repeats, kind: "quiet", bare: true });
-
 class Viewer {
   #photoId;
   #faceId;
@@ -57,26 +50,22 @@ class Viewer {
   #candidate = 0;
   #showsDetails = false;
   #isForced = false;
-  #isClosing = false;
   /** When the chosen face's name or suggestion last changed before the user's eyes. */
   #renamedAt = -Infinity;
   #lifetime = new AbortController();
 
   #behind;
-  #canGoBack;
+  #closer;
   #neighbours;
   #canvas = new PhotoCanvas({
     choose: (faceId) => this.#choose(faceId),
     step: (by) => this.#step(by),
     signal: this.#lifetime.signal,
   });
-  #previous = tool("Previous photo", "back", () => this.#step(-1), true);
-  #next = tool("Next photo", "forward", () => this.#step(1), true);
-  #drawButton = button({
-    label: "Add a missed face",
-    icon: "draw",
-    kind: "quiet draw",
-    run: () => this.#draw(),
+  #tools = photoTools({
+    zoom: this.#canvas.zoom,
+    step: (by) => this.#step(by),
+    draw: () => this.#draw(),
   });
   #bar = h("div.about");
   #panel = h("aside");
@@ -85,25 +74,31 @@ class Viewer {
     { role: "dialog", "aria-modal": true, "aria-label": "Photo", tabindex: -1 },
     h(
       "header",
-      tool("Close", "close", () => this.#close()),
+      button({
+        label: "Close",
+        icon: "close",
+        kind: "quiet",
+        bare: true,
+        run: () => this.#closer.close(),
+      }),
       this.#bar,
     ),
     this.#canvas.element,
-    h("div.tools", this.#previous, this.#canvas.zoom.controls, this.#drawButton, this.#next),
+    this.#tools.element,
     this.#panel,
   );
 
   constructor(behind, canGoBack) {
     this.#behind = behind;
-    this.#canGoBack = canGoBack && !history.state?.hasNoViewBefore;
     behind.inert = true;
     behind.after(this.#element);
     this.#element.focus();
     const { signal } = this.#lifetime;
-    this.#neighbours = new Neighbours(behind, () => this.#showSteps(), signal);
+    this.#closer = new Closer(canGoBack, signal);
+    this.#neighbours = new Neighbours(behind, (now) => this.#tools.showNeighbours(now), signal);
     library.onChange(({ force }) => this.#reload(force), signal);
     const keys = {
-      Escape: () => (this.#canvas.isDrawing ? this.#canvas.stopDrawing() : this.#close()),
+      Escape: () => (this.#canvas.isDrawing ? this.#canvas.stopDrawing() : this.#closer.close()),
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),
       ...verdictKeys((verdict) => () => this.#say(verdict)),
@@ -113,11 +108,8 @@ class Viewer {
 
   visit(photoId, faceId) {
     [this.#photoId, this.#faceId, this.#candidate] = [photoId, faceId, 0];
-    this.#isClosing = false;
-    // For when the user leaves a photo that a link opened, and comes back to it.
-    history.replaceState({ hasNoViewBefore: !this.#canGoBack }, "");
+    this.#closer.noteVisit();
     this.#neighbours.visit(photoId, faceId);
-    this.#showSteps();
     this.#showNoPhoto(spinner());
     this.#load();
   }
@@ -126,7 +118,6 @@ class Viewer {
     this.#lifetime.abort();
     this.#element.remove();
     this.#behind.inert = false;
-    dropSecondClick();
     const tile = this.#neighbours.current ?? this.#neighbours.next ?? this.#neighbours.previous;
     const successor = tile?.querySelector("a") ?? tile ?? this.#behind.querySelector("h1");
     successor?.focus({ preventScroll: true });
@@ -140,14 +131,6 @@ class Viewer {
     const isTooSoon = verdict === "reject" && performance.now() - this.#renamedAt < REACTION_MS;
     const isInSight = this.#face && !this.#showsDetails && !this.#canvas.isDrawing;
     if (isInSight && !isTooSoon && canAnswerFor(this.#face)) verdicts([this.#face])[verdict]?.();
-  }
-
-  /** The browser goes back a moment later, and would go back again if asked meanwhile. */
-  #close() {
-    if (this.#isClosing || this.#lifetime.signal.aborted) return;
-    this.#isClosing = true;
-    if (this.#canGoBack) history.back();
-    else location.replace(linkWith({ photo: null, face: null }));
   }
 
   #step(by) {
@@ -210,11 +193,6 @@ class Viewer {
     this.#show(standIn);
   }
 
-  #showSteps() {
-    this.#previous.ariaDisabled = !this.#neighbours.previous;
-    this.#next.ariaDisabled = !this.#neighbours.next;
-  }
-
   #showPanel({ details }) {
     this.#showsDetails = details;
     if (this.#photo) this.#show();
@@ -226,7 +204,7 @@ class Viewer {
     const restorers = [this.#bar, this.#panel].map(noteFocus);
     const restoreStrip = noteStrip(this.#panel);
     const actions = {
-      close: () => this.#close(),
+      close: () => this.#closer.close(),
       toggleDetails: () => this.#showPanel({ details: !showsDetails }),
       choose: (faceId) => this.#choose(faceId),
       explain: (index) => {
@@ -241,8 +219,7 @@ class Viewer {
     fill(this.#bar, photoBar(photo, showsDetails, actions));
     fill(this.#panel, standIn ?? (showsDetails ? detailsPanel(photo) : people()));
     this.#panel.ariaLabel = showsDetails ? "Details" : "Who is in this photo";
-    this.#drawButton.hidden = !library.canWrite || Boolean(photo?.duration);
-    this.#drawButton.disabled = !photo;
+    this.#tools.showPhoto(photo);
     if (photo) this.#canvas.show(photo, this.#faceId);
     restoreStrip();
     for (const restoreFocus of restorers) restoreFocus();
