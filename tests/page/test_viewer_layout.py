@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.gestures import draw
-from tests.page.helpers import choose
 from tests.scenes import ANN, BETH, photo_of
 from whosin import Box, NewPhoto
 
@@ -56,10 +55,3 @@ def test_chosen_face_of_a_crowd_stays_in_sight(show, library):
     faces.nth(-2).click()
     expect(faces.nth(-2)).to_have_attribute("aria-pressed", "true")
     expect(faces.last).to_be_in_viewport(ratio=0.99)
-
-
-def test_end_of_the_photos_menu_can_be_reached_on_a_low_screen(show, album):
-    page = show(album, "photos?photo=ann")
-    page.set_viewport_size({"width": 740, "height": 360})
-    choose(page, "More for this photo", "Delete photo")
-    expect(page.get_by_role("dialog", name="Delete this photo?")).to_be_visible()

@@ -15,6 +15,7 @@ export function photoTools({ zoom, step, draw }) {
     kind: "quiet draw",
     run: draw,
   });
+  drawer.ariaLabel = drawer.textContent; // a narrow screen shows only the icon
   return {
     element: h("div.tools", previous, zoom.controls, drawer, next),
     showNeighbours(neighbours) {
