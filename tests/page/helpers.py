@@ -60,6 +60,12 @@ def choose(scope, menu, item):
     scope.locator(".menu:popover-open").get_by_text(item, exact=True).click()
 
 
+def give(page, button, image):
+    with page.expect_file_chooser() as chooser:
+        press(page, button)
+    chooser.value.set_files({"name": "me.jpg", "mimeType": "image/jpeg", "buffer": image})
+
+
 def enter(field, text):
     field.fill(text)
     field.press("Enter")

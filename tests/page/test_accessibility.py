@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.page.helpers import drop, enter, press
+from tests.page.helpers import drop, enter, give, link, press
 from tests.rpc.processes import ROOT, missing
+from tests.scenes import ANN, photo_of
 
 AXE = ROOT / "clients/web/node_modules/axe-core/axe.min.js"
 SERIOUS = ("serious", "critical")
@@ -11,6 +12,9 @@ VIEWS = {
     "photos": ".photo-tile",
     "events": ".cover-card",
     "places": ".cover-card",
+    "albums": ".cover-card",
+    "hidden": ".photo-tile",
+    "search": "text=Choose a picture",
     "photos?photo=both-1": ".why",
     "review": ".question",
     "groups": "article",
@@ -43,6 +47,8 @@ def serious_faults(page, axe):
 
 
 def test_every_view(show, named, device, axe):
+    named.update_photo("ann", albums=["Summer"], caption="At the lake")
+    named.update_photo("both-3", visibility="hidden")
     page, faults = show(named), {}
     for route, drawn in VIEWS.items():
         page.evaluate("route => { location.hash = route; }", f"#/{route}")
@@ -61,6 +67,25 @@ def test_the_uploads_and_a_dialog_with_an_error(show, library, device, axe, tmp_
     press(page, "Delete library")
     enter(page.get_by_role("dialog").get_by_role("textbox"), "another")
     page.get_by_text("nothing was deleted").wait_for()
+    assert serious_faults(page, axe) == []
+
+
+def test_a_photos_details(show, named, device, axe):
+    named.update_photo("ann", albums=["Summer"], caption="At the lake", comments=["Lovely"])
+    press(page := show(named, "photos?photo=ann"), "Details")
+    page.get_by_text("Lovely").wait_for()
+    assert serious_faults(page, axe) == []
+
+
+def test_a_guests_page(visit, client, http_url, album, device, axe):
+    album.configure(guest_search=True)
+    page = visit(
+        link(http_url, client.access.create_token(album.id, role="guest").secret, album.id)
+    )
+    page.get_by_label("The selfie is of me").check()
+    assert serious_faults(page, axe) == []
+    give(page, "Choose a selfie", photo_of(ANN, shot=50))
+    page.locator(".match img").first.wait_for()
     assert serious_faults(page, axe) == []
 
 

@@ -115,6 +115,13 @@ def test_a_question_is_answered(open_tab, named):
     assert sorted(count for _, count in labelled_counts(named)) == [1, 4]
 
 
+def test_a_selfie_finds_photos(open_tab, album, tmp_path):
+    (selfie := tmp_path / "me.jpg").write_bytes(photo_of(ANN, shot=50))
+    tab = open_tab(album, "search")
+    tab.choose_file(selfie, "button", "Choose a picture")
+    tab.until(lambda driver: len(driver.find_elements(By.CSS_SELECTOR, "[data-photo]")) == 4)
+
+
 def test_a_photo_says_why_and_takes_a_drawn_face(open_tab, named):
     named.add_photo(NewPhoto(photo_of(ANN, None), photo_id="half"))
     tab = open_tab(named, "photos?photo=half")

@@ -5,19 +5,13 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.helpers import choose, enter, expect_toast, link, press
+from tests.page.helpers import choose, enter, expect_toast, give, link, press
 from tests.scenes import ANN, BETH, photo_of
 
 pytestmark = pytest.mark.usefixtures("device")
 
 OF_ANN = {"ann", "both-1", "both-2", "both-3"}
 SELFIE = photo_of(ANN, shot=50)
-
-
-def give(page, button, image):
-    with page.expect_file_chooser() as chooser:
-        press(page, button)
-    chooser.value.set_files({"name": "me.jpg", "mimeType": "image/jpeg", "buffer": image})
 
 
 def expect_photos(page, ids):
