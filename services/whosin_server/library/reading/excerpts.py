@@ -93,9 +93,8 @@ class Excerpts:
     def album_of(
         self, scope: Scope, own: Loaded, people: Mapping[str, Person], more: Collection[Photo] = ()
     ) -> Album:
-        found = (
-            Photos({**own.photos.by_id, **{each.id: each for each in more}}) if more else own.photos
-        )
+        """Its `Photos` is a new one, so that what is derived from it goes when the album does."""
+        found = Photos({**own.photos.by_id, **{each.id: each for each in more}})
         return Album(found, loading.statements_about(scope, found.by_id, people))
 
     def settled(self, scope: Scope, wanted: Sequence[Segment]) -> dict[int, Settled]:

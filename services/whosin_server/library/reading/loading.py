@@ -56,7 +56,7 @@ def load(
     *which_faces: Condition,
     with_clothes: bool = True,
 ) -> Loaded:
-    """Return `known` itself if nothing changed, so that what was derived from it stays good."""
+    """Return `known` itself if nothing changed."""
     known = known or Loaded()
     if known.revisions == revisions:
         return known
