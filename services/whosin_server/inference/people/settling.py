@@ -109,7 +109,9 @@ class Settling:
         start = np.array([firsts.setdefault(key, row) for row, key in enumerate(keys)], np.intp)
         start[(self._detected > 0) & ~self._is_bound & ~self._is_no_face] = NO_LOOK
         looks, bar = start.copy(), self._model.constants.look_bar
-        for rows in (segment.rows for segment in self._segments if len(self._segments) > 1):
+        # Joining in pieces first would hide from a face the look that it has in other segments.
+        is_in_pieces = len(self._segments) > 1 and len(start) == len(self._index)
+        for rows in (segment.rows for segment in self._segments if is_in_pieces):
             rows = rows[
                 (start[rows] != NO_LOOK) & np.array([self._ids[r] not in pins for r in rows])
             ]
