@@ -128,16 +128,17 @@ def build_core(
     return Core(database, workers, parallelism, bucket=bucket, quotas=Quotas(setup.quota))
 
 
-def embedded_client(setup: Setup, data: Path | None = None, *, preload: bool = False) -> Client:
+def embedded_client(setup: Setup, data: Path | None = None, *, preload: int = 0) -> Client:
     """Return the SDK's client on a library service inside this process, with no gRPC between.
 
-    Nothing runs in the background: call `settle` after writing. With `preload`, a worker process
-    starts while the library does, and not only with the first photo.
+    Nothing runs in the background: call `settle` after writing. `preload` is how many photos are
+    about to come: worker processes for them start while the library does.
     """
     if preload:
         setup.local_workers.download(setup.local_services)
         preloading = partial(_try_preloading, setup.local_workers, setup.local_services)
-        threading.Thread(target=preloading, daemon=True).start()
+        for _ in range(min(preload, available_cores(), _MOST_PROCESSES)):
+            threading.Thread(target=preloading, daemon=True).start()
     from whosin_server.library.api.servicer import LibraryServicer
 
     with ExitStack() as cleanup:

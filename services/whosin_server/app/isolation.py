@@ -21,13 +21,15 @@ _INHERITED_VARIABLES = (
     *("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH"),
 )
 """Enough to find Python, the models and a GPU. Any other variable may be a secret."""
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""The networks' maps span so many small pages that looking those up slows them."""
 
 
 @cache
 def shared_pool() -> ProcessPool:
     """One for the whole process, however many services and clients share its cores."""
     inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
-    return ProcessPool(available_cores(), inherited | {"HF_HUB_OFFLINE": "1"})
+    return ProcessPool(available_cores(), inherited | _HUGE_PAGES | {"HF_HUB_OFFLINE": "1"})
 
 
 def read_untrusted(task: Task, prepare: Task = bytes, video: IO[bytes] | None = None) -> bytes:

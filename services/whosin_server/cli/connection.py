@@ -31,7 +31,7 @@ class Connection:
         from whosin_server.app.assembly import embedded_client
 
         setup = options.setup_from(self.models, self.recogniser, None)
-        return embedded_client(setup, self.data, preload=adds_photos)
+        return embedded_client(setup, self.data, preload=int(adds_photos))
 
     def import_state(self, library_id: str) -> AbstractContextManager["ImportState"]:
         from whosin_server.folders.import_state import opened

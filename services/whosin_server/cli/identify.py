@@ -37,7 +37,7 @@ def identify(
         from whosin_server.app.assembly import embedded_client
 
         setup = options.setup_from(models, recogniser, worker)
-        connecting = embedded_client(setup, preload=True)
+        connecting = embedded_client(setup, preload=len(contents.photos))
     with connecting as client, _temporary_library(client, is_remote=bool(server)) as library:
         results = _identify(library, photos, contents.photos, people, strategy)
 

@@ -50,8 +50,8 @@ def padded_planes(pictures: Bytes) -> Bytes:
     count, height, width, _ = pictures.shape
     padded = (-(-side // _COARSEST) * _COARSEST for side in (height, width))
     batch = np.zeros((count, 3, *padded), np.uint8)
-    for planes, picture in zip(batch, pictures, strict=True):
-        cv2.split(picture, list(planes[:, :height, :width]))
+    for channel, planes in enumerate(cv2.split(pictures.reshape(-1, width, 3))):
+        batch[:, channel, :height, :width] = planes.reshape(count, height, width)
     return batch
 
 

@@ -64,6 +64,8 @@ def people_named(regions: Iterable[Region]) -> list[str]:
 
 def references_of(scope: Scope, person_ids: Iterable[str]) -> dict[str, list[Reference]]:
     """Return some labelled faces of each person, but none that may yet be moved."""
+    if not (people := set(person_ids) - {""}):
+        return {}  # as for most photos, which building the query would slow
     in_doubt = region_checks.photo_ids(
         scope, schema.region_checks.c.is_open, ~region_checks.IS_VOID
     )
@@ -84,7 +86,7 @@ def references_of(scope: Scope, person_ids: Iterable[str]) -> dict[str, list[Ref
             Reference(FaceDescriptor.FromString(row.look), _LABEL_VOTES)
             for row in scope.run(query.where(faces.c.person_id == who))
         ]
-        for who in set(person_ids) - {""}
+        for who in people
     }
 
 
