@@ -10,7 +10,7 @@ from whosin.errors import InvalidArgumentError
 from whosin_server.models import SFACE, ModelStore
 from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
-from whosin_server.recognition.network import sface_tuning
+from whosin_server.recognition.network import Network, sface_tuning
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -58,6 +58,15 @@ def test_a_descriptor_depends_on_neither_batch_nor_thread(recognition, crops):
 
 def test_a_face_and_its_mirror_image_are_described_alike(recognition, crops):
     assert cosine(*describe(recognition, crops[0], crops[0][:, ::-1])) > 0.98
+
+
+def test_clutter_is_spared_the_mirror_image(models, crops):
+    manifest, store = read_manifest(SHIPPED), ModelStore(models)
+    network, heads = Network(store, manifest.network, store), manifest.heads
+    distant = cv2.resize(cv2.resize(crops[0], (24, 24), None, 0, 0, cv2.INTER_AREA), (160, 160))
+    pictures = [crops[0], distant, np.dstack([data.gravel()[:160, :160]] * 3)]
+    always, chosen = (network.read(pictures, rule) for rule in (None, heads.needs_mirror))
+    assert (always.embeddings == chosen.embeddings).all(axis=1).tolist() == [True, True, False]
 
 
 def test_grown_people_are_seen_as_such(recognition, crops):

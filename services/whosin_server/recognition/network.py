@@ -1,20 +1,21 @@
 """Takes a face crop through alignment and a recogniser's network."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
-from whosin_server.common.arrays import Bytes, Floats
+from whosin_server.common.arrays import Bools, Bytes, Floats
 from whosin_server.models import SFACE, ModelFile, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
 
-PIPELINE = 3
+PIPELINE = 4
 """Raise this when a change to the code changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
@@ -77,22 +78,34 @@ class Network:
                 f"{spec.file} takes input of shape {shape}, not {list(_INPUT_SHAPE)}"
             )
 
-    def read(self, crops: Iterable[Bytes]) -> Readings:
-        """Read at least one crop. Its reading does not depend on the others."""
-        remaining = iter(crops)
-        batches = iter(lambda: list(islice(remaining, _BATCH)), [])
-        return Readings(*map(np.concatenate, zip(*map(self._read, batches), strict=True)))
+    def read(
+        self, crops: Iterable[Bytes], needs_mirror: Callable[[Readings], Bools] | None = None
+    ) -> Readings:
+        """Read at least one crop. Its reading does not depend on the others.
 
-    def _read(self, crops: list[Bytes]) -> Readings:
+        A face and its mirror image share the identity and only part of the noise, so the two are
+        averaged: always, or if `needs_mirror` says so of the first reading.
+        """
+        remaining, read = iter(crops), partial(self._read, needs_mirror=needs_mirror)
+        batches = iter(lambda: list(islice(remaining, _BATCH)), [])
+        return Readings(*map(np.concatenate, zip(*map(read, batches), strict=True)))
+
+    def _read(
+        self, crops: list[Bytes], needs_mirror: Callable[[Readings], Bools] | None
+    ) -> Readings:
         """Take all crops through each step in turn, since a network empties the caches."""
         faces, signs = self._aligner.faces_in(crops)
-        # A face and its mirror image share the identity and only part of the noise.
-        runs = [self._run(view) for face in faces for view in (face, face[:, ::-1])]
-        embeddings, features = (
-            (outputs[::2] + outputs[1::2]) / 2 for outputs in map(np.array, zip(*runs, strict=True))
-        )
-        cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
-        return Readings(embeddings, cues.astype(np.float32), features)
+        embeddings, features = map(np.array, zip(*map(self._run, faces), strict=True))
+
+        def readings() -> Readings:
+            cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
+            return Readings(embeddings, cues.astype(np.float32), features)
+
+        for row in np.flatnonzero(needs_mirror(readings())) if needs_mirror else range(len(faces)):
+            mirrored = self._run(faces[row][:, ::-1])
+            for outputs, output in zip((embeddings, features), mirrored, strict=True):
+                outputs[row] = (outputs[row] + output) / 2
+        return readings()
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]
