@@ -82,6 +82,15 @@ def test_a_small_face_is_found_in_a_grey_photo(detect):
     assert count_found(detect(saved(grey)), places) == 1
 
 
+@pytest.mark.parametrize("height", [30, 36, 44])
+def test_small_faces_are_found_on_a_dark_ground_in_a_grey_photo(detect, height):
+    places = [(500 + 613 * k, 400 + 437 * k, height) for k in range(6)]
+    dark = Image.new("RGB", (1, 1), (55, 55, 55))
+    grey = Image.open(io.BytesIO(group(TWELVE_MP, places, dark))).convert("L")
+    found = detect(saved(grey))
+    assert count_found(found, places) == len(found.faces) == 6
+
+
 def test_two_hundred_faces_are_each_found_once(detect):
     places = [(60 + 99 * x, 60 + 120 * y, 30 + 3 * y) for x in range(20) for y in range(10)]
     found = detect(group((2000, 1200), places))
@@ -149,6 +158,20 @@ def test_the_vote_on_which_way_is_up_drops_no_face(detect):
     canvas.paste(PORTRAIT.rotate(90), (320, 0))
     doubtful, _ = detect(saved(canvas, "PNG")).faces
     assert box_of(doubtful) == pytest.approx(box_of(alone), abs=0.04)
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+@pytest.mark.parametrize("name", ["chelsea", "coffee", "gravel"])
+def test_with_no_confident_face_clutter_does_not_turn_the_photo(detect, name, quarters):
+    canvas = Image.new("RGB", (920, 600))
+    clutter = Image.fromarray(getattr(data, name)()).resize((300, 300)).rotate(90 * quarters)
+    for corner in (320, 0), (620, 0), (320, 300), (620, 300):
+        canvas.paste(clutter, corner)
+    canvas.paste(covered(PORTRAIT).filter(ImageFilter.GaussianBlur(6)))
+    faces = detect(saved(canvas, "PNG")).faces
+    (face,) = (face for face in faces if face.box.x < 0.3 and face.box.y < 0.3)
+    assert face.crop.detector_score < 0.8
+    assert abs(np.angle(eye_line(face, 920 / 600), deg=True)) < 30
 
 
 def faded(picture):

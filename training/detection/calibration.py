@@ -1,7 +1,7 @@
 """Fits the probability that a candidate is a real face.
 
 The faces come from composed albums. Their backgrounds are blank, so clutter comes from real photos
-of things, and from clothes.
+of things, and from clothes. Large scenes add small faces, and the clutter that resembles them.
 """
 
 import csv
@@ -17,37 +17,56 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from training.albums import compose
-from training.detection.scenes import SCENERY, garments, read
+from training.detection.scenes import PHOTO, SCENERY, Composer, garments, read
 from whosin_server.common.arrays import Bools, Bytes, Doubles
 from whosin_server.detection.calibration import SHIPPED, Calibration, cues_of
 from whosin_server.detection.faces import Faces, to_xy
+from whosin_server.detection.policy import Policy
 from whosin_server.detection.pyramid import Pyramid
-from whosin_server.detection.search import find_faces
+from whosin_server.detection.search import are_small, find_faces
 from whosin_server.models import ModelStore
 from whosin_server.models.scout import Scout
 from whosin_server.models.yunet import YuNet
 
 _ALBUMS = (("varied", 0), ("varied", 1), ("varied", 2), ("poses", 0))
 _REACH = 0.4
-_VIEWS = 100
+_VIEWS, _SCENES = 100, 300
+_GREY_SHARE = 0.2
 _VIEW_WIDTH, _VIEW_HEIGHT = 1024, 768
 _GARMENTS_ACROSS = 4
 
 
 def fit(shared: Path, work: Path, models: ModelStore) -> None:
-    search = partial(find_faces, YuNet(models), Scout(models))
-    cues, real = [], []
-    for scenario, seed in _ALBUMS:
-        for picture, listed in _album_photos(compose(shared, work, scenario, seed)):
-            faces = search(Pyramid(picture))
-            cues.append(cues_of(faces))
-            real.append(_matches(faces, listed, picture))
-    for picture in _clutter(shared / "data", np.random.default_rng(0)):
-        cues.append(cues_of(search(Pyramid(picture))))
-        real.append(np.zeros(len(cues[-1]), bool))
-    model = LogisticRegression().fit(np.concatenate(cues), np.concatenate(real))
+    cues, real = map(np.concatenate, zip(*_candidates(shared, work, models), strict=True))
+    model = LogisticRegression().fit(cues, real)
     calibration = Calibration(model.coef_[0].round(3).tolist(), round(model.intercept_.item(), 3))
     SHIPPED.write_text(json.dumps(asdict(calibration), indent=2) + "\n")
+
+
+def _candidates(shared: Path, work: Path, models: ModelStore) -> Iterator[tuple[Doubles, Bools]]:
+    """Yield the cues of each picture's candidates, and which of them are faces."""
+    detector, rng = YuNet(models), np.random.default_rng(0)
+    find = partial(find_faces, detector, Scout(models), Policy.shipped())
+
+    def search(picture: Bytes) -> tuple[Faces, Doubles]:
+        if rng.random() < _GREY_SHARE:
+            picture = np.dstack([cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)] * 3).astype(np.uint8)
+        faces = find(pyramid := Pyramid(picture))
+        return faces, cues_of(faces, pyramid)
+
+    for scenario, seed in _ALBUMS:
+        for picture, listed in _album_photos(compose(shared, work, scenario, seed)):
+            faces, cues = search(picture)
+            yield cues, _matches(faces, listed, picture)
+    for picture in _clutter(shared / "data", rng):
+        faces, cues = search(picture)
+        yield cues, np.zeros(len(faces), np.bool_)
+    composer = Composer(shared / "data", detector, "fit", seed=2)
+    for index in range(_SCENES):
+        scene = composer.scene(PHOTO, with_faces=index % 2 > 0)
+        faces = find(pyramid := Pyramid(scene.picture))
+        small = faces[are_small(faces, pyramid)]
+        yield cues_of(small, pyramid), np.asarray(scene.matches(small).any(axis=1))
 
 
 def _album_photos(album: Path) -> Iterator[tuple[Bytes, Doubles]]:

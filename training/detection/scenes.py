@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from training.splits import SPLITS
-from whosin_server.common.arrays import Bytes, Doubles, Floats
+from whosin_server.common.arrays import Bools, Bytes, Doubles, Floats
+from whosin_server.detection.faces import Faces
 from whosin_server.detection.photo import decode
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models.alignment import Points, to_matrix
@@ -25,12 +26,26 @@ SCENERY = (
 _THINGS_WITH_FACES = ("buddha", "dollar_bill", "dalmatian", "cup-08", "kangaroo-18", "kangaroo-24")
 _HEADS = {"heads-lfw": 1400, "heads-poses": 200, "ages": 300, "profiles": 300}
 _CLEAR = 0.7
+_REACH = 0.4
 
-_WIDTH, _HEIGHT = 512, 384
-_CROWD = ((100, 220, 0.3), (40, 100, 4), (17, 40, 12), (5.5, 17, 24))
-"""The least and greatest height of a face, and how many such a scene has on average."""
-_TURNED_FROM = 17
-"""Smaller faces are about upright."""
+
+class Crowd(NamedTuple):
+    """Faces with heights in a range, of which a scene has some at random."""
+
+    least: float
+    most: float
+    mean_count: float
+    is_turned: bool = False
+
+
+class Layout(NamedTuple):
+    width: int
+    height: int
+    crowds: tuple[Crowd, ...]
+
+
+PHOTO = Layout(2112, 1600, (Crowd(70, 400, 0.7), Crowd(70, 400, 1, True), Crowd(26, 68, 2)))
+"""About a quarter of a phone's photo, and just large enough to be searched as one is."""
 
 
 class Scene(NamedTuple):
@@ -40,6 +55,10 @@ class Scene(NamedTuple):
     angles: Doubles
     """Clockwise, in radians."""
 
+    def matches(self, faces: Faces) -> Bools:
+        """Return, for each of these faces and each that was pasted in, whether they are one."""
+        return np.abs(faces.centres[:, None] - self.centres) < _REACH * self.heights
+
 
 class _Head(NamedTuple):
     picture: Pyramid
@@ -48,34 +67,31 @@ class _Head(NamedTuple):
 
 
 class Composer:
-    def __init__(self, data: Path, detector: YuNet, split: str) -> None:
-        self._rng = np.random.default_rng(0)
+    def __init__(self, data: Path, detector: YuNet, split: str, seed: int = 0) -> None:
+        self._rng = np.random.default_rng(seed)
         self._heads = list(self._read_heads(data, detector, split))
         self._scenery = [Pyramid(read(data / "formats" / "immich" / name)) for name in SCENERY]
         things = (p for p in data.glob("things/*.jpg") if not p.stem.startswith(_THINGS_WITH_FACES))
         self._things = [Pyramid(read(path)) for path in sorted(things)]
         self._clothes = [Pyramid(read(path)) for path in garments(data)[::4]]
 
-    def scene(self, *, with_faces: bool) -> Scene:
-        rng, canvas = self._rng, self._background()
+    def scene(self, layout: Layout, *, with_faces: bool) -> Scene:
+        rng, canvas = self._rng, self._background(layout.width, layout.height)
         placed: list[tuple[complex, float, float]] = []
-        for least, most, count in _CROWD:
+        for least, most, count, is_turned in layout.crowds:
             for _ in range(rng.poisson(count)):
                 height = np.exp(rng.uniform(np.log(least), np.log(most)))
-                centre = complex(*rng.uniform(height / 3, np.array([_WIDTH, _HEIGHT]) - height / 3))
+                centre = complex(*rng.uniform(height / 3, np.array(layout[:2]) - height / 3))
                 if any(abs(centre - other) < 0.7 * (height + size) for other, size, _ in placed):
                     continue
-                angle = rng.uniform(0, 2 * np.pi) if height > _TURNED_FROM else rng.normal(0, 0.2)
+                angle = rng.uniform(0, 2 * np.pi) if is_turned else rng.normal(0, 0.2)
                 # Other things are pasted alike, so that a seam is no sign of a face.
                 head = self._heads[rng.integers(len(self._heads))] if with_faces else self._decoy()
                 self._paste(canvas, head, centre, height, angle)
                 if with_faces:
                     placed.append((centre, height, angle))
         centres, heights, angles = np.reshape(placed, (-1, 3)).T
-        picture = self._spoilt(canvas)
-        return Scene(
-            Pyramid(picture).restoration.for_scan(picture), centres, heights.real, angles.real
-        )
+        return Scene(self._spoilt(canvas), centres, heights.real, angles.real)
 
     def _read_heads(self, data: Path, detector: YuNet, split: str) -> Iterator[_Head]:
         for collection, count in _HEADS.items():
@@ -88,16 +104,16 @@ class Composer:
                     best = (cells.scores * cells.sizes[:, 1]).argmax()
                     yield _Head(Pyramid(picture), cells.centres[best], cells.sizes[best, 1])
 
-    def _background(self) -> Bytes:
+    def _background(self, width: int, height: int) -> Bytes:
         rng = self._rng
         if rng.random() < 0.4:
-            return self._part_of(self._scenery, _WIDTH, _HEIGHT)
+            return self._part_of(self._scenery, width, height)
         if rng.random() < 0.15:
             colours = rng.integers(0, 256, (*rng.integers(1, 5, 2), 3), np.uint8)
-            return np.asarray(cv2.resize(colours, (_WIDTH, _HEIGHT)), np.uint8)
+            return np.asarray(cv2.resize(colours, (width, height)), np.uint8)
         across = rng.choice([1, 2, 2, 4, 4, 8])
         pictures = self._clothes if rng.random() < 0.15 else self._things
-        width, height = _WIDTH // across, _HEIGHT // across
+        width, height = width // across, height // across
         rows = [
             [self._part_of(pictures, width, height) for _ in range(across)] for _ in range(across)
         ]
@@ -152,7 +168,7 @@ class Composer:
         matrix = np.column_stack([contrast * mixing, np.full(3, fog)]) * np.reshape(tint, (-1, 1))
         picture = np.asarray(cv2.transform(picture, matrix), np.uint8)
         if rng.random() < 0.25:
-            grain = rng.standard_normal((_HEIGHT, _WIDTH, 1), np.float32) * rng.uniform(1, 5)
+            grain = rng.standard_normal((*picture.shape[:2], 1), np.float32) * rng.uniform(1, 5)
             picture = (picture + grain).clip(0, 255).astype(np.uint8)
         return picture
 

@@ -10,13 +10,16 @@ from onnx import TensorProto, helper
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from training.detection.scenes import Composer, Scene
+from training.detection.scenes import Composer, Crowd, Layout, Scene
 from whosin_server.common.arrays import Bools, Floats
+from whosin_server.detection.pyramid import Pyramid
 from whosin_server.models import YUNET, ModelStore, Tuning, yunet_graph
 from whosin_server.models.scout import ANGLES, HEIGHTS, SMALL, SMALL_HEIGHTS, WEIGHTS_FILE
 from whosin_server.models.scout_graph import FEATURES
 from whosin_server.models.yunet import YuNet, padded_planes
 
+_TURNED = Crowd(100, 220, 0.3, True), Crowd(40, 100, 4, True), Crowd(17, 40, 12, True)
+_OVERVIEW = Layout(512, 384, (*_TURNED, Crowd(*SMALL_HEIGHTS, 24)))
 _ROUNDS = (400, 1000, 1600)
 """How many new scenes each has. From the second on, the cells that were mistaken are all kept."""
 _SCHEDULE = (256, 0.003), (1024, 0.0005)
@@ -35,8 +38,9 @@ def fit(data: Path, models: ModelStore) -> None:
     heads = {stride: _Head(stride) for stride in FEATURES}
     for count in _ROUNDS:
         for index in range(count):
-            scene = composer.scene(with_faces=index % 3 > 0)
-            maps = session.run(None, {"pictures": padded_planes(scene.picture[None])})
+            scene = composer.scene(_OVERVIEW, with_faces=index % 3 > 0)
+            picture = Pyramid(scene.picture).restoration.for_scan(scene.picture)
+            maps = session.run(None, {"pictures": padded_planes(picture[None])})
             for head, (features,) in zip(heads.values(), maps, strict=True):
                 head.collect(features, scene, rng)
         for head in heads.values():

@@ -59,8 +59,9 @@ class Closeups:
         steps = faces.turns * faces.heights / (_FACE_HEIGHT * side)
         origins = faces.centres - steps * complex(side, side) / 2
         light, cut = self.pyramid.restoration.for_closeup, self.pyramid.quick_view
+        is_whole = self.pyramid.finest == 1  # halving a picture has already evened out its grain
         views = [
-            light(cut(origin, step, side, side, mirrored=mirrored), 1 / abs(step))
+            light(cut(origin, step, side, side, mirrored=mirrored), is_whole / abs(step))
             for origin, step in zip(origins.tolist(), steps.tolist(), strict=True)
         ]
         fired = self.detector.look(np.array(views), _FAINTEST)

@@ -15,6 +15,7 @@ from whosin_server.detection.calibration import Calibration
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces, to_extents, to_xy
 from whosin_server.detection.known import include_known
+from whosin_server.detection.policy import Policy
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.restoration import noise_of, unfaded
 from whosin_server.detection.search import find_faces
@@ -24,7 +25,7 @@ from whosin_server.models.alignment import CROP_SIDE, align
 from whosin_server.models.scout import Scout
 from whosin_server.models.yunet import YuNet
 
-MODEL = "yunet-2023mar.5"
+MODEL = "yunet-2023mar.6"
 
 _WORTH_REPORTING = 0.2
 """The least probability of being a face. Each one reported costs an embedding."""
@@ -37,7 +38,7 @@ class FaceDetector:
     def __init__(self, models: ModelStore) -> None:
         cv2.setNumThreads(1)  # Calls already run one to a core.
         self._detector, self._scout = YuNet(models), Scout(models)
-        self._calibration = Calibration.shipped()
+        self._policy, self._calibration = Policy.shipped(), Calibration.shipped()
 
     def detect(
         self, pyramid: Pyramid, known_boxes: Doubles = _NO_BOXES
@@ -46,15 +47,15 @@ class FaceDetector:
 
         A known box is its left, top, right and bottom, as fractions.
         """
-        faces = find_faces(self._detector, self._scout, pyramid)
-        faces = faces[self._calibration.probabilities(faces) > _WORTH_REPORTING]
+        faces = find_faces(self._detector, self._scout, self._policy, pyramid)
+        faces = faces[self._calibration.probabilities(faces, pyramid) > _WORTH_REPORTING]
         check_count(found := len(faces), "The photo")
 
         known_boxes = known_boxes * np.tile((pyramid.width, pyramid.height), 2)
         if pyramid.blurs(to_extents(known_boxes)[:, 3]).any():
             pyramid.sharpen()
         faces, known = include_known(faces, known_boxes, Closeups(self._detector, pyramid))
-        probabilities = self._calibration.probabilities(faces)
+        probabilities = self._calibration.probabilities(faces, pyramid)
         probabilities[known] = 1
         order = np.argsort(faces.centres.real, kind="stable")
         messages = _to_messages(faces[order], probabilities[order], pyramid)

@@ -54,12 +54,12 @@ class Restoration:
             return picture
         return _mapped(picture, self.levels * _SKIN if self.is_monochrome else self.levels)
 
-    def for_closeup(self, view: Bytes, zoom: float) -> Bytes:
-        """Light a square view for the face in its middle. `zoom` is its pixels to the photo's."""
+    def for_closeup(self, view: Bytes, grain: float) -> Bytes:
+        """Light a square view for the face in its middle, and smooth grain of a size in pixels."""
         if self.levels is not None:
             view = _mapped(view, self.levels)
-        if self.is_monochrome:
-            view = _blurred(view, min(zoom, _MOST_SMOOTHING * len(view)))
+        if self.is_monochrome and grain:
+            view = _blurred(view, min(grain, _MOST_SMOOTHING * len(view)))
         brightness = sum(cv2.mean(_inside(view, _AROUND_CHEEKS))) / 3
         gain = _WELL_LIT / max(brightness, _WELL_LIT / _MOST_LIGHT)
         return np.asarray(cv2.convertScaleAbs(view, alpha=gain), np.uint8) if gain > 1 else view

@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from whosin_server.common.arrays import Bools
 from whosin_server.common.limits import MAX_FACES_IN_PHOTO
 from whosin_server.detection.closeups import Closeups
 from whosin_server.detection.faces import Faces
+from whosin_server.detection.policy import Policy
 from whosin_server.detection.pyramid import Pyramid
 from whosin_server.detection.scans import Scan, Scanner
 from whosin_server.models.scout import Scout
@@ -28,8 +30,6 @@ _UPRIGHT = 0.9
 _CLEAR_GAP = 0.1
 """Two fair views of one face seldom differ by this much."""
 
-_WORTH_A_LOOK = 0.15
-"""The least chance, by the scout, that repays a close look."""
 _MOST_LOOKS = 100
 """At prospects of one kind, in one round."""
 
@@ -40,7 +40,7 @@ _SMALLEST_FACE = 14
 _SMALLEST_SEEN, _LARGEST_SEEN = 17, 200
 """The heights between which a scan is dependable, in the pixels of the level that it scans."""
 
-_OVERVIEW_PIXELS = 800_000
+OVERVIEW_PIXELS = 800_000
 _DISTANT_VIEWS = 4, 16
 _FINEST_SCAN = 2
 """Few faces that need the unreduced picture can be named, so only a group earns a scan of it."""
@@ -49,12 +49,12 @@ _MOST_SCANNED_PIXELS = 17_000_000
 _MOST_HINTS = 3 * MAX_FACES_IN_PHOTO
 
 
-def find_faces(detector: YuNet, scout: Scout, pyramid: Pyramid) -> Faces:
+def find_faces(detector: YuNet, scout: Scout, policy: Policy, pyramid: Pyramid) -> Faces:
     """Return every face, and some clutter with low scores, whichever way up the picture is."""
-    faces = _Search(detector, scout, pyramid).faces()
+    faces = _Search(detector, scout, policy, pyramid).faces()
     if quarters := _quarter_turns(faces):
         upright, origin = pyramid.set_upright(quarters)
-        turned = _Search(detector, scout, upright).faces().moved(origin, 1j**quarters)
+        turned = _Search(detector, scout, policy, upright).faces().moved(origin, 1j**quarters)
         kept = faces[~faces.among(turned[turned.scores > _TURNED])]
         # One vote may be that of clutter or of a person who lies down. Several are the photo's, and
         # then what was doubtful the wrong way up is clutter.
@@ -65,14 +65,20 @@ def find_faces(detector: YuNet, scout: Scout, pyramid: Pyramid) -> Faces:
     return faces[(x > 0) & (x < pyramid.width) & (y > 0) & (y < pyramid.height)]
 
 
+def are_small(faces: Faces, pyramid: Pyramid) -> Bools:
+    """Return which faces are too small for a large photo's overview, and so are the scout's."""
+    reduction = pyramid.reduction_to(OVERVIEW_PIXELS)
+    return (faces.heights < _SMALLEST_SEEN * reduction) & (reduction > _FINEST_SCAN)
+
+
 class _Search:
-    def __init__(self, detector: YuNet, scout: Scout, pyramid: Pyramid) -> None:
-        self._pyramid = pyramid
+    def __init__(self, detector: YuNet, scout: Scout, policy: Policy, pyramid: Pyramid) -> None:
+        self._policy, self._pyramid = policy, pyramid
         self._scanner, self._closeups = Scanner(scout, pyramid), Closeups(detector, pyramid)
 
     def faces(self) -> Faces:
         """Search on the assumption that most faces are upright."""
-        reduction = self._pyramid.reduction_to(_OVERVIEW_PIXELS)
+        reduction = self._pyramid.reduction_to(OVERVIEW_PIXELS)
         scan = self._overview(reduction)
         faces = self._add_angled(self._examine(_best_hints(scan.hints)), scan.angled)
         if reduction > _FINEST_SCAN or (reduction > 1 and self._pyramid.restoration.is_monochrome):
@@ -81,7 +87,8 @@ class _Search:
             scan = self._scanner.tiles(reduction)
             faces = self._add(faces, scan.hints)
             if reduction > 1:
-                faces = self._add_small(faces, scan.small)
+                doubtful = self._doubtful(scan.angled, reduction)
+                faces = self._add_small(faces, Faces.join([scan.small, doubtful]))
         return _without_nested(self._sharpened(faces))
 
     def _overview(self, reduction: int) -> Scan:
@@ -91,6 +98,12 @@ class _Search:
         large = far[0].hints[far[0].hints.heights > _LARGEST_SEEN * reduction]
         angled = Faces.join(scan.angled for scan in (near, *far))
         return Scan(Faces.join([near.hints, large]), angled, near.small)
+
+    def _doubtful(self, angled: Faces, reduction: int) -> Faces:
+        """A face that a finer scan passed over is likely upright, and as small as any it sees."""
+        likely = angled[angled.scores > self._policy.doubtful]
+        sizes = np.full((len(likely), 2), _SMALLEST_SEEN * reduction, np.float64)
+        return Faces.upright(likely.scores, likely.centres, sizes).distinct()
 
     def _repays_scan(self, faces: Faces, reduction: int) -> bool:
         """Where there is one face that the coarser level often misses, there are often more."""
@@ -122,21 +135,21 @@ class _Search:
         prospects = prospects[np.argsort(-prospects.scores)[:_MOST_LOOKS]]
         seen = self._closeups.recheck(prospects)
         # The first view may be off centre, so a good prospect has a second.
-        lost = np.flatnonzero((prospects.scores > _LIKELY) & (seen.scores < _LIKELY))
+        lost = np.flatnonzero(
+            (prospects.scores > self._policy.second_look) & (seen.scores < _LIKELY)
+        )
         seen = seen.improved(lost, self._closeups.refine(seen[lost]))
         hints = np.sqrt(prospects.scores * np.maximum(seen.scores, _LIKELY))
         return replace(seen, hints=hints)[seen.scores > np.minimum(_LIKELY, 1 - prospects.scores)]
 
     def _add_small(self, faces: Faces, prospects: Faces) -> Faces:
-        prospects = prospects[prospects.scores > _WORTH_A_LOOK]
+        prospects = prospects[prospects.scores > self._policy.small]
         outside = ~prospects.nested_with(faces[faces.scores > _CONFIDENT])
         return self._add(faces, self._glance(prospects[outside]))
 
     def _add_angled(self, faces: Faces, prospects: Faces) -> Faces:
         """Add the faces that are tilted, lying or upside down, some of which were doubtful ones."""
-        # With no face to show which way is up, the whole photo may be turned.
-        least = _WORTH_A_LOOK if (faces.scores > _CONFIDENT).any() else _WORTH_A_LOOK / 2
-        prospects = prospects[prospects.scores > least]
+        prospects = prospects[prospects.scores > self._policy.angled]
         within = np.abs(prospects.centres[:, None] - faces.centres) < faces.heights / 2
         reach = np.where(faces.scores > _CONFIDENT, 2 * _SAME_ANGLE, _SAME_ANGLE)
         alike = (prospects.turns[:, None] / faces.turns).real > np.cos(reach)
