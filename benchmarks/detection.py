@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from training.albums import DetectedAlbum, compose, detect_album, detector
+from whosin import scaled_down
 from whosin.v1.detection_pb2 import DetectFacesRequest, DetectFacesResponse
 from whosin_server.common.arrays import Bools, Bytes, Doubles
 from whosin_server.detection.photo import decode
@@ -26,6 +27,7 @@ HEAD_SIDE, FACE_HEIGHT = 176, 112
 SMALL_FACE = 30
 GROUPS = ((1, 20), (5, 4), (200, 1))
 """How many small faces are in a photo, and how many such photos are made."""
+SCALED_FACES, SCALED_SIDES = (30, 45, 70), (TWELVE_MP[0], 2560, 2048, 1280)
 PLAIN_SIDE = 640
 
 
@@ -46,6 +48,7 @@ def main() -> None:
     found = sum(len(detect(path.read_bytes()).faces) for path in nature)
     print(f"{len(nature)} nature photos: {found} faces")
     report_small_faces(data, nature, detect)
+    report_scaling(data, nature, detect)
     report_speed(sorted(data.glob("artemis/photos/*.jpg")), models)
     report_memory(data / "artemis" / "photos" / "000.jpg", models)
 
@@ -82,8 +85,7 @@ def are_found(response: DetectFacesResponse, centres: Doubles, reach: Doubles | 
 
 def report_small_faces(data: Path, nature: list[Path], detect: Detect) -> None:
     """Paste real heads on 12 MP backgrounds, beside one that is 800 pixels high."""
-    people = sorted(path for path in (data / "heads-lfw").iterdir() if path.is_dir())[::2]
-    heads = (read(min(person.glob("*.jpg"))) for person in people * 10)
+    heads = heads_in(data)
     plain = [np.full((1, 1, 3), (110, 130, 150), np.uint8)]
     scenes = [read(path) for path in nature]
     rng = np.random.default_rng(0)
@@ -100,13 +102,38 @@ def report_small_faces(data: Path, nature: list[Path], detect: Detect) -> None:
             print(f"{count} of {SMALL_FACE} px on {name}: {sum(found)} of {len(found)} found")
 
 
+def report_scaling(data: Path, nature: list[Path], detect: Detect) -> None:
+    """Send 12 MP photos as `scaled_down` makes them, with three faces of one height in each."""
+    heads, rng = heads_in(data), np.random.default_rng(0)
+    for height in SCALED_FACES:
+        found, sent = Counter[int](), Counter[int]()
+        for background in map(read, nature):
+            picture, centres = group_photo(background, heads, 3, rng, height)
+            original, reach = to_jpeg(picture), 0.4 * height / TWELVE_MP[1]
+            for side in SCALED_SIDES:
+                sent[side] += len(image := scaled_down(original, side))
+                found[side] += int(are_found(detect(image), centres / TWELVE_MP, reach).sum())
+        for side in SCALED_SIDES:
+            share = f"{sent[side] / sent[TWELVE_MP[0]]:.0%} of the bytes"
+            print(f"{height} px, sent at {side}: {found[side]} of {3 * len(nature)} found, {share}")
+
+
+def heads_in(data: Path) -> Iterator[Bytes]:
+    people = sorted(path for path in (data / "heads-lfw").iterdir() if path.is_dir())[::2]
+    return (read(min(person.glob("*.jpg"))) for person in people * 10)
+
+
 def group_photo(
-    background: Bytes, heads: Iterator[Bytes], count: int, rng: np.random.Generator
+    background: Bytes,
+    heads: Iterator[Bytes],
+    count: int,
+    rng: np.random.Generator,
+    small: int = SMALL_FACE,
 ) -> tuple[Bytes, Doubles]:
     picture = np.asarray(cv2.resize(background, TWELVE_MP, interpolation=cv2.INTER_CUBIC), np.uint8)
     seats = np.mgrid[1500:3900:120, 100:2900:120].reshape(2, -1).T
     centres = rng.choice(seats, count, replace=False) + rng.integers(0, 32, (count, 2))
-    for (x, y), height in [((700, 1500), 800), *((centre, SMALL_FACE) for centre in centres)]:
+    for (x, y), height in [((700, 1500), 800), *((centre, small) for centre in centres)]:
         half = round(height * HEAD_SIDE / FACE_HEIGHT / 2)
         head = cv2.resize(next(heads), (2 * half, 2 * half), interpolation=cv2.INTER_AREA)
         picture[y - half : y + half, x - half : x + half] = head

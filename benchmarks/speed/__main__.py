@@ -4,6 +4,7 @@ python -m benchmarks.speed [SECTION ...] [--repeats N]
 """
 
 import argparse
+import compileall
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -71,6 +72,8 @@ def main() -> None:
     # Every process that is started from here inherits the same two cores.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:_CORES])
     runtime.tune()
+    for source in ("clients", "services"):  # as installing does; else each start would compile them
+        compileall.compile_dir(ROOT / source, quiet=1)
     targets = []
     for name in args.sections or SECTIONS:
         started = time.monotonic()

@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.speed.bench import Bench, progress
 from whosin_server.common.cores import available_cores
+from whosin_server.detection.photo import decode
 
 _Writer = Callable[[Path], object]
 """Writes one photo into a folder."""
@@ -130,5 +131,5 @@ def _convert(path: Path, folder: Path) -> None:
     if path.suffix == ".jpg":
         shutil.copyfile(path, folder / path.name)
         return
-    with Image.open(path) as photo:
-        photo.save(folder / f"{path.stem}.jpg", quality=_QUALITY)
+    picture = decode(path.read_bytes()).picture
+    Image.fromarray(picture).save(folder / f"{path.stem}.jpg", quality=_QUALITY)

@@ -4,10 +4,11 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 import pillow_heif
 
@@ -16,6 +17,7 @@ from benchmarks.speed.albums import photos_of
 from benchmarks.speed.bench import Bench, Target, progress, seconds
 from benchmarks.speed.servers import WHOSIN, five_processes, one_process
 from whosin_server.common.cores import available_cores
+from whosin_server.detection.photo import decode
 
 Command = Sequence[str]
 
@@ -43,9 +45,13 @@ def faceless(bench: Bench) -> Iterator[Target]:
 
 def heic(bench: Bench) -> Iterator[Target]:
     album = albums.iphone(bench)
-    (ours,), decoding = _race(bench, _identify(bench, album)), _decoding_heics(album)
-    detail = f"{ours:.1f} s against {decoding:.1f} s"
-    yield Target("Time over that of decoding alone, HEIC", detail, ours / decoding, at_most=1.25)
+    (ours,) = _race(bench, _identify(bench, album))
+    decoding, libheif = (_decoding_heics(album, read) for read in (_by_whosin, _by_libheif))
+    for name, theirs in (("libheif's decoding", libheif), ("our own decoding", decoding)):
+        detail = f"{ours:.1f} s against {theirs:.1f} s"
+        yield Target(f"Time over that of {name} alone, HEIC", detail, ours / theirs, at_most=1.25)
+    detail = f"{decoding:.1f} s against {libheif:.1f} s"
+    yield Target("Time of our decoding over libheif's", detail, decoding / libheif, at_most=1)
 
 
 def roll(bench: Bench) -> Iterator[Target]:
@@ -53,7 +59,8 @@ def roll(bench: Bench) -> Iterator[Target]:
     album = albums.mixed_roll(bench)
     copies = albums.as_jpeg(bench, album)
     ours, peer = _race(bench, _identify(bench, album), _peer(bench, copies))
-    yield _lead("Over the peer, a mixed roll", album, ours, peer + _decoding_heics(album))
+    converting = _decoding_heics(album, _by_libheif)
+    yield _lead("Over the peer, a mixed roll", album, ours, peer + converting)
     yield _lead("Over the peer on JPEG copies of that roll", album, ours, peer)
 
 
@@ -108,10 +115,19 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _decoding_heics(album: Path) -> float:
-    """Return how long libheif takes over an album's HEIC files, with every core busy."""
+def _decoding_heics(album: Path, read: Callable[[bytes], object]) -> float:
+    """Return how long decoding an album's HEIC files takes, with every core busy."""
     pillow_heif.options.DECODE_THREADS = 1
+    cv2.setNumThreads(1)
     started = time.process_time()
     for path in album.glob("photos/*.heic"):
-        np.asarray(pillow_heif.open_heif(path))
+        read(path.read_bytes())
     return (time.process_time() - started) / available_cores()
+
+
+def _by_whosin(content: bytes) -> object:
+    return decode(content, draft=True)
+
+
+def _by_libheif(content: bytes) -> object:
+    return np.asarray(pillow_heif.open_heif(content))
