@@ -8,6 +8,9 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+_IMPORTED_LATE = ("tqdm", "typer._adapters")
+"""Typer loads Pydantic only when it reads a command's arguments."""
+
 
 def main() -> None:
     sys.dont_write_bytecode = False
@@ -17,6 +20,10 @@ def main() -> None:
             continue
         with suppress(ModuleNotFoundError):  # it belongs to an extra
             import_module(module.name)
+    for name in _IMPORTED_LATE:
+        with suppress(ModuleNotFoundError):
+            import_module(name)
+    import_module("PIL.Image").init()  # its plugins
 
 
 if __name__ == "__main__":
