@@ -99,5 +99,5 @@ def stages(bench: Bench) -> Iterator[Table | Target]:
 
 
 def _timed(call: Callable[..., _T], *arguments: object, **options: object) -> tuple[_T, float]:
-    started = time.thread_time()
-    return call(*arguments, **options), 1000 * (time.thread_time() - started)
+    started = time.process_time()
+    return call(*arguments, **options), 1000 * (time.process_time() - started)
