@@ -1,4 +1,4 @@
-"""The table of docs/page.md: the page in Chromium, on a small library and on a large one.
+"""The page in Chromium, on a small library and on a large one.
 
 python -m benchmarks.page [--faces 1000 50000] [--data DIR]
 

@@ -2,7 +2,7 @@
 
 import math
 
-from tests.page.helpers import press
+from tests.page.helpers import box_of, press
 
 _STEPS = 4
 _WHEEL_PX_PER_DOUBLING = 250
@@ -29,7 +29,7 @@ def _touch(page, *strokes):
 
 def on_screen(page, x, y):
     """Return where a point of the photo is."""
-    canvas = page.locator(".canvas").bounding_box()
+    canvas = box_of(page.locator(".canvas"))
     return canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"]
 
 

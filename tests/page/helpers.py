@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from playwright.sync_api import expect
 
 from tests.scenes import ANN, photo_of
+from tests.servers import eventually
 from whosin import FaceState
 
 TIMEOUT_MS = 30_000
@@ -73,8 +74,13 @@ def enter(field, text):
 
 def answer(page, key):
     """Press an answer's key, once the question on show takes answers."""
-    expect(page.locator(".review:not([aria-busy=true]) .question button").first).to_be_enabled()
+    expect(page.locator(".review:not([aria-busy=true]) .actions button").first).to_be_enabled()
     page.keyboard.press(key)
+
+
+def box_of(locator):
+    """Measure an element, again if a redraw has just replaced it."""
+    return eventually(locator.bounding_box)
 
 
 def card_of(page, size):

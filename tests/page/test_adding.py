@@ -252,7 +252,7 @@ def test_a_smaller_copy_is_sent_on_request_with_its_metadata(device, show, libra
     expect_outcome(page, "1 photo added1 failed")
 
     (photo,) = library.list_photos()
-    assert photo.width == 2048 > photo.height
+    assert photo.width == 2560 > photo.height
     assert len(photo.faces) == 2
     assert photo.taken_at == "2024-05-04T12:00:00"
     assert (photo.position.latitude, photo.position.longitude) == (48.5, 2.25)
@@ -265,7 +265,7 @@ def test_a_smaller_copy_is_sent_on_request_with_its_metadata(device, show, libra
     }"""
     smaller = base64.b64decode(page.evaluate(scale, base64.b64encode(original).decode()))
     before, after = (Image.open(io.BytesIO(content)) for content in (original, smaller))
-    assert after.height == 2048  # still on its side, where regions are measured
+    assert after.height == 2560  # still on its side, where regions are measured
     assert (after.info["exif"], after.info["xmp"]) == (before.info["exif"], before.info["xmp"])
 
     press(page, "Close uploads")

@@ -41,6 +41,7 @@ def test_hidden_person_is_in_no_list_but_their_own_and_is_shown_again(show, name
     page.get_by_role("link", name="Beth").click()
     choose(page, "More for this person", "Show again")
     expect_toast(page, "Beth is shown again")
+    expect(page.get_by_text("Hidden from lists")).to_be_hidden()
     go_to_people(page)
     expect_people(page, "Ann", "Beth")
 

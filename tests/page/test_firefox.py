@@ -110,7 +110,7 @@ def test_a_group_is_named_and_that_is_undone(open_tab, album):
 
 def test_a_question_is_answered(open_tab, named):
     tab = open_tab(named, "review")
-    tab.click(".review:not([aria-busy=true]) .question button", "Yes")
+    tab.click(".review:not([aria-busy=true]) .actions button", "Yes")
     tab.find(".toast", "3 faces")
     assert sorted(count for _, count in labelled_counts(named)) == [1, 4]
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import whosin
-from tests.page.helpers import enter, expect_toast, link, new_tab, press
+from tests.page.helpers import box_of, enter, expect_toast, link, new_tab, press
 from tests.scenes import ANN, photo_of
 from whosin.v1.library_settings_pb2 import UpdateLibraryRequest
 from whosin_server.app.assembly import Setup
@@ -120,7 +120,7 @@ def test_a_small_screen_reaches_every_section_and_undo_and_names_its_library(sho
     for control in [*bar.get_by_role("link").all(), *bar.get_by_role("button").all()]:
         control.scroll_into_view_if_needed()
         expect(control).to_be_in_viewport(ratio=0.99)
-    assert bar.get_by_role("link", name=title).bounding_box()["width"] > 60
+    assert box_of(bar.get_by_role("link", name=title))["width"] > 60
     overflowing = "links => links.filter((link) => link.scrollWidth > link.clientWidth).length"
     assert bar.get_by_role("navigation").get_by_role("link").evaluate_all(overflowing) == 0
     for section in bar.get_by_role("navigation").get_by_role("link").all():

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.usefixtures("device")
 def test_stepping_goes_on_from_a_photo_that_a_correction_took_out_of_the_search(
     show, named, way, title
 ):
+    # Mere suggestions would go too, whenever the rejection reached them.
+    named.label([named.get_photo(each).faces[0].id for each in ("both-1", "both-3")], "ann")
     page = show(named, "photos?person=ann")
     tile = page.locator("[data-photo=both-2]")
     tile.click()

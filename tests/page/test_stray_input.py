@@ -5,7 +5,15 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.helpers import answer, enter, expect_toast, labelled_counts, press, states_in
+from tests.page.helpers import (
+    answer,
+    box_of,
+    enter,
+    expect_toast,
+    labelled_counts,
+    press,
+    states_in,
+)
 
 PHRASE = "Nina Xi y sus 3 hijos\n"
 
@@ -23,7 +31,7 @@ def record_writes(page):
 
 
 def centre_of(locator):
-    box = locator.bounding_box()
+    box = box_of(locator)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.clips import scene, write_clip
-from tests.page.helpers import drop
+from tests.page.helpers import box_of, drop
 from tests.scenes import ANN, BETH, photo_of
 from whosin import NewPhoto
 
@@ -39,6 +39,6 @@ def test_video_shows_when_each_person_appears(show, family, tmp_path, device):
     expect(rows).to_have_text([each.replace("-", "\N{EN DASH}") for each in times])
     rows.last.click()
     expect(page.locator(".face-summary h3")).to_have_text("Beth?")
-    line, stretch = (rows.last.locator(s).bounding_box() for s in (".timeline", ".timeline span"))
+    line, stretch = (box_of(rows.last.locator(s)) for s in (".timeline", ".timeline span"))
     assert (stretch["x"] - line["x"]) / line["width"] == pytest.approx(0.25, abs=0.07)
     expect(page.get_by_role("button", name="Add a missed face")).to_have_count(0)

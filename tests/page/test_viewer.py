@@ -12,6 +12,7 @@ from tests.page.gestures import drag_round, draw
 from tests.page.helpers import (
     BLURRED_ANN,
     add_doubted_face,
+    box_of,
     choose,
     enter,
     expect_toast,
@@ -33,7 +34,7 @@ def test_photo_shows_its_boxes_ranked_names_and_reasons(show, named):
     expect(page.locator(".box")).to_have_text(["Beth?", "Ann?"])
     expect(page.locator(".candidate bdi").first).to_have_text("Ann")
 
-    canvas, box = (page.locator(part).last.bounding_box() for part in (".canvas", ".box"))
+    canvas, box = (box_of(page.locator(part).last) for part in (".canvas", ".box"))
     centre = (box["x"] + box["width"] / 2 - canvas["x"]) / canvas["width"]
     assert centre == pytest.approx(face.box.x + face.box.width / 2, abs=0.005)
 

@@ -5,21 +5,22 @@ from playwright.sync_api import expect
 
 from tests.page.gestures import draw
 from tests.scenes import ANN, BETH, photo_of
+from tests.servers import eventually
 from whosin import Box, NewPhoto
 
 pytestmark = pytest.mark.usefixtures("device")
 
-IS_UNCOVERED = """element => {
+IS_WHOLE = """element => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
     const corners = [left + 4, right - 4].flatMap((x) => [[x, top + 4], [x, bottom - 4]]);
-    return corners.every(([x, y]) => element.contains(document.elementFromPoint(x, y)));
+    const isShown = ([x, y]) => element.contains(document.elementFromPoint(x, y));
+    return corners.every(isShown) && element.scrollWidth <= element.clientWidth;
 }"""
 
 
 def expect_whole(locator):
     expect(locator).to_be_in_viewport(ratio=0.99)
-    assert locator.evaluate("element => element.scrollWidth <= element.clientWidth")
-    assert locator.evaluate(IS_UNCOVERED)
+    eventually(lambda: locator.evaluate(IS_WHOLE))  # a redraw may replace it meanwhile
 
 
 def test_time_and_names_at_the_edges_are_whole(show, library):

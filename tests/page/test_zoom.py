@@ -4,14 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.gestures import drag, drag_round, on_screen, zoom
-from tests.page.helpers import enter, expect_toast, press
+from tests.page.helpers import box_of, enter, expect_toast, press
 from whosin import Box
 
 pytestmark = pytest.mark.usefixtures("device")
 
 
 def width_of(page):
-    return page.locator(".canvas").bounding_box()["width"]
+    return box_of(page.locator(".canvas"))["width"]
 
 
 def wait_for_width(page, width):
@@ -34,7 +34,7 @@ def test_zoom_keeps_its_point_and_boxes_follow_and_a_drag_pans(show, named):
     drag(page, (x, y), (x + 40, y + 20))
     page.wait_for_function("() => new Promise(requestAnimationFrame)")
     assert on_screen(page, *middle) == pytest.approx((x + 40, y + 20), abs=1)
-    box = page.locator(".box").first.bounding_box()
+    box = box_of(page.locator(".box").first)
     assert box["x"] + box["width"] / 2 == pytest.approx(x + 40, abs=1)
     expect(page.locator(".face-summary h3")).to_have_text("Beth?")
 

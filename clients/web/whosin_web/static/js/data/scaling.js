@@ -8,7 +8,7 @@ const SCAN = 0xffda;
 /** The segments of EXIF and XMP, and of IPTC. */
 const METADATA = [0xffe1, 0xffed];
 
-export const MAX_SIDE = 2048;
+export const MAX_SIDE = 2560;
 
 /** Whether this browser's user has chosen to send smaller copies. */
 export const scaling = {
