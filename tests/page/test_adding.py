@@ -230,7 +230,7 @@ def test_a_token_can_add_photos_and_videos(visit, client, http_url, library, tmp
 def sideways_photo():
     """Return a large photo that is stored on its side, with a time, a place and XMP."""
     upright = Image.open(io.BytesIO(photo_of(ANN, BETH)))
-    upright = upright.resize((3000, 3000 * upright.height // upright.width))
+    upright = upright.resize((4000, 4000 * upright.height // upright.width))
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2024:05:04 12:00:00"
