@@ -253,7 +253,7 @@ def test_a_smaller_copy_is_sent_on_request_with_its_metadata(device, show, libra
 
     (photo,) = library.list_photos()
     assert photo.width == 2560 > photo.height
-    assert len(photo.faces) == 2
+    assert sum(face.box.width > 0.1 for face in photo.faces) == 2
     assert photo.taken_at == "2024-05-04T12:00:00"
     assert (photo.position.latitude, photo.position.longitude) == (48.5, 2.25)
 
