@@ -176,16 +176,22 @@ export function refuseMerge(merge) {
   return edit(write, () => "Kept apart", UNDOABLE);
 }
 
+/** A person's menus and dialogs start from what is shown, so that is redrawn before "saved". */
+const updating = (request) => async () => {
+  const saved = await library.write("UpdatePerson", request);
+  await library.refresh().catch(() => {}); // the feed reports a lost connection
+  return saved;
+};
+
 export function updatePerson(id, changes) {
   const request = { person: { id, ...changes }, updateMask: Object.keys(changes).join(",") };
   const undoOf = "optedOut" in changes ? noUndo : undoAfterAsking;
-  return edit(writing("UpdatePerson", request), (saved) => `${nameOf(saved)} saved`, { undoOf });
+  return edit(updating(request), (saved) => `${nameOf(saved)} saved`, { undoOf });
 }
 
 /** How a person is shown is no action to the server, so it is undone by setting it back. */
 function prefer(person, field, value, outcome) {
-  const set = (to) =>
-    writing("UpdatePerson", { person: { id: person.id, [field]: to }, updateMask: field });
+  const set = (to) => updating({ person: { id: person.id, [field]: to }, updateMask: field });
   const undo = () => edit(set(person[field]), () => "Undone", FINAL);
   return edit(set(value), () => outcome, { undoOf: () => noUndo() ?? undo });
 }
