@@ -67,9 +67,10 @@ def test_an_upload_key_puts_a_video_and_learns_and_changes_nothing(client, famil
         options = {"method": "PUT", "token": token, "headers": {"content-type": "video/mp4"}}
         return fetch(http_url, "/v1/upload", body=body, library_id=family.id, **options, **query)
 
-    for title in ("first", "second"):
+    done = {"photoId": "v", "state": "UPLOAD_STATE_DONE"}
+    for title, answer in (("first", done), ("second", done | {"wasThere": True})):
         reply = put(body, photo_id="v", title=title)
-        assert (reply.status, reply.json) == (202, {"photoId": "v", "state": "UPLOAD_STATE_DONE"})
+        assert (reply.status, reply.json) == (202, answer)
     video = family.get_photo("v")
     assert (video.title, first_names(video)) == ("first", ["Ann", "Beth"])
     assert put(body[:500], portrait_of="ann").reason == "WRONG_ROLE"
