@@ -9,8 +9,10 @@ from tests.recognition.calls import compare, cosine, describe
 from whosin.errors import InvalidArgumentError
 from whosin_server.models import SFACE, ModelStore
 from whosin_server.models.alignment import MARGIN
+from whosin_server.recognition.aligner import Aligner
+from whosin_server.recognition.correction import Correction
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
-from whosin_server.recognition.network import Network, sface_tuning
+from whosin_server.recognition.network import sface_tuning
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -22,6 +24,11 @@ def embed(session, crop):
 
 def angle_cosine(first, second):
     return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+
+
+def distance(first, second):
+    """How far apart two views put a point 40 pixels from their middles, at most."""
+    return abs(first.middles - second.middles) + 40 * abs(first.steps - second.steps)
 
 
 @pytest.fixture(scope="module")
@@ -56,17 +63,13 @@ def test_a_descriptor_depends_on_neither_batch_nor_thread(recognition, crops):
     assert describe(recognition, *pictures) == alone
 
 
-def test_a_face_and_its_mirror_image_are_described_alike(recognition, crops):
-    assert cosine(*describe(recognition, crops[0], crops[0][:, ::-1])) > 0.98
-
-
-def test_clutter_is_spared_the_mirror_image(models, crops):
-    manifest, store = read_manifest(SHIPPED), ModelStore(models)
-    network, heads = Network(store, manifest.network, store), manifest.heads
-    distant = cv2.resize(cv2.resize(crops[0], (24, 24), None, 0, 0, cv2.INTER_AREA), (160, 160))
-    pictures = [crops[0], distant, np.dstack([data.gravel()[:160, :160]] * 3)]
-    always, chosen = (network.read(pictures, rule) for rule in (None, heads.needs_mirror))
-    assert (always.embeddings == chosen.embeddings).all(axis=1).tolist() == [True, True, False]
+@pytest.mark.parametrize("move", [*np.eye(4), *-np.eye(4)], ids=str)
+def test_the_correction_takes_back_most_of_a_views_error(models, crops, move):
+    views, landmarks, _ = Aligner(ModelStore(models)).align(crops)
+    correct = Correction.shipped()
+    best = correct(crops, views, landmarks)
+    astray = best.moved(np.tile(3 * move, (len(crops), 1)))
+    assert (distance(correct(crops, astray, landmarks), best) < distance(astray, best) / 2).all()
 
 
 def test_grown_people_are_seen_as_such(recognition, crops):

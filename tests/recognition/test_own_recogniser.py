@@ -87,6 +87,11 @@ def test_a_manifest_replaces_the_recogniser(manifest, network, models, crops, re
         compare(service, *describe(recognition, *crops))
 
 
+def test_it_describes_a_face_and_its_mirror_image_alike(manifest, network, models, crops):
+    service = serve(manifest, network, models)
+    assert cosine(*describe(service, crops[0], crops[0][:, ::-1])) > 0.98
+
+
 def test_a_manifest_of_format_1_works_and_gives_no_age(spec, network, models, crops):
     calibration = {"top": 1.4, "scatter": 0.1, "murk": 0.1, "unlikeness": 0.25, "likeness": 0.05}
     heads = {

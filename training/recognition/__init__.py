@@ -1,4 +1,4 @@
-"""Fits the manifest of SFace, the recogniser that ships."""
+"""Fits the correction and the manifest of SFace, the recogniser that ships."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from training.recognition.attributes import fit_age, fit_cohorts, fit_gender, fit_thing
+from training.recognition.correction import fit_correction
 from training.recognition.datasets import Datasets
 from training.recognition.quantisation import measure_ranges
 from whosin_server.common.arrays import Bools, Floats, Indices
 from whosin_server.models import SFACE, ModelStore
+from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.fitting.calibration import Pairs, fit_calibration
 from whosin_server.recognition.fitting.heads import fit_heads
 from whosin_server.recognition.fitting.samples import Samples, read_samples
 from whosin_server.recognition.heads import Heads
-from whosin_server.recognition.manifest import SHIPPED, Manifest, write_manifest
+from whosin_server.recognition.manifest import SHIPPED, Manifest, read_manifest, write_manifest
 from whosin_server.recognition.network import Channels, Network, NetworkSpec
 
 _COLLECTIONS = "heads-lfw", "heads-poses", "ages", "profiles"
@@ -27,6 +29,10 @@ def fit(shared: Path, work: Path, models: Path) -> None:
     faces = [face for collection in _COLLECTIONS for face in data.faces(collection, "fit")]
     spec = NetworkSpec(SFACE.name, SFACE.sha256, Channels.RGB, 0, 1, measure_ranges(store, faces))
     network = Network(store, spec, store)
+    # The projection hardly depends on the correction, so the one that ships now will do.
+    project = read_manifest(SHIPPED).heads.projection
+    correction = fit_correction(Aligner(store), lambda it: project(network.embed(it)[0]), faces)
+    correction.save()
     samples = read_samples(network, faces)
     relatives = data.faces("relatives", "fit")
     related = read_samples(network, relatives, copies=0)

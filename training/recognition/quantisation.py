@@ -23,7 +23,7 @@ def measure_ranges(models: ModelStore, faces: Sequence[LabelledFace]) -> list[li
     seen = []
     for row in random.permutation(len(faces))[:_FACES]:
         for crop in (faces[row].crop, degrade(faces[row].crop, random)):
-            [face], _ = aligner.faces_in([crop])
+            [face] = aligner.align([crop]).views.faces_in([crop])
             maps = session.run(None, {"data": face.transpose(2, 0, 1)[None].astype(np.float32)})
             seen.append([abs(values).max(axis=(0, 2, 3)) for values in maps])
     layers = (np.array(layer, np.float64) for layer in zip(*seen, strict=True))

@@ -5,23 +5,16 @@ the face is upright and of a size that YuNet sees well.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from whosin_server.common.arrays import Bytes, Doubles
 from whosin_server.models import ModelStore
-from whosin_server.models.alignment import (
-    ALIGNED_SIDE,
-    CROP_SIDE,
-    MARGIN,
-    TEMPLATE,
-    Points,
-    align,
-    mirror,
-    warp,
-)
+from whosin_server.models.alignment import CROP_SIDE, TEMPLATE, Points, align, mirror
 from whosin_server.models.yunet import YuNet
+from whosin_server.recognition.views import Views
 
 _BORDER, _VIEW_SIDE = 16, 96
 """The crop less its border, shrunk to this side, shows the face at about 70 pixels."""
@@ -36,29 +29,29 @@ _REACH = 30
 """How far the landmarks may lie from the template, on average, and still be this face's."""
 _WIDENING = 0.012
 """A turned face's landmarks crowd together, so the view widens with the nose's offset."""
-_ALIGNED_MIDDLE = TEMPLATE.mean() - MARGIN * (1 + 1j)
+
+
+class Alignment(NamedTuple):
+    """A row for each crop."""
+
+    views: Views
+    landmarks: Points
+    signs: Doubles
+    """Of quality: the best score, how far the head is turned, and how ill the landmarks fit."""
 
 
 class Aligner:
     def __init__(self, models: ModelStore) -> None:
         self._detector = YuNet(models)
 
-    def faces_in(self, crops: Sequence[Bytes]) -> tuple[list[Bytes], Doubles]:
-        """Return the aligned faces, and for each a row of signs of its quality.
-
-        They are the best score, how far the head is turned, and how ill the landmarks fit.
-        """
+    def align(self, crops: Sequence[Bytes]) -> Alignment:
         landmarks, scores = self._landmarks_in(crops)
         origins, steps = align(landmarks)
         errors = (landmarks - origins[:, None]) / steps[:, None] - TEMPLATE
         turns = abs(errors[:, _NOSE].real)
-        steps *= 1 + _WIDENING * turns
-        origins = landmarks.mean(axis=1) - steps * _ALIGNED_MIDDLE
-        faces = [
-            warp(crop, origin, step, ALIGNED_SIDE, cv2.INTER_CUBIC)
-            for crop, origin, step in zip(crops, origins.tolist(), steps.tolist(), strict=True)
-        ]
-        return faces, np.column_stack([scores, turns, abs(errors).mean(axis=1)])
+        views = Views(landmarks.mean(axis=1), steps * (1 + _WIDENING * turns))
+        signs = np.column_stack([scores, turns, abs(errors).mean(axis=1)])
+        return Alignment(views, landmarks, signs)
 
     def _landmarks_in(self, crops: Sequence[Bytes]) -> tuple[Points, Doubles]:
         """Return each crop's landmarks as its cells vote for them, and its best cell's score."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whosin_server.common.arrays import Bools, Floats
+from whosin_server.common.arrays import Floats
 from whosin_server.recognition import age
 from whosin_server.recognition.faces import Faces, unit
 from whosin_server.recognition.network import Readings
@@ -18,7 +18,6 @@ _COHORT_AGES = np.array([2, 6, 13], np.float32)
 _GENDER_SHOWS_AT = 15.0
 """In years. The gender head has seen only adults, and takes most younger boys for girls."""
 _MAX_THING_LOG_RATIO = 12.0
-_LEAST_MIRRORED_QUALITY = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +69,6 @@ class Heads:
     cohorts: Floats | None = None
     """What all babies, all small children and all older ones share, a row each. Needs `age`."""
     thing: Linear | None = None
-
-    def needs_mirror(self, readings: Readings) -> Bools:
-        """Clutter and mere blurs say too little of anyone for a mirror image to add to it."""
-        qualities = self.quality(quality_inputs(readings, self.projection(readings.embeddings)))
-        return qualities > _LEAST_MIRRORED_QUALITY
 
     def describe(self, readings: Readings) -> Faces:
         embeddings = self.projection(readings.embeddings)

@@ -1,25 +1,28 @@
 """Takes a face crop through alignment and a recogniser's network."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from whosin.errors import FailedPreconditionError
-from whosin_server.common.arrays import Bools, Bytes, Floats
+from whosin_server.common.arrays import Bytes, Floats
 from whosin_server.models import SFACE, ModelFile, ModelStore, Tuning
 from whosin_server.models.alignment import ALIGNED_SIDE
 from whosin_server.recognition.aligner import Aligner
+from whosin_server.recognition.correction import Correction
 
-PIPELINE = 4
+PIPELINE = 5
 """Raise this when a change to the code changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
 _BATCH = 8
+_PROFILE, _CLEAR_FACE = 9, 0.8
+"""The least offset of the nose, in pixels, and the least score of the aligner."""
 
 
 class Channels(StrEnum):
@@ -78,34 +81,41 @@ class Network:
                 f"{spec.file} takes input of shape {shape}, not {list(_INPUT_SHAPE)}"
             )
 
-    def read(
-        self, crops: Iterable[Bytes], needs_mirror: Callable[[Readings], Bools] | None = None
-    ) -> Readings:
+    def read(self, crops: Iterable[Bytes]) -> Readings:
         """Read at least one crop. Its reading does not depend on the others.
 
         A face and its mirror image share the identity and only part of the noise, so the two are
-        averaged: always, or if `needs_mirror` says so of the first reading.
+        averaged. A corrected view gains as much at half the cost, so then only profiles get both.
         """
-        remaining, read = iter(crops), partial(self._read, needs_mirror=needs_mirror)
+        remaining = iter(crops)
         batches = iter(lambda: list(islice(remaining, _BATCH)), [])
-        return Readings(*map(np.concatenate, zip(*map(read, batches), strict=True)))
+        return Readings(*map(np.concatenate, zip(*map(self._read, batches), strict=True)))
 
-    def _read(
-        self, crops: list[Bytes], needs_mirror: Callable[[Readings], Bools] | None
-    ) -> Readings:
+    def embed(self, faces: Iterable[Bytes]) -> tuple[Floats, Floats]:
+        """Return the embeddings and the features of aligned faces."""
+        embeddings, features = zip(*map(self._run, faces), strict=True)
+        return np.array(embeddings), np.array(features)
+
+    def _read(self, crops: list[Bytes]) -> Readings:
         """Take all crops through each step in turn, since a network empties the caches."""
-        faces, signs = self._aligner.faces_in(crops)
-        embeddings, features = map(np.array, zip(*map(self._run, faces), strict=True))
-
-        def readings() -> Readings:
-            cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
-            return Readings(embeddings, cues.astype(np.float32), features)
-
-        for row in np.flatnonzero(needs_mirror(readings())) if needs_mirror else range(len(faces)):
+        views, landmarks, signs = self._aligner.align(crops)
+        needs_mirror = np.ones(len(crops), np.bool_)
+        if self._is_sface:  # the only network that a correction is fitted for
+            views = self._correct(crops, views, landmarks)
+            scores, turns, _ = signs.T
+            needs_mirror = (turns > _PROFILE) & (scores > _CLEAR_FACE)
+        faces = views.faces_in(crops)
+        embeddings, features = self.embed(faces)
+        for row in np.flatnonzero(needs_mirror):
             mirrored = self._run(faces[row][:, ::-1])
             for outputs, output in zip((embeddings, features), mirrored, strict=True):
                 outputs[row] = (outputs[row] + output) / 2
-        return readings()
+        cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
+        return Readings(embeddings, cues.astype(np.float32), features)
+
+    @cached_property
+    def _correct(self) -> Correction:
+        return Correction.shipped()
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]

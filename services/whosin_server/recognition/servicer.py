@@ -75,8 +75,7 @@ class RecognitionServicer:
         calibration = Calibration(**asdict(self._manifest.calibration))
         response = DescribeFacesResponse(model=model, calibration=calibration)
         if crops:
-            heads = self._manifest.heads
-            faces = heads.describe(self._network.read(crops, heads.needs_mirror))
+            faces = self._manifest.heads.describe(self._network.read(crops))
             response.descriptors.extend(wire.to_descriptors(faces, model))
         return response
 
