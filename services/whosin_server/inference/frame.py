@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from datetime import datetime, time
 from functools import cached_property
 from typing import TypeVar
@@ -79,10 +79,12 @@ class Frame:
     def is_picture(self, face_id: str) -> bool:
         return face_id in self.said.pictures or face_id in self.copies
 
-    def is_spoken_of(self, face_id: str) -> bool:
+    @cached_property
+    def spoken_of(self) -> Set[str]:
+        """The faces that a user or a machine has said something of."""
         said = self.said
         kinds = said.labels, said.rejections, said.strangers, said.non_faces, said.machine_tags
-        return any(face_id in kind for kind in kinds)
+        return set[str]().union(*kinds)
 
     def mentioned(self, photo_id: str) -> list[int]:
         return self._known(self.said.mentions.get(photo_id, ()))

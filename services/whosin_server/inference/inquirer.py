@@ -1,7 +1,7 @@
 """Putting the question to the fusion service: which faces, and with what evidence."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -65,11 +65,23 @@ class Inquirer:
                 self._flag_dates(ranking, seconds)
         return rankings
 
-    def rank_names(self, photo: Photo, options: Options) -> Ranking:
-        """Rank one more person in `photo`, of whom only the context is known."""
+    def rank_names(self, photos: Sequence[Photo], options: Options) -> list[Ranking]:
+        """Rank one more person in each photo, of whom only the context is known."""
+        if not self.frame.people:
+            return [Ranking() for _ in photos]
+
+        @cache  # the empty photos of one event and place all ask the same
+        def fused(packed: bytes) -> Ranking:
+            inquiry = Inquiry.FromString(packed)
+            request = RankFacesRequest(inquiry=inquiry, max_candidates=options.max_candidates)
+            [ranking] = self._fused(request)
+            people = [candidate for candidate in ranking.candidates if candidate.person_id]
+            return Ranking(candidates=people, conflict=ranking.conflict)
+
+        return [fused(self._about_one_more(photo).SerializeToString()) for photo in photos]
+
+    def _about_one_more(self, photo: Photo) -> Inquiry:
         frame, without = self.frame, self._model.without
-        if not frame.people:
-            return Ranking()
         context = self._context_around(self._index.place_of(photo))
         company = context.company(photo.faces, frame.mentioned(photo.id))
         tables = context.of_photo(photo, company)
@@ -84,10 +96,7 @@ class Inquirer:
         inquiry.prior.CopyFrom(to_messages(MassFunctions.from_probabilities(prior[None]))[0])
         for name in sorted(tables.keys() - without):
             sources.add_log_ratios(inquiry, name, tables[name][None])
-        request = RankFacesRequest(inquiry=inquiry, max_candidates=options.max_candidates)
-        [ranking] = self._fused(request)
-        people = [candidate for candidate in ranking.candidates if candidate.person_id]
-        return Ranking(candidates=people, conflict=ranking.conflict)
+        return inquiry
 
     def _fused(self, request: RankFacesRequest) -> Sequence[Ranking]:
         response = self._workers.fusion.rank_faces(request)

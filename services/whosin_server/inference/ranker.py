@@ -1,6 +1,6 @@
 """Who each face of a library may be. The library chooses and relays; fusion combines."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -101,13 +101,14 @@ class Ranker:
         self,
         album: Album,
         settled: SettledState,
-        photo_id: str,
+        photo_ids: Sequence[str],
         options: Options = _DEFAULT_OPTIONS,
         sums: Sums | None = None,
-    ) -> Ranking:
-        """Rank who else may be in a photo, besides its faces and mentions, by context alone."""
+    ) -> dict[str, Ranking]:
+        """Rank who else may be in each photo, besides its faces and mentions, by context alone."""
         inquirer = self._inquirer(album, settled, options, sums)
-        return inquirer.rank_names(_photo(album, photo_id), options)
+        photos = [_photo(album, photo_id) for photo_id in photo_ids]
+        return dict(zip(photo_ids, inquirer.rank_names(photos, options), strict=True))
 
     def index_of(self, photos: Photos) -> FaceIndex:
         return self._derived_from(photos).index

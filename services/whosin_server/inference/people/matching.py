@@ -156,7 +156,9 @@ class Matcher:
 
     def _is_news(self, rows: Indices) -> Bools:
         """A copy of a face repeats its evidence, but what was said of that copy is news."""
-        return np.array(list(map(self._frame.is_spoken_of, self._index.ids_at(rows))), np.bool_)
+        once, places = np.unique(rows, return_inverse=True)
+        spoken_of = self._frame.spoken_of
+        return np.array([it in spoken_of for it in self._index.ids_at(once)], np.bool_)[places]
 
     def _looks_of(self, pairs: Pairs) -> Indices:
         return self._look_of[pairs.others]

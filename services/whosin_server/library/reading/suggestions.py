@@ -67,9 +67,7 @@ class Suggester:
     ) -> Mapping[str, Ranking]:
         """While a library is outdated there are no rankings, and its stored suggestions stand."""
         rankings: dict[str, Ranking] = {}
-        for together in (
-            () if snapshot.is_outdated else self._excerpts.by_segment(snapshot, photo_ids)
-        ):
+        for together in self._by_segment(snapshot, photo_ids):
             rankings |= self._rank_together(snapshot, together, options)
         return rankings
 
@@ -94,14 +92,20 @@ class Suggester:
         return rankings
 
     def rank_names(
-        self, snapshot: Snapshot, photo_id: str, options: Options
-    ) -> Sequence[Candidate]:
-        album, settled, sums = self._excerpts.around(snapshot, [photo_id])
-        if snapshot.is_outdated or photo_id not in album.photos.by_id:
-            return []
-        ranking = self._ranker.rank_names(album, settled, photo_id, options, sums)
-        _name(ranking.candidates, snapshot)
-        return ranking.candidates
+        self, snapshot: Snapshot, photo_ids: Iterable[str], options: Options
+    ) -> Mapping[str, Ranking]:
+        """Rank, for each photo, who else its context suggests."""
+        rankings: dict[str, Ranking] = {}
+        for together in self._by_segment(snapshot, photo_ids):
+            album, settled, sums = self._excerpts.around(snapshot, together)
+            present = [photo_id for photo_id in together if photo_id in album.photos.by_id]
+            rankings |= self._ranker.rank_names(album, settled, present, options, sums)
+        for ranking in rankings.values():
+            _name(ranking.candidates, snapshot)
+        return rankings
+
+    def _by_segment(self, snapshot: Snapshot, photo_ids: Iterable[str]) -> list[list[str]]:
+        return [] if snapshot.is_outdated else self._excerpts.by_segment(snapshot, photo_ids)
 
 
 def _name(candidates: Iterable[Candidate], snapshot: Snapshot) -> None:

@@ -131,5 +131,9 @@ def rank_photos(
     rankings = suggester.rank(snapshot, [photo.id for photo in shown], options)
     for photo in shown:
         show_rankings(photo.faces, rankings)
-        if all(face.state in (FACE_STATE_NOT_A_FACE, FACE_STATE_DOUBTFUL) for face in photo.faces):
-            photo.context_candidates.extend(suggester.rank_names(snapshot, photo.id, options))
+    unclear = FACE_STATE_NOT_A_FACE, FACE_STATE_DOUBTFUL
+    faceless = [photo.id for photo in shown if all(face.state in unclear for face in photo.faces)]
+    by_context = suggester.rank_names(snapshot, faceless, options)
+    for photo in shown:
+        if ranking := by_context.get(photo.id):
+            photo.context_candidates.extend(ranking.candidates)
