@@ -47,5 +47,6 @@ def _add_head(model: onnx.ModelProto, features: Sequence[str], layers: list[Floa
     logits = add("Conv", add("Relu", hidden), constant(w2.T[..., None, None]), constant(b2))
     chances = add("Sigmoid", logits)
     highest = add("MaxPool", chances, kernel_shape=[3, 3], pads=[1, 1, 1, 1])
-    peaks = add("Where", add("Equal", chances, highest), chances, constant(np.zeros(1, np.float32)))
+    is_peak = add("Cast", add("Equal", chances, highest), to=TensorProto.FLOAT)
+    peaks = add("Mul", chances, is_peak)  # Where has no vectorised kernel
     model.graph.output.append(helper.make_tensor_value_info(peaks, TensorProto.FLOAT, None))

@@ -98,7 +98,9 @@ def check_regions(
     taken: Set[int],
 ) -> RegionCheck:
     drawn = Reading("", list(analysis.known_faces[: len(regions)]), 0.0)
-    readings = readings_of(regions, analysis, taken) if regions else [drawn]
+    if not regions:
+        return RegionCheck([], [], sorted(analysis.undetected), [drawn], drawn, is_open=False)
+    readings = readings_of(regions, analysis, taken)
     packed = [region.SerializeToString() for region in regions]
     check = RegionCheck(packed, drawn.faces, sorted(analysis.undetected), readings, drawn)
     # A close look at an empty region may stray to a face nearby, so its descriptor is no evidence.
