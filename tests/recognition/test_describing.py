@@ -11,6 +11,7 @@ from whosin_server.models import SFACE, ModelStore
 from whosin_server.models.alignment import MARGIN
 from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.correction import Correction
+from whosin_server.recognition.fitting.augmentation import degrade
 from whosin_server.recognition.manifest import SHIPPED, read_manifest
 from whosin_server.recognition.network import sface_tuning
 
@@ -57,7 +58,8 @@ def test_two_people_are_told_apart(recognition, crops):
 
 
 def test_a_descriptor_depends_on_neither_batch_nor_thread(recognition, crops):
-    pictures = [*crops, cv2.blur(crops[0], (20, 3)), crops[1] // 5] * 2
+    random = np.random.default_rng(0)
+    pictures = [*crops, *(degrade(crop, random) for crop in crops * 50)]
     with ThreadPoolExecutor(4) as pool:
         alone = list(pool.map(lambda picture: describe(recognition, picture)[0], pictures))
     assert describe(recognition, *pictures) == alone

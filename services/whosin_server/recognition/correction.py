@@ -76,8 +76,9 @@ def edges_in(greys: Sequence[Bytes], views: Views) -> Floats:
 
 def _edges(square: Bytes) -> Floats:
     across, down = (np.asarray(it, np.float32) for it in cv2.spatialGradient(square))
+    strengths = np.sqrt(across**2 + down**2)  # cv2.magnitude rounds differently from call to call
     # Against the edges around them, so that a faded face reads as a crisp one does.
-    contrast = cv2.blur(cv2.magnitude(across, down), (13, 13)) + _FAINT_EDGE
+    contrast = cv2.blur(strengths, (13, 13)) + _FAINT_EDGE
     across, down = across / contrast, down / contrast
     channels = cv2.merge([across, down, abs(across), abs(down)])
     return np.asarray(cv2.resize(cv2.pyrDown(channels), (_CELLS, _CELLS)), np.float32).ravel()
