@@ -168,8 +168,8 @@ def test_context_alone_names_a_photo_with_no_face(world):
 
     def names(photo_id, **statements):
         album = world.album(**statements)
-        ranking = world.ranker.rank_names(album, world.ranker.settle(album), [photo_id])[photo_id]
-        return [candidate.person_id for candidate in ranking.candidates]
+        rankings = world.ranker.rank_names(album, world.ranker.settle(album), ["backs", "scan"])
+        return [candidate.person_id for candidate in rankings[photo_id].candidates]
 
     assert set(names("backs")[:2]) == {"cat", "dan"}
     assert set(names("scan")[:2]) == {"ann", "bob"}

@@ -41,6 +41,16 @@ def test_likeness_between_two_babies_says_little(lives, recognition):
     assert np.median(ratios) < 0.5
 
 
+def test_people_are_known_in_profile(data, recognition):
+    known = data.faces("profiles", "report")
+    faces = describe(recognition, *(it.crop for it in known))
+    people = np.array([it.person for it in known])
+    ratios = np.array([compare(recognition, face, *faces) for face in faces])
+    is_same = people[:, None] == people
+    missed = ratios < np.quantile(ratios[~is_same], 0.99)
+    assert missed[is_same & ~np.eye(len(faces), dtype=bool)].mean() < 0.07
+
+
 def test_a_small_childs_face_says_nothing_of_gender(lives):
     assert max(abs(face.female_log_ratio) for _, face in aged(lives, 0, 4)) < np.log(3)
 

@@ -17,7 +17,7 @@ from whosin_server.recognition.aligner import Aligner
 from whosin_server.recognition.correction import Correction
 
 PIPELINE = 5
-"""Raise this when a change to the code changes descriptors."""
+"""Raise this when a change to the code, or a new correction, changes descriptors."""
 
 _INPUT_SHAPE = 1, 3, ALIGNED_SIDE, ALIGNED_SIDE
 _BATCH = 8
