@@ -23,7 +23,7 @@ TEMPLATE: Points = MARGIN * (1 + 1j) + np.array(
     ]
 )
 """Where the eyes, the nose and the corners of the mouth lie in a crop."""
-_MIDDLE = TEMPLATE.mean()
+MIDDLE = TEMPLATE.mean()
 _SIDES_SWAPPED = [1, 0, 2, 4, 3]
 
 
@@ -31,8 +31,8 @@ def align(landmarks: Points) -> tuple[Points, Points]:
     """Return the origins and steps of the views that best put the landmarks on the template."""
     middles = landmarks.mean(axis=1)
     spread = landmarks - middles[:, None]
-    steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() * (TEMPLATE - _MIDDLE)).sum(axis=1)
-    return middles - steps * _MIDDLE, steps
+    steps = (np.abs(spread) ** 2).sum(axis=1) / (spread.conj() * (TEMPLATE - MIDDLE)).sum(axis=1)
+    return middles - steps * MIDDLE, steps
 
 
 def mirror(landmarks: Points, width: float) -> Points:

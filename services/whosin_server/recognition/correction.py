@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from whosin_server.common.arrays import Bytes, Doubles, Floats
-from whosin_server.models.alignment import TEMPLATE, Points, warp
+from whosin_server.models.alignment import MIDDLE, TEMPLATE, Points, warp
 from whosin_server.recognition.views import Views
 
 WEIGHTS_FILE = Path(__file__).with_name("correction.npz")
@@ -39,15 +39,11 @@ class Correction:
         with np.load(WEIGHTS_FILE) as arrays:
             return cls(**{name: array.astype(np.float32) for name, array in arrays.items()})
 
-    def save(self) -> None:
-        arrays = {name: array.astype(np.float16) for name, array in vars(self).items()}
-        np.savez(WEIGHTS_FILE, allow_pickle=False, **arrays)
-
     def __call__(self, crops: Sequence[Bytes], views: Views, landmarks: Points) -> Views:
         greys = list(map(halved_grey, crops))
         for _ in range(_ROUNDS):
-            # Row by row: a product of matrices would round by the size of the batch.
             edges = edges_in(greys, views)
+            # Row by row: a product of matrices would round by the size of the batch.
             hidden = np.maximum(np.vecmat(edges, self.hidden_weights) + self.hidden_bias, 0)
             inputs = np.hstack([geometry_of(views, landmarks), edges, hidden])
             views = views.moved(np.vecmat(inputs, self.weights) + self.bias)
@@ -60,9 +56,8 @@ def halved_grey(crop: Bytes) -> Bytes:
 
 def geometry_of(views: Views, landmarks: Points) -> Floats:
     """Return where each view shows its landmarks, and how it differs from the detector's view."""
-    middle = TEMPLATE.mean()
-    seen = (landmarks - views.middles[:, None]) / views.steps[:, None] - (TEMPLATE - middle)
-    points: Points = np.column_stack([seen, views.middles - middle, np.log(views.steps)])
+    seen = (landmarks - views.middles[:, None]) / views.steps[:, None] - (TEMPLATE - MIDDLE)
+    points: Points = np.column_stack([seen, views.middles - MIDDLE, np.log(views.steps)])
     flat: Doubles = points.view(np.float64)
     return np.column_stack([flat, abs(seen.real)]).astype(np.float32)
 

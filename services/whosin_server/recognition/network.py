@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -69,6 +68,7 @@ class Network:
             # The integer graph is tuned for CPUs; a GPU has no kernels for it.
             peaks = spec.peaks if models.runs_on_cpu else None
             self._session = models.session(SFACE, sface_tuning(peaks))
+            self._correct = Correction.shipped()
         else:
             self._session = own.session(ModelFile(spec.file, spec.sha256))
         picture = self._session.get_inputs()[0]
@@ -112,10 +112,6 @@ class Network:
                 outputs[row] = (outputs[row] + output) / 2
         cues = np.column_stack([np.log(np.linalg.norm(embeddings, axis=1)), signs])
         return Readings(embeddings, cues.astype(np.float32), features)
-
-    @cached_property
-    def _correct(self) -> Correction:
-        return Correction.shipped()
 
     def _run(self, face: Bytes) -> tuple[Floats, Floats]:
         planes = face.transpose(2, 0, 1)[None, :: 1 if self._spec.channels == Channels.RGB else -1]

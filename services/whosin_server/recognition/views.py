@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from whosin_server.common.arrays import Bytes, Doubles
-from whosin_server.models.alignment import ALIGNED_SIDE, MARGIN, TEMPLATE, Points, warp
+from whosin_server.models.alignment import ALIGNED_SIDE, MARGIN, MIDDLE, Points, warp
 
-_ALIGNED_MIDDLE = TEMPLATE.mean() - MARGIN * (1 + 1j)
+_ALIGNED_MIDDLE = MIDDLE - MARGIN * (1 + 1j)
 _RADIUS = 40
 """A zoom or a turn is counted in the pixels by which it moves a point this far from the middle."""
 
