@@ -225,8 +225,9 @@ def test_selection_bar_leaves_the_last_row_in_reach(show, album, device):
     page = show(album, "ignored")
     page.set_viewport_size({"width": page.viewport_size["width"], "height": 480})
     page.get_by_role("checkbox").first.check()
-    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    # The page makes room a frame after the bar appears, so one scroll may stop short of its end.
     page.wait_for_function("""() => {
+        scrollTo(0, document.documentElement.scrollHeight);
         const box = (selector) => document.querySelector(selector).getBoundingClientRect();
         return box(".face-tile:last-child").bottom <= box(".selection-bar").top;
     }""")
