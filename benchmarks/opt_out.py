@@ -23,7 +23,8 @@ def measure(data: Datasets, collection: str, split: str) -> None:
     store = ModelStore(data.models)
     known = data.faces(collection, "all" if collection == "phone" else split)
     network, recognition = Network(store, MANIFEST.network, store), RecognitionServicer(store)
-    described = MANIFEST.heads.describe(network.read([face.crop for face in known]))
+    readings = network.read([face.crop for face in known], MANIFEST.heads.age)
+    described = MANIFEST.heads.describe(readings)
     faces = wire.to_descriptors(described, MANIFEST.version)
     people, families = (np.array([getattr(f, key) for f in known]) for key in ("person", "family"))
     clearest = {people[row]: row for row in np.argsort(described.qualities).tolist()}

@@ -138,7 +138,7 @@ class Bench:
         return known, self._describe([it.crop for it in known])
 
     def _describe(self, crops: Sequence[Bytes]) -> Faces:
-        return MANIFEST.heads.describe(self._network.read(crops))
+        return MANIFEST.heads.describe(self._network.read(crops, MANIFEST.heads.age))
 
     def _embedder(self, tuning: Tuning | None) -> Callable[[Sequence[Bytes]], Floats]:
         session = self._store.session(SFACE, tuning)

@@ -5,7 +5,10 @@ import pytest
 
 from tests.recognition.calls import compare, cosine, describe
 from training.recognition.datasets import Datasets
+from whosin_server.models import ModelStore
 from whosin_server.recognition.fitting.augmentation import fade
+from whosin_server.recognition.manifest import SHIPPED, read_manifest
+from whosin_server.recognition.network import Network
 
 THING = np.log(100)
 
@@ -39,6 +42,19 @@ def test_likeness_between_two_babies_says_little(lives, recognition):
         ratios += compare(recognition, face, *others).tolist()
     assert np.mean(cosines) < 0.2
     assert np.median(ratios) < 0.5
+
+
+def test_children_get_the_mirror_image_and_adults_are_spared_it(lives, models):
+    manifest, store = read_manifest(SHIPPED), ModelStore(models)
+    network = Network(store, manifest.network, store)
+
+    def share_mirrored(group):
+        ageless = manifest.heads.describe(network.read(known.crop for known, _ in group))
+        served = np.array([np.frombuffer(face.embedding, "<f4") for _, face in group])
+        return (served != ageless.embeddings).any(axis=1).mean()
+
+    assert share_mirrored(aged(lives, 0, 6)) > 0.9
+    assert share_mirrored(aged(lives, 20, 99)) < 0.1
 
 
 def test_people_are_known_in_profile(data, recognition):

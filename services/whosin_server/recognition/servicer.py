@@ -75,7 +75,8 @@ class RecognitionServicer:
         calibration = Calibration(**asdict(self._manifest.calibration))
         response = DescribeFacesResponse(model=model, calibration=calibration)
         if crops:
-            faces = self._manifest.heads.describe(self._network.read(crops))
+            heads = self._manifest.heads
+            faces = heads.describe(self._network.read(crops, heads.age))
             response.descriptors.extend(wire.to_descriptors(faces, model))
         return response
 
