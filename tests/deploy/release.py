@@ -12,6 +12,8 @@ from tests.servers import eventually
 
 REQUIRED = {"image": {"repository": "whosin"}, "database": {"secret": "postgres"}}
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+_SERVER_WARNING = re.compile("Warning: (?!watch ended)|PodSecurity|unknown field")
+"""Helm's client also warns, when it ends one of its own watches in the middle of an event."""
 
 
 class Release:
@@ -36,8 +38,7 @@ class Release:
             eventually(lambda: self._finish_migration() or helm.done(), seconds=180)
         done = helm.result()
         assert done.returncode == 0, done.stderr
-        # What counts on Helm's standard error is what the API server warns of.
-        assert not re.search("Warning: |PodSecurity|unknown field", done.stderr), done.stderr
+        assert not _SERVER_WARNING.search(done.stderr), done.stderr
         return self
 
     def add_secret(self, name, **content):
