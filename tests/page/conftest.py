@@ -73,6 +73,9 @@ def visit(browser, request):
 
     yield open_link
     for context in contexts:
+        # Chromium can wait for ever on a page that is still open in a context that it closes.
+        for page in context.pages:
+            page.close()
         context.close()
     assert faults == []
 
